@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.24)
+project(onnx2expr VERSION 0.1.0 LANGUAGES CXX)
+
+option(ONNX2EXPR_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+# Fused multiply-add would make folded constants differ between machines.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off)
+
+find_package(Protobuf CONFIG REQUIRED)
+find_package(ONNX 1.22 CONFIG REQUIRED)
+find_package(CLI11 2 CONFIG REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(tomlplusplus 3 CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+find_package(nlohmann_json 3 CONFIG REQUIRED)
+find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h
+  PATH_SUFFIXES onnxruntime onnxruntime/core/session REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+add_subdirectory(expr)
+add_subdirectory(importer)
+add_subdirectory(apps)
+if(ONNX2EXPR_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

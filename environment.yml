@@ -1,0 +1,25 @@
+name: onnx2expr
+channels:
+  - conda-forge
+dependencies:
+  # Libraries
+  - libonnx=1.22
+  - cli11=2.7
+  - fmt=12.2
+  - nlohmann_json=3.12
+  - tomlplusplus=3.3
+  - xxhash=0.8
+  # Build
+  - cmake=4.4
+  - ninja=1.13
+  - cxx-compiler=2.0
+  # Tests: the framework, the oracle, and ONNX's conformance cases
+  - catch2=3.16
+  - onnxruntime-cpp=1.24.*=*cpu*
+  - onnx=1.22
+  - python=3.11
+  - python-xxhash=3
+  # Linters
+  - clang-tools=22.1
+  - ruff=0.16
+  - mypy=2.3
