@@ -1,0 +1,142 @@
+#include "expr/cost/estimate.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+#include <unordered_map>
+
+#include "expr/eval/parsed_program.h"
+
+namespace onnx2expr::expr {
+namespace {
+
+// Nanoseconds, as in steps.cpp.
+constexpr double function_call = 12;
+constexpr double compiled_operation = 0.6;
+constexpr double fast_forest_split = 0.45;
+constexpr double forest_level = 7;
+
+class Estimator {
+ public:
+  explicit Estimator(const Program& program)
+      : program_(program), parsed_(program), graph_(parsed_.graph) {}
+
+  Estimate run() && {
+    for (std::size_t i = 0; i < parsed_.functions.size(); ++i)
+      add(parsed_.functions[i], program_.functions[i].is_forest);
+    std::set<std::string> needed(program_.match_features.begin(), program_.match_features.end());
+    needed.insert(program_.score_function);
+    for (const Output& output : program_.outputs) {
+      if (program_.score_function.empty()) needed.insert(output.function);
+    }
+    for (FunctionCost& function : std::views::reverse(result_.functions)) {
+      function.is_needed = needed.contains(function.name);
+      if (!function.is_needed) continue;
+      needed.insert(function.calls.begin(), function.calls.end());
+      (function.side == Side::document ? result_.nanoseconds_per_document
+                                       : result_.nanoseconds_per_query) += function.nanoseconds;
+    }
+    return std::move(result_);
+  }
+
+ private:
+  struct Known {
+    Side side = Side::constant;
+    int chain = 0;
+    int levels = 0;
+  };
+
+  /// What one function's text holds.
+  struct Contents {
+    std::set<std::string> references;
+    bool has_tensors = false;
+    bool has_sets = false;
+    double operations = 0;
+    double splits = 0;
+  };
+
+  void add(const ParsedProgram::Function& parsed, bool is_forest) {
+    FunctionCost cost{parsed.name};
+    Contents contents;
+    Known known{.levels = survey(parsed.root, contents)};
+    for (const std::string& name : contents.references) {
+      const auto callee = known_.find(name);
+      const Side own = name.starts_with("constant(") ? Side::constant
+                       : name.starts_with("query(")  ? Side::query
+                                                     : Side::document;
+      known.side = std::max(known.side, callee == known_.end() ? own : callee->second.side);
+      if (callee == known_.end()) continue;
+      cost.calls.push_back(name);
+      known.chain = std::max(known.chain, callee->second.chain);
+    }
+    if (is_forest) {
+      const bool is_fast =
+          program_.use_fast_forest && !contents.has_sets && graph_[parsed.root].op == Op::sum;
+      cost.kernels = {is_fast ? Kernel::fast_forest : Kernel::forest};
+      cost.nanoseconds =
+          is_fast ? contents.splits * fast_forest_split : mean_path(parsed.root) * forest_level;
+    } else if (!contents.has_tensors) {
+      cost.kernels = {Kernel::compiled};
+      cost.nanoseconds = contents.operations * compiled_operation;
+    } else {
+      add_steps(parsed.root, cost);
+    }
+    cost.nanoseconds += function_call;
+    cost.side = known.side;
+    result_.chained_functions = std::max(result_.chained_functions, ++known.chain);
+    result_.levels = std::max(result_.levels, known.levels);
+    known_[parsed.name] = known;
+    result_.functions.push_back(std::move(cost));
+  }
+
+  /// Returns the levels under the node, through the functions that it calls.
+  int survey(Id id, Contents& contents) const {
+    const Node& node = graph_[id];
+    contents.has_tensors |=
+        !node.type->is_scalar() || node.operands().size() < node.children.size();
+    contents.has_sets |= node.op == Op::member;
+    contents.operations += 1;
+    contents.splits += node.op == Op::branch ? 1 : 0;
+    if (node.op == Op::reference) {
+      contents.references.insert(node.names[0]);
+      const auto callee = known_.find(node.names[0]);
+      return callee == known_.end() ? 0 : callee->second.levels;
+    }
+    int below = -1;
+    for (const Id child : node.operands()) below = std::max(below, survey(child, contents));
+    return below + (node.open && below >= 0 ? 0 : 1);
+  }
+
+  /// The number of tests on a way through the trees, if each goes either way as often.
+  double mean_path(Id id) const {
+    const Node& node = graph_[id];
+    if (node.op == Op::branch)
+      return 1 + ((mean_path(node.children[1]) + mean_path(node.children[2])) / 2);
+    double total = 0;
+    for (const Id child : node.children) total += mean_path(child);
+    return total;
+  }
+
+  void add_steps(Id id, FunctionCost& cost) const {
+    const Step step = step_of(graph_, id);
+    const Node& node = graph_[id];
+    if (node.op != Op::generate) {
+      for (const Id child : (step.absorbs_operand ? graph_[node.children[0]] : node).operands())
+        add_steps(child, cost);
+    }
+    cost.nanoseconds += step.nanoseconds;
+    if (step.kernel > Kernel::precomputed) cost.kernels.push_back(step.kernel);
+  }
+
+  const Program& program_;
+  ParsedProgram parsed_;
+  const Graph& graph_;
+  std::unordered_map<std::string, Known> known_;
+  Estimate result_;
+};
+
+}  // namespace
+
+Estimate estimate(const Program& program) { return Estimator(program).run(); }
+
+}  // namespace onnx2expr::expr

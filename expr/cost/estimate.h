@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "expr/cost/steps.h"
+#include "expr/optimize/rewrite.h"
+#include "expr/program.h"
+
+namespace onnx2expr::expr {
+
+struct FunctionCost {
+  std::string name;
+  Side side = Side::constant;
+  /// Whether ranking computes it: by the score if there is one, and otherwise by the outputs.
+  bool is_needed = false;
+  double nanoseconds = 0;
+  std::vector<Kernel> kernels = {};  ///< In the order in which they run.
+  std::vector<std::string> calls = {};
+};
+
+struct Estimate {
+  std::vector<FunctionCost> functions;  ///< As in the program.
+  double nanoseconds_per_document = 0;
+  double nanoseconds_per_query = 0;
+  int chained_functions = 0;
+  int levels = 0;  ///< Of operations, along the longest path.
+};
+
+/// What a program costs in the C++ backend, judged from its text. Throws Error.
+Estimate estimate(const Program& program);
+
+}  // namespace onnx2expr::expr

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "expr/ir/graph.h"
+
+/// Which kernel of the C++ backend an operation gets, and about how long it takes there.
+namespace onnx2expr::expr {
+
+enum class Kernel : std::uint8_t {
+  none,  ///< A name or a number.
+  precomputed,
+  free_view,
+  table_copy,
+  interpreted_generator,
+  peek,
+  literal,
+  concat,
+  vector_arithmetic,
+  builtin_per_cell,
+  lambda_per_cell,
+  scalar,
+  reduce,
+  dot_product,
+  matrix_vector,
+  matrix_matrix,
+  compiled,  ///< A whole function of scalars.
+  fast_forest,
+  forest,
+};
+
+std::string_view to_string(Kernel kernel);
+
+struct Step {
+  Kernel kernel = Kernel::none;
+  double nanoseconds = 0;
+  /// Whether the kernel also does the product under this sum, or the body of this generator.
+  bool absorbs_operand = false;
+};
+
+/// The node's own step, without those of its operands. A peek's source counts as a name.
+Step step_of(const Graph& graph, Id id);
+
+/// The time of all steps from `leaves` up to `root`, each counted once.
+double cost_between(const Graph& graph, std::span<const Id> leaves, Id root);
+
+}  // namespace onnx2expr::expr

@@ -1,0 +1,147 @@
+#include "expr/emit/cut.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "expr/emit/limits.h"
+#include "expr/optimize/rewrite.h"
+
+namespace onnx2expr::expr {
+namespace {
+
+// From this many multiplications on, a layer hides the cost of having a function to itself.
+constexpr std::int64_t min_products_in_layer = 1024;
+
+class Cutter {
+ public:
+  Cutter(const Graph& graph, std::span<const Id> roots)
+      : graph_(graph),
+        nodes_(reachable(graph, roots)),
+        uses_(count_uses(graph, roots)),
+        sides_(find_sides(graph)),
+        is_function_(graph.size()),
+        extents_(graph.size()) {
+    for (const Id root : roots) is_function_[root] = true;
+  }
+
+  std::vector<bool> run() && {
+    for (const Id id : nodes_) cut_for_meaning(id);
+    for (const Id id : nodes_) cut_for_size(id);
+    check_depth();
+    return std::move(is_function_);
+  }
+
+ private:
+  /// How far a node's own text reaches.
+  struct Extent {
+    int levels = 0;
+    int braces = 0;
+    bool has_contraction = false;
+  };
+
+  bool is_name(Id id) const {
+    return graph_[id].op == Op::reference || graph_[id].op == Op::constant;
+  }
+
+  /// Whether writing the node again costs less than calling a function.
+  bool is_free(Id id) const {
+    const Node& node = graph_[id];
+    if (node.op == Op::number || is_name(id)) return true;
+    if (node.op == Op::generate) return graph_[node.children[0]].op == Op::number;
+    return node.op == Op::rename && graph_[node.children[0]].op == Op::constant;
+  }
+
+  bool is_contraction(const Node& node) const {
+    return node.is_reduce(Aggregator::sum) && graph_[node.children[0]].is_call(Builtin::multiply) &&
+           !is_function_[node.children[0]];
+  }
+
+  void cut(Id id) {
+    if (!graph_[id].open && !is_free(id)) is_function_[id] = true;
+  }
+
+  void cut_for_meaning(Id id) {
+    const Node& node = graph_[id];
+    if (node.op == Op::function || node.op == Op::forest) is_function_[id] = true;
+    if (uses_[id] > 1) cut(id);
+    if (node.op == Op::peek && !is_name(node.children[0]) && !graph_[node.children[0]].open) {
+      is_function_[node.children[0]] = true;
+    }
+    for (const Id child : node.operands()) {
+      // A forest is recognised only over bare names, and a generator would compute the child again
+      // for each cell.
+      if (node.op == Op::forest) is_function_[child] = true;
+      if (node.open || node.op == Op::generate) cut(child);
+      // Vespa computes a function that needs no document once for each query.
+      if (sides_[child] < Side::document && sides_[id] == Side::document) cut(child);
+    }
+  }
+
+  Extent extent_in_parent(Id id) const { return is_function_[id] ? Extent() : extents_[id]; }
+
+  void cut_for_size(Id id) {
+    const Node& node = graph_[id];
+    // A cut between a product and its sum would hide the matrix product from the backend.
+    const bool contraction = is_contraction(node);
+    const Node& parent = contraction ? graph_[node.children[0]] : node;
+    const int own_levels = contraction ? 2 : 1;
+    const int own_braces = node.op == Op::peek ? 1 : 0;
+    const bool is_layer = contraction && parent.type->size() >= min_products_in_layer;
+    Extent extent{.braces = own_braces, .has_contraction = contraction};
+    for (const Id child : parent.operands()) {
+      Extent inner = extent_in_parent(child);
+      if (inner.levels + own_levels > limits::levels_per_function ||
+          inner.braces + own_braces > limits::braces_per_function ||
+          (is_layer && inner.has_contraction)) {
+        cut(child);
+        inner = extent_in_parent(child);
+      }
+      extent.levels = std::max(extent.levels, inner.levels + own_levels);
+      extent.braces = std::max(extent.braces, inner.braces + own_braces);
+      extent.has_contraction |= inner.has_contraction;
+    }
+    // Index arithmetic is not what slows deployment down.
+    if (node.open) extent.levels = 0;
+    extents_[id] = extent;
+  }
+
+  void check_depth() const {
+    std::vector<int> functions(graph_.size());
+    std::vector<int> levels(graph_.size());
+    for (const Id id : nodes_) {
+      for (const Id child : graph_[id].operands()) {
+        functions[id] = std::max(functions[id], functions[child]);
+        levels[id] = std::max(levels[id], levels[child] + (graph_[id].open ? 0 : 1));
+      }
+      if (is_function_[id]) ++functions[id];
+      if (functions[id] > limits::chained_functions) {
+        throw TooDeep(fmt::format("the model is too deep: it passes the limit of {} chained "
+                                  "functions (Vespa follows at most 256 dependent features)",
+                                  limits::chained_functions),
+                      graph_.label(id));
+      }
+      if (levels[id] > limits::levels_per_path) {
+        throw TooDeep(fmt::format("the model is too deep: it passes the limit of {} nested "
+                                  "operations, beyond which Vespa's stack overflows",
+                                  limits::levels_per_path),
+                      graph_.label(id));
+      }
+    }
+  }
+
+  const Graph& graph_;
+  Ids nodes_;
+  std::vector<std::uint32_t> uses_;
+  std::vector<Side> sides_;
+  std::vector<bool> is_function_;
+  std::vector<Extent> extents_;
+};
+
+}  // namespace
+
+std::vector<bool> cut_into_functions(const Graph& graph, std::span<const Id> roots) {
+  return Cutter(graph, roots).run();
+}
+
+}  // namespace onnx2expr::expr

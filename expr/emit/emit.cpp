@@ -1,0 +1,97 @@
+#include "expr/emit/emit.h"
+
+#include <algorithm>
+#include <set>
+
+#include "expr/emit/cut.h"
+#include "expr/emit/names.h"
+#include "expr/emit/printer.h"
+
+namespace onnx2expr::expr {
+namespace {
+
+// The fast-forest evaluator wins up to this many leaves in a tree, and loses from about 256.
+constexpr std::int64_t max_leaves_for_fast_forest = 64;
+constexpr std::size_t max_label_length = 60;
+
+std::string name_for(std::string_view prefix, std::string_view label) {
+  // PyTorch ends the name of nearly every value this way.
+  constexpr std::string_view noise = "_output_0";
+  if (label.ends_with(noise)) label.remove_suffix(noise.size());
+  if (label.size() > max_label_length) label.remove_prefix(label.size() - max_label_length);
+  const std::string name = to_identifier(std::string(prefix) + '_' + std::string(label), prefix);
+  return name == prefix ? name + "_value" : name;
+}
+
+/// The largest number of leaves in a tree, or 0 for a forest that the evaluator does not take.
+std::int64_t leaves_for_fast_forest(const Forest& forest) {
+  std::vector<std::int64_t> leaves;
+  for (const Forest::Split& split : forest.splits) {
+    if (split.test == Forest::Test::leaf) {
+      leaves.push_back(1);
+    } else if (split.test == Forest::Test::less || split.test == Forest::Test::not_at_least) {
+      leaves.push_back(leaves[split.if_true] + leaves[split.if_false]);
+    } else {
+      return 0;
+    }
+  }
+  return forest.roots.size() < 2 ? 0 : std::ranges::max(leaves);
+}
+
+}  // namespace
+
+Names emit(const Graph& graph, const std::vector<Root>& roots, const Comments& comments,
+           Program& program) {
+  Ids root_ids;
+  for (const Root& root : roots) root_ids.push_back(root.id);
+  const Ids nodes = reachable(graph, root_ids);
+  const std::vector<bool> is_function = cut_into_functions(graph, root_ids);
+
+  // Users refer to inputs and roots by name, so those have the first choice.
+  NameTable names;
+  for (const Feature& feature : program.features) names.claim(feature.name);
+  References references;
+  const auto claim = [&](std::string_view label) {
+    return names.claim(name_for(program.name, label));
+  };
+  for (const Id id : nodes) {
+    if (graph[id].op == Op::function) references[id] = claim(graph.label(id));
+  }
+  Names root_names;
+  for (const Root& root : roots) {
+    root_names.push_back(claim(root.label));
+    if (graph[root.id].op != Op::constant) references.try_emplace(root.id, root_names.back());
+  }
+
+  std::int64_t most_leaves = 0;
+  std::set<std::string_view> commented;
+  for (const Id id : nodes) {
+    const Node& node = graph[id];
+    if (node.op == Op::constant) {
+      program.constants.push_back({claim(graph.label(id)), *node.type, node.cells()});
+      references[id] = "constant(" + program.constants.back().name + ")";
+    } else if (is_function[id]) {
+      if (!references.contains(id)) references[id] = claim(graph.label(id));
+      Function function{references[id], *node.type, print(graph, id, references)};
+      const auto comment = comments.find(graph.label(id));
+      if (comment != comments.end() && commented.insert(comment->first).second) {
+        function.comment = comment->second;
+      }
+      function.is_forest = node.op == Op::forest;
+      if (function.is_forest) {
+        most_leaves = std::max(most_leaves, leaves_for_fast_forest(node.forest()));
+      }
+      program.functions.push_back(std::move(function));
+    }
+  }
+  program.use_fast_forest = most_leaves > 0 && most_leaves <= max_leaves_for_fast_forest;
+
+  for (std::size_t i = 0; i < roots.size(); ++i) {
+    const std::string& reference = references.at(roots[i].id);
+    if (reference == root_names[i]) continue;
+    program.functions.push_back({root_names[i], graph.type(roots[i].id), reference});
+  }
+  return root_names;
+}
+
+}  // namespace onnx2expr::expr

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "expr/eval/parsed_program.h"
+#include "expr/eval/tensor.h"
+#include "expr/program.h"
+
+namespace onnx2expr::expr {
+
+using Values = std::map<std::string, Tensor>;
+
+/// Evaluates one expression over named values. A tensor literal or a number needs none.
+/// Throws Error.
+Tensor evaluate(std::string_view expression, const Values& values = {});
+
+/// Runs a program from the text of its expressions, as the C++ backend would.
+class Evaluator {
+ public:
+  /// Throws Error.
+  explicit Evaluator(const Program& program);
+
+  /// The value of every function, given the value of each of the program's features.
+  Values run(const Values& features) const;
+
+  /// Everything in the text that Vespa's two engines would not read alike, each with its function.
+  std::vector<std::string> hazards() const;
+
+ private:
+  ParsedProgram parsed_;
+  std::vector<Feature> features_;
+  std::unordered_map<std::string, Tensor> constants_;
+};
+
+}  // namespace onnx2expr::expr

@@ -1,0 +1,248 @@
+#include "expr/eval/interpreter.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "expr/error.h"
+#include "expr/eval/kernels.h"
+
+namespace onnx2expr::expr {
+namespace {
+
+constexpr std::int64_t max_cells = std::int64_t{1} << 28;
+
+/// A tensor that is either computed or borrowed.
+using Result = std::shared_ptr<const Tensor>;
+
+Result owned(Tensor tensor) { return std::make_shared<const Tensor>(std::move(tensor)); }
+Result borrowed(const Tensor& tensor) { return {Result(), &tensor}; }
+
+class Interpreter {
+ public:
+  Interpreter(const Graph& graph, const ValueLookup& lookup) : graph_(graph), lookup_(lookup) {}
+
+  Result tensor(Id id) {
+    const Node& node = graph_[id];
+    return node.type->is_scalar() ? owned(Tensor::scalar(scalar(id))) : operation(node);
+  }
+
+ private:
+  /// The common scalar operations, without building tensors.
+  double scalar(Id id) {
+    const Node& node = graph_[id];
+    const Ids& children = node.children;
+    switch (node.op) {
+      case Op::number: return node.number();
+      case Op::argument: return arguments_.at(static_cast<std::size_t>(node.number()));
+      case Op::variable:
+        return std::find_if(variables_.rbegin(), variables_.rend(),
+                            [&](const auto& variable) { return variable.first == node.names[0]; })
+            ->second;
+      case Op::reference: return lookup_(node.names[0]).cells[0];
+      case Op::call: {
+        const double first = scalar(children[0]);
+        return info(node.builtin()).apply(first, children.size() > 1 ? scalar(children[1]) : 0);
+      }
+      case Op::sum: {
+        double total = 0;
+        for (const Id term : children) total += scalar(term);
+        return total;
+      }
+      case Op::branch: return scalar(children[holds(children[0]) ? 1 : 2]);
+      case Op::member: return is_member(node, scalar(children[0]));
+      case Op::peek: {
+        const Result source = tensor(children[0]);
+        const std::optional<std::int64_t> offset = address(node, *source);
+        return offset ? source->cells[*offset] : 0;
+      }
+      default: return operation(node)->cells[0];
+    }
+  }
+
+  bool holds(Id condition) {
+    if (graph_.type(condition).is_scalar()) return scalar(condition) != 0;
+    const Result cells = tensor(condition);
+    return std::reduce(cells->cells.begin(), cells->cells.end()) != 0;
+  }
+
+  double is_member(const Node& node, double value) const {
+    const auto matches = [&](Id item) { return graph_[item].number() == value; };
+    return std::any_of(node.children.begin() + 1, node.children.end(), matches) ? 1 : 0;
+  }
+
+  double call_lambda(Id body, double a, double b) {
+    const std::array outer = std::exchange(arguments_, {a, b});
+    const double result = scalar(body);
+    arguments_ = outer;
+    return result;
+  }
+
+  Result dense(Id id) {
+    if (!graph_.type(id).is_dense()) {
+      throw Error("the evaluator lacks this operation on {}", graph_.type(id).to_string());
+    }
+    return tensor(id);
+  }
+
+  Result operation(const Node& node) {
+    const Ids& children = node.children;
+    const Type& type = *node.type;
+    if (type.size() > max_cells) throw Error("{} is too large to evaluate", type.to_string());
+    switch (node.op) {
+      case Op::reference: return borrowed(lookup_(node.names[0]));
+      case Op::constant: return owned(Tensor::of(type, node.cells()));
+      case Op::argument: return subspace_;
+      case Op::branch: return tensor(children[holds(children[0]) ? 1 : 2]);
+      case Op::member: return map(node, [&](double a) { return is_member(node, a); });
+      case Op::cell_cast: return map(node, [](double a) { return a; });
+      case Op::map: return map(node, [&](double a) { return call_lambda(children[1], a, 0); });
+      case Op::call: {
+        const auto apply = info(node.builtin()).apply;
+        if (children.size() == 1) return map(node, [&](double a) { return apply(a, 0); });
+        return owned(kernels::join(*dense(children[0]), *dense(children[1]), type, apply));
+      }
+      case Op::join:
+      case Op::merge:
+        return owned(
+            kernels::join(*dense(children[0]), *dense(children[1]), type,
+                          [&](double a, double b) { return call_lambda(children[2], a, b); }));
+      case Op::reduce: return reduce(node);
+      case Op::rename: return owned(kernels::rename(*dense(children[0]), node.names, type));
+      case Op::concat:
+        return owned(
+            kernels::concat(*dense(children[0]), *dense(children[1]), node.names[0], type));
+      case Op::generate: return generate(node);
+      case Op::literal: {
+        Tensor result{type, {}};
+        for (const Id cell : children) result.cells.push_back(scalar(cell));
+        return owned(std::move(result).stored());
+      }
+      case Op::peek: return peek(node);
+      case Op::map_subspaces: return map_subspaces(node);
+      default: throw std::logic_error("the evaluator met a node that the parser never makes");
+    }
+  }
+
+  template <typename Function>
+  Result map(const Node& node, Function function) {
+    Tensor result = *tensor(node.children[0]);
+    result.type = *node.type;
+    for (double& cell : result.cells) cell = function(cell);
+    return owned(std::move(result).stored());
+  }
+
+  Result reduce(const Node& node) {
+    const Node& operand = graph_[node.children[0]];
+    if (node.aggregator() == Aggregator::sum && operand.is_call(Builtin::multiply)) {
+      return owned(
+          kernels::contract(*dense(operand.children[0]), *dense(operand.children[1]), *node.type));
+    }
+    if (!operand.type->is_dense()) return reduce_blocks(node, *tensor(node.children[0]));
+    return owned(kernels::reduce(*dense(node.children[0]), node.aggregator(), *node.type));
+  }
+
+  /// A mixed tensor can be reduced over everything, or over some of its indexed dimensions.
+  static Result reduce_blocks(const Node& node, const Tensor& source) {
+    if (source.cells.empty())
+      return owned(node.type->is_scalar() ? Tensor::scalar(0) : Tensor{*node.type, {}});
+    // With this name, the blocks are the outermost dimension.
+    const Dimension blocks{"", std::ssize(source.labels)};
+    const auto as_dense = [&](const Type& type) {
+      std::vector<Dimension> dimensions = type.dense_part().dimensions();
+      if (!type.is_dense()) dimensions.push_back(blocks);
+      return Type(type.cell(), std::move(dimensions));
+    };
+    const auto mapped_count = [](const Type& type) {
+      return type.dimensions().size() - type.sizes().size();
+    };
+    if (!node.type->is_dense() && mapped_count(*node.type) != mapped_count(source.type)) {
+      throw Error("the evaluator cannot reduce only some mapped dimensions");
+    }
+    Tensor result = kernels::reduce({as_dense(source.type), source.cells}, node.aggregator(),
+                                    as_dense(*node.type));
+    result.type = *node.type;
+    if (!result.type.is_dense()) result.labels = source.labels;
+    return owned(std::move(result));
+  }
+
+  Result generate(const Node& node) {
+    const std::vector<Dimension>& dimensions = node.type->dimensions();
+    const std::size_t first = variables_.size();
+    for (const Dimension& dimension : dimensions) variables_.emplace_back(dimension.name, 0);
+    Tensor result{*node.type, std::vector<double>(static_cast<std::size_t>(node.type->size()))};
+    for (double& cell : result.cells) {
+      cell = scalar(node.children[0]);
+      for (std::size_t i = dimensions.size(); i-- > 0;) {
+        double& index = variables_[first + i].second;
+        if (++index < static_cast<double>(dimensions[i].size)) break;
+        index = 0;
+      }
+    }
+    variables_.resize(first);
+    return owned(std::move(result).stored());
+  }
+
+  /// Where a peek starts in `source`, unless it is out of range or its label is absent.
+  std::optional<std::int64_t> address(const Node& node, const Tensor& source) {
+    std::int64_t offset = 0;
+    Names labels;
+    for (const Dimension& dimension : source.type.dimensions()) {
+      const auto named = std::ranges::find(node.names, dimension.name);
+      if (named == node.names.end()) continue;
+      const double index = std::trunc(scalar(node.children[1 + (named - node.names.begin())]));
+      if (dimension.is_mapped()) {
+        labels.push_back(fmt::format("{:.0f}", index + 0));
+      } else if (index >= 0 && index < static_cast<double>(dimension.size)) {
+        offset += static_cast<std::int64_t>(index) * source.type.stride(dimension.name);
+      } else {
+        return std::nullopt;
+      }
+    }
+    if (labels.empty()) return offset;
+    const auto block = std::ranges::find(source.labels, labels);
+    if (block == source.labels.end()) return std::nullopt;
+    return offset + ((block - source.labels.begin()) * source.type.size());
+  }
+
+  Result peek(const Node& node) {
+    if (!node.type->is_dense()) throw Error("the evaluator needs every mapped label in a peek");
+    const Result source = tensor(node.children[0]);
+    if (const std::optional<std::int64_t> offset = address(node, *source)) {
+      return owned(kernels::slice(*source, *offset, *node.type));
+    }
+    return owned({*node.type, std::vector<double>(static_cast<std::size_t>(node.type->size()))});
+  }
+
+  Result map_subspaces(const Node& node) {
+    const Result source = tensor(node.children[0]);
+    const Type block_type = source->type.dense_part();
+    Tensor result{*node.type, {}, source->labels};
+    const Result outer_subspace = subspace_;
+    const std::array outer_arguments = arguments_;
+    for (std::int64_t start = 0; start < std::ssize(source->cells); start += block_type.size()) {
+      subspace_ = owned(kernels::slice(*source, start, block_type));
+      arguments_[0] = subspace_->cells[0];
+      const Result block = tensor(node.children[1]);
+      result.cells.insert(result.cells.end(), block->cells.begin(), block->cells.end());
+    }
+    subspace_ = outer_subspace;
+    arguments_ = outer_arguments;
+    return owned(std::move(result).stored());
+  }
+
+  const Graph& graph_;
+  const ValueLookup& lookup_;
+  std::array<double, 2> arguments_{};
+  Result subspace_;
+  std::vector<std::pair<std::string_view, double>> variables_;
+};
+
+}  // namespace
+
+Tensor interpret(const Graph& graph, Id root, const ValueLookup& lookup) {
+  return *Interpreter(graph, lookup).tensor(root);
+}
+
+}  // namespace onnx2expr::expr

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "expr/eval/tensor.h"
+#include "expr/ir/graph.h"
+
+namespace onnx2expr::expr {
+
+/// The value of a feature, a constant or a function, which must outlive the evaluation.
+using ValueLookup = std::function<const Tensor&(const std::string& name)>;
+
+/// Evaluates one expression without markers or forests by the C++ backend's rules. Throws Error.
+Tensor interpret(const Graph& graph, Id root, const ValueLookup& lookup);
+
+}  // namespace onnx2expr::expr

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "expr/ir/type.h"
+
+namespace onnx2expr::expr {
+
+/// Reads the tokens of an expression. Every method first skips white space and comments.
+class Scanner {
+ public:
+  explicit Scanner(std::string_view text) : text_(text) {}
+
+  bool at_end();
+  /// The next character, or 0 at the end.
+  char next();
+  /// Consumes `token` if it comes next.
+  bool accept(std::string_view token);
+  /// The same for a whole word.
+  bool accept_word(std::string_view word);
+  void expect(std::string_view token);
+  void expect_end();
+
+  std::string identifier();
+  /// An unsigned number.
+  double number();
+  std::int64_t integer();
+  /// A string in single or double quotes, without them.
+  std::string quoted();
+  /// A rank feature's optional `(parameters)` and `.output`, with white space removed.
+  std::string feature_suffix();
+
+  /// A tensor type after its `tensor` keyword. `written` receives its dimensions in their order.
+  Type tensor_type(Names* written = nullptr);
+
+  /// Throws an Error that points at the current position.
+  [[noreturn]] void fail(std::string_view problem) const;
+
+ private:
+  void skip_space();
+
+  std::string_view text_;
+  std::size_t position_ = 0;
+};
+
+/// Parses `double` or a tensor type. Throws Error.
+Type parse_type(std::string_view text);
+
+}  // namespace onnx2expr::expr

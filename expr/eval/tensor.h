@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "expr/ir/cells.h"
+#include "expr/ir/type.h"
+
+namespace onnx2expr::expr {
+
+/// A value in the evaluator: a scalar, a dense tensor, or dense blocks under mapped labels.
+struct Tensor {
+  Type type;
+  /// Block after block, each in row-major order, already rounded to the cell type.
+  std::vector<double> cells;
+  /// For a type with mapped dimensions, each block's label in each of them.
+  std::vector<Names> labels = {};
+
+  static Tensor scalar(double value) { return {Type(), {value}}; }
+
+  static Tensor of(const Type& type, const Cells& cells);
+
+  /// Rounds the cells to the cell type.
+  Tensor&& stored() &&;
+
+  /// As a tensor literal, or a number.
+  std::string to_string() const;
+};
+
+}  // namespace onnx2expr::expr

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "expr/ir/graph.h"
+
+/// Spellings that mean the same in the backend and in the container, and that survive the
+/// rewrites of deployment. Code that emits expressions builds them through these functions.
+namespace onnx2expr::expr {
+
+/// A dimension name that sorts before those of values, for use inside one form.
+inline const std::string scratch_dimension = "c";
+
+/// A lambda's `body` applied to one or two operands: an operator or a call where that is safe,
+/// and otherwise `map` or `join`.
+Id apply(Graph& graph, Id body, const Ids& operands);
+Id apply(Graph& graph, Builtin builtin, const Ids& operands);
+
+/// `tensor` with its sorted dimensions renamed to `names`; no node if they are the same.
+Id rename_to(Graph& graph, Id tensor, const Names& names);
+
+/// `value` with cells of another type. A scalar stays as it is.
+Id cast_cells(Graph& graph, Id value, CellType cell);
+
+/// A scalar rounded to the nearest float.
+Id round_to_float(Graph& graph, Id scalar);
+
+/// `value` repeated along the dimensions of `extra`, whose cell type a scalar takes.
+Id repeat(Graph& graph, Id value, const Type& extra);
+
+/// `reduce`, naming no dimension when all of them go. With no dimensions it is `tensor` itself.
+Id reduce_over(Graph& graph, Id tensor, Aggregator aggregator, Names dimensions);
+
+/// A balanced concatenation, which copies less and nests less than a chain.
+Id concat_all(Graph& graph, std::span<const Id> pieces, const std::string& dimension);
+
+/// One cell at a fixed position. The cell of a literal is read without building the literal.
+Id cell_at(Graph& graph, Id tensor, std::int64_t offset);
+
+/// Weights: a number, a declared constant, or a literal when a cell is not finite, since a
+/// profile cannot declare such a constant.
+Id weights(Graph& graph, const Type& type, Cells cells, const std::string& label);
+
+}  // namespace onnx2expr::expr

@@ -1,0 +1,280 @@
+#include "expr/ir/graph.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <functional>
+
+#include "expr/error.h"
+
+namespace onnx2expr::expr {
+namespace {
+
+// Below this size, declaring a constant again reads better than renaming it.
+constexpr std::size_t min_cells_to_share = 32;
+
+/// A word that tells payloads apart. Constants never come here, and forests are all distinct.
+std::uint64_t payload_key(const Node& node) {
+  switch (node.op) {
+    case Op::number:
+    case Op::argument: return std::bit_cast<std::uint64_t>(node.number());
+    case Op::call: return static_cast<std::uint64_t>(node.builtin());
+    case Op::reduce: return static_cast<std::uint64_t>(node.aggregator());
+    case Op::forest: return reinterpret_cast<std::uintptr_t>(&node.forest());
+    default: return 0;
+  }
+}
+
+std::size_t hash(const Node& node) {
+  auto result = static_cast<std::size_t>(node.op);
+  const auto mix = [&](std::uint64_t word) {
+    result = (std::rotl(result, 23) ^ word) * 0x9e3779b97f4a7c15ULL;
+  };
+  mix(payload_key(node));
+  mix(reinterpret_cast<std::uintptr_t>(node.type));
+  for (const Id child : node.children) mix(child);
+  for (const std::string& name : node.names) mix(std::hash<std::string>{}(name));
+  return result;
+}
+
+bool same(const Node& a, const Node& b) {
+  return a.op == b.op && a.type == b.type && a.children == b.children && a.names == b.names &&
+         payload_key(a) == payload_key(b);
+}
+
+std::string_view raw(const Cells& cells) {
+  return {reinterpret_cast<const char*>(cells.bytes().data()), cells.bytes().size()};
+}
+
+Ids prepend(Id first, const Ids& rest) {
+  Ids result = {first};
+  result.insert(result.end(), rest.begin(), rest.end());
+  return result;
+}
+
+}  // namespace
+
+std::span<const Id> Node::operands() const {
+  const bool has_body =
+      op == Op::map || op == Op::join || op == Op::merge || op == Op::map_subspaces;
+  return std::span(children).first(children.size() - (has_body ? 1 : 0));
+}
+
+Graph::Graph() : labels_(1) {}
+
+Id Graph::add(Node node, const Type& type) {
+  node.type = &*types_.insert(type).first;
+  node.label = label_;
+  if (node.op != Op::generate) {
+    node.open |= std::ranges::any_of(node.operands(), [&](Id id) { return nodes_[id].open; });
+  }
+  const auto id = static_cast<Id>(nodes_.size());
+  if (node.op != Op::constant) {
+    const std::size_t key = hash(node);
+    for (auto [known, end] = by_hash_.equal_range(key); known != end; ++known) {
+      if (same(nodes_[known->second], node)) return known->second;
+    }
+    by_hash_.emplace(key, id);
+  }
+  nodes_.push_back(std::move(node));
+  return id;
+}
+
+void Graph::require_scalars(std::span<const Id> ids, std::string_view role) const {
+  for (const Id id : ids) {
+    if (!type(id).is_scalar()) {
+      throw Error("{} must be a scalar, not {}", role, type(id).to_string());
+    }
+  }
+}
+
+Id Graph::number(double value) { return add({.op = Op::number, .payload = value}, {}); }
+
+Id Graph::reference(std::string text, const Type& type) {
+  return add({.op = Op::reference, .names = {std::move(text)}}, type);
+}
+
+Id Graph::constant(const Type& type, Cells cells, const std::string& label) {
+  const std::size_t key = std::hash<std::string_view>{}(raw(cells));
+  for (auto [known, end] = constants_by_hash_.equal_range(key); known != end; ++known) {
+    const Node& other = nodes_[known->second];
+    if (other.type->cell() != type.cell() || raw(other.cells()) != raw(cells)) continue;
+    if (*other.type == type) return known->second;
+    const bool same_sizes = std::ranges::equal(other.type->dimensions(), type.dimensions(), {},
+                                               &Dimension::size, &Dimension::size);
+    if (same_sizes && cells.size() >= min_cells_to_share) {
+      return rename(known->second, other.type->names(), type.names());
+    }
+  }
+  const std::uint32_t outer_label = label_;
+  if (!label.empty()) set_label(label);
+  const Id id = add({.op = Op::constant, .payload = std::move(cells)}, type);
+  label_ = outer_label;
+  constants_by_hash_.emplace(key, id);
+  return id;
+}
+
+Id Graph::argument(int position, const Type& type) {
+  return add({.op = Op::argument, .open = true, .payload = static_cast<double>(position)}, type);
+}
+
+Id Graph::variable(std::string dimension) {
+  return add({.op = Op::variable, .open = true, .names = {std::move(dimension)}}, {});
+}
+
+Id Graph::call(Builtin builtin, Ids operands) {
+  if (std::ssize(operands) != info(builtin).arity) {
+    throw Error("{} takes {} argument(s)", info(builtin).spelling, info(builtin).arity);
+  }
+  const Type result = Type::join(type(operands.front()), type(operands.back()));
+  return add({.op = Op::call, .children = std::move(operands), .payload = builtin}, result);
+}
+
+Id Graph::sum(Ids terms) {
+  require_scalars(terms, "a term");
+  return add({.op = Op::sum, .children = std::move(terms)}, {});
+}
+
+Id Graph::branch(Id condition, Id if_true, Id if_false) {
+  if (type(if_true) != type(if_false)) {
+    throw Error("the branches of an if are {} and {}", type(if_true).to_string(),
+                type(if_false).to_string());
+  }
+  return add({.op = Op::branch, .children = {condition, if_true, if_false}}, type(if_true));
+}
+
+Id Graph::member(Id value, const Ids& set) {
+  if (!std::ranges::all_of(set, [&](Id id) { return nodes_[id].op == Op::number; })) {
+    throw Error("the list after 'in' must hold literals");
+  }
+  return add({.op = Op::member, .children = prepend(value, set)}, type(value).decayed());
+}
+
+Id Graph::map(Id tensor, Id body) {
+  require_scalars({&body, 1}, "a lambda's result");
+  return add({.op = Op::map, .children = {tensor, body}}, type(tensor).decayed());
+}
+
+Id Graph::join(Id left, Id right, Id body) {
+  require_scalars({&body, 1}, "a lambda's result");
+  return add({.op = Op::join, .children = {left, right, body}},
+             Type::join(type(left), type(right)));
+}
+
+Id Graph::merge(Id left, Id right, Id body) {
+  if (type(left).dimensions() != type(right).dimensions()) {
+    throw Error("cannot merge {} with {}", type(left).to_string(), type(right).to_string());
+  }
+  return add({.op = Op::merge, .children = {left, right, body}}, type(join(left, right, body)));
+}
+
+Id Graph::map_subspaces(Id tensor, Id body) {
+  if (!type(body).is_dense()) throw Error("map_subspaces needs a dense result");
+  std::vector<Dimension> dimensions = type(body).dimensions();
+  std::ranges::copy_if(type(tensor).dimensions(), std::back_inserter(dimensions),
+                       &Dimension::is_mapped);
+  const CellType cell = type(body).is_scalar() ? type(tensor).decayed().cell() : type(body).cell();
+  return add({.op = Op::map_subspaces, .children = {tensor, body}}, {cell, std::move(dimensions)});
+}
+
+Id Graph::reduce(Id tensor, Aggregator aggregator, Names dimensions) {
+  const Type result = dimensions.empty() ? Type() : type(tensor).without(dimensions).decayed();
+  return add({.op = Op::reduce,
+              .children = {tensor},
+              .names = std::move(dimensions),
+              .payload = aggregator},
+             result);
+}
+
+Id Graph::rename(Id tensor, Names from, const Names& to) {
+  const Type result = type(tensor).renamed(from, to);
+  from.insert(from.end(), to.begin(), to.end());
+  return add({.op = Op::rename, .children = {tensor}, .names = std::move(from)}, result);
+}
+
+Id Graph::concat(Id left, Id right, std::string dimension) {
+  const Type result = Type::concat(type(left), type(right), dimension);
+  return add({.op = Op::concat, .children = {left, right}, .names = {std::move(dimension)}},
+             result);
+}
+
+Id Graph::generate(const Type& type, Id body) {
+  if (type.is_scalar() || !type.is_dense()) throw Error("cannot generate {}", type.to_string());
+  require_scalars({&body, 1}, "a generator's body");
+  return add({.op = Op::generate, .children = {body}}, type);
+}
+
+Id Graph::literal(const Type& type, Ids cells) {
+  require_scalars(cells, "a literal's cell");
+  return add({.op = Op::literal, .children = std::move(cells)}, type);
+}
+
+Id Graph::peek(Id tensor, Names dimensions, const Ids& indices) {
+  require_scalars(indices, "an index");
+  const Type result = type(tensor).without(dimensions);
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    const Node& index = nodes_[indices[i]];
+    const Dimension& dimension = *type(tensor).find(dimensions[i]);
+    if (index.op == Op::number && !dimension.is_mapped() &&
+        !(index.number() > -1 && index.number() < static_cast<double>(dimension.size))) {
+      throw Error("{} has no cell {}:{}", type(tensor).to_string(), dimension.name, index.number());
+    }
+  }
+  return add({.op = Op::peek, .children = prepend(tensor, indices), .names = std::move(dimensions)},
+             result);
+}
+
+Id Graph::cell_cast(Id tensor, CellType cell) {
+  if (type(tensor).is_scalar() && cell != CellType::float64) {
+    throw Error("a scalar cannot be cast to {}", to_string(cell));
+  }
+  return add({.op = Op::cell_cast, .children = {tensor}}, type(tensor).with_cell(cell));
+}
+
+Id Graph::forest(Forest trees, Ids features) {
+  require_scalars(features, "a forest's feature");
+  return add({.op = Op::forest,
+              .children = std::move(features),
+              .payload = std::make_shared<const Forest>(std::move(trees))},
+             {});
+}
+
+Id Graph::function(Id body) {
+  // The label is part of its identity: two inputs with one source can be overridden apart.
+  return add({.op = Op::function, .children = {body}, .names = {current_label()}}, type(body));
+}
+
+Id Graph::either(Id plain, Id rounded) {
+  return add({.op = Op::either, .children = {plain, rounded}}, type(plain));
+}
+
+Id Graph::exact(Id value) { return add({.op = Op::exact, .children = {value}}, type(value)); }
+
+Id Graph::with_children(Id id, Ids children) {
+  const Node& old = nodes_[id];
+  if (children == old.children) return id;
+  return add(
+      {.op = old.op, .children = std::move(children), .names = old.names, .payload = old.payload},
+      *old.type);
+}
+
+void Graph::set_label(const std::string& label) {
+  if (label == labels_[label_]) return;
+  label_ = static_cast<std::uint32_t>(labels_.size());
+  labels_.push_back(label);
+}
+
+Ids reachable(const Graph& graph, std::span<const Id> roots) {
+  std::vector<bool> live(graph.size());
+  for (const Id root : roots) live[root] = true;
+  Ids result;
+  for (auto id = static_cast<Id>(graph.size()); id-- > 0;) {
+    if (!live[id]) continue;
+    result.push_back(id);
+    for (const Id child : graph[id].operands()) live[child] = true;
+  }
+  std::ranges::reverse(result);
+  return result;
+}
+
+}  // namespace onnx2expr::expr

@@ -1,0 +1,152 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <variant>
+#include <vector>
+
+#include "expr/ir/builtin.h"
+#include "expr/ir/cells.h"
+#include "expr/ir/forest.h"
+#include "expr/ir/type.h"
+
+namespace onnx2expr::expr {
+
+/// A node's position in its Graph. Children always have lower ids than their parents.
+using Id = std::uint32_t;
+using Ids = std::vector<Id>;
+
+enum class Op : std::uint8_t {
+  number,
+  reference,      ///< A rank feature or a function; `names` is its text.
+  constant,       ///< Weights, which the emitter names and declares.
+  argument,       ///< A lambda's argument; the number is its position.
+  variable,       ///< A generator's dimension, in `names`.
+  call,           ///< A Builtin.
+  sum,            ///< A flat `a + b + c` of scalars.
+  branch,         ///< `if(condition, a, b)`
+  member,         ///< `x in [...]`
+  map,            ///< Children: the tensor and the body.
+  join,           ///< Children: two tensors and the body.
+  merge,          ///< Like join.
+  map_subspaces,  ///< Like map.
+  reduce,         ///< Over `names`; over everything when there are none.
+  rename,         ///< `names` holds the old names and then the new ones.
+  concat,
+  generate,
+  literal,
+  peek,  ///< Children: the tensor and one index for each of `names`.
+  cell_cast,
+  forest,
+  // The rest are markers with no text of their own.
+  function,  ///< Its child is always a function of its own.
+  either,    ///< A plain and an exactly rounded form of one value; see settle_rounding().
+  exact,     ///< Its child feeds a step function, so its rounding matters.
+};
+
+struct Node {
+  Op op = Op::number;
+  /// Whether this reads a lambda's argument or a generator's variable from outside itself.
+  bool open = false;
+  std::uint32_t label = 0;
+  const Type* type = nullptr;
+  Ids children = {};
+  Names names = {};
+  std::variant<std::monostate, double, Builtin, Aggregator, Cells, std::shared_ptr<const Forest>>
+      payload = {};
+
+  double number() const { return std::get<double>(payload); }
+  Builtin builtin() const { return std::get<Builtin>(payload); }
+  Aggregator aggregator() const { return std::get<Aggregator>(payload); }
+  const Cells& cells() const { return std::get<Cells>(payload); }
+  const Forest& forest() const { return *std::get<std::shared_ptr<const Forest>>(payload); }
+
+  bool is_call(Builtin wanted) const { return op == Op::call && builtin() == wanted; }
+  bool is_reduce(Aggregator wanted) const { return op == Op::reduce && aggregator() == wanted; }
+  /// The children that are values: all of them but a lambda's body.
+  std::span<const Id> operands() const;
+};
+
+/// An immutable, hash-consed DAG of Vespa expressions. Each constructor checks types by the
+/// backend's rules, throws Error, and simplifies nothing; see forms.h for the portable spellings.
+class Graph {
+ public:
+  Graph();
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+
+  const Node& operator[](Id id) const { return nodes_[id]; }
+  const Type& type(Id id) const { return *nodes_[id].type; }
+  std::size_t size() const { return nodes_.size(); }
+
+  Id number(double value);
+  Id reference(std::string text, const Type& type);
+  /// Equal cells are stored once: under other dimension names, the result is a free rename.
+  Id constant(const Type& type, Cells cells, const std::string& label);
+  Id argument(int position, const Type& type = {});
+  Id variable(std::string dimension);
+  Id call(Builtin builtin, Ids operands);
+  Id sum(Ids terms);
+  Id branch(Id condition, Id if_true, Id if_false);
+  Id member(Id value, const Ids& set);
+  Id map(Id tensor, Id body);
+  Id join(Id left, Id right, Id body);
+  Id merge(Id left, Id right, Id body);
+  Id map_subspaces(Id tensor, Id body);
+  Id reduce(Id tensor, Aggregator aggregator, Names dimensions);
+  Id rename(Id tensor, Names from, const Names& to);
+  Id concat(Id left, Id right, std::string dimension);
+  Id generate(const Type& type, Id body);
+  Id literal(const Type& type, Ids cells);
+  Id peek(Id tensor, Names dimensions, const Ids& indices);
+  Id cell_cast(Id tensor, CellType cell);
+  Id forest(Forest trees, Ids features);
+  Id function(Id body);
+  Id either(Id plain, Id rounded);
+  Id exact(Id value);
+
+  /// The same node over other children of the same types.
+  Id with_children(Id id, Ids children);
+
+  /// New nodes take this label, from which the emitter derives the names of functions.
+  void set_label(const std::string& label);
+  const std::string& current_label() const { return labels_[label_]; }
+  const std::string& label(Id id) const { return labels_[nodes_[id].label]; }
+
+ private:
+  Id add(Node node, const Type& type);
+  void require_scalars(std::span<const Id> ids, std::string_view role) const;
+
+  std::deque<Node> nodes_;
+  std::set<Type> types_;
+  std::unordered_multimap<std::size_t, Id> by_hash_;
+  std::unordered_multimap<std::size_t, Id> constants_by_hash_;
+  std::deque<std::string> labels_;
+  std::uint32_t label_ = 0;
+};
+
+/// Gives the nodes made during its lifetime a label of their own.
+class ScopedLabel {
+ public:
+  ScopedLabel(Graph& graph, const std::string& label)
+      : graph_(graph), outer_(graph.current_label()) {
+    graph.set_label(label);
+  }
+  ScopedLabel(const ScopedLabel&) = delete;
+  ScopedLabel& operator=(const ScopedLabel&) = delete;
+  ~ScopedLabel() { graph_.set_label(outer_); }
+
+ private:
+  Graph& graph_;
+  const std::string& outer_;
+};
+
+/// The nodes that `roots` depend on, children first. Lambda bodies are not entered.
+Ids reachable(const Graph& graph, std::span<const Id> roots);
+
+}  // namespace onnx2expr::expr

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace onnx2expr::expr {
+
+/// What a schema and its rank profiles offer to a model: attributes, query inputs and functions.
+struct Schema {
+  struct Declaration {
+    std::string feature;  ///< `attribute(f)`, `query(q)`, or a function's name.
+    std::string type;     ///< `double` for any number. Empty for a function, which declares none.
+    std::string profile;  ///< Empty for an attribute.
+  };
+
+  std::string name;
+  std::vector<Declaration> declarations = {};
+
+  /// Adds what the text of a `.sd` or `.profile` file declares, and returns the names of the
+  /// schemas and documents that it inherits. It skips whatever it does not understand.
+  std::vector<std::string> scan(std::string_view text);
+
+  /// Null if nothing outside the profile `except` declares the feature.
+  const Declaration* find(std::string_view feature, std::string_view except) const;
+  std::vector<std::string> attributes() const;
+};
+
+}  // namespace onnx2expr::expr

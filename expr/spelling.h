@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace onnx2expr::expr {
+
+/// At most `count` of `names`, the ones that are the fewest edits from `wrong` first.
+std::vector<std::string> nearest_names(std::string_view wrong, std::vector<std::string> names,
+                                       std::size_t count);
+
+/// Without white space at either end.
+std::string_view trimmed(std::string_view text);
+
+}  // namespace onnx2expr::expr
