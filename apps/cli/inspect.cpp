@@ -1,0 +1,161 @@
+#include <algorithm>
+#include <iostream>
+
+#include <fmt/format.h>
+#include <fmt/ostream.h>
+#include <fmt/ranges.h>
+
+#include "apps/cli/commands.h"
+#include "apps/cli/json_text.h"
+#include "apps/cli/project.h"
+#include "expr/emit/limits.h"
+
+namespace onnx2expr::cli {
+namespace {
+
+std::string_view to_string(expr::Side side) {
+  constexpr std::array<std::string_view, 3> names = {"constant", "query", "document"};
+  return names.at(static_cast<std::size_t>(side));
+}
+
+std::vector<std::string_view> kernel_names(const expr::FunctionCost& function) {
+  std::vector<std::string_view> names;
+  for (const expr::Kernel kernel : function.kernels) names.push_back(expr::to_string(kernel));
+  return names;
+}
+
+/// Each kernel once, with how often it runs.
+std::string kernel_summary(const expr::FunctionCost& function) {
+  const std::vector<std::string_view> names = kernel_names(function);
+  std::vector<std::string> parts;
+  for (auto name = names.begin(); name != names.end(); ++name) {
+    if (std::ranges::find(names, *name) != name) continue;
+    const auto count = std::ranges::count(names, *name);
+    parts.push_back(count == 1 ? std::string(*name) : fmt::format("{} x{}", *name, count));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+void print_conversion(const Program& program, const expr::Estimate& estimate) {
+  std::cout << "\nFunctions, with their estimated time in the backend:\n";
+  for (const expr::FunctionCost& function : estimate.functions) {
+    fmt::print(std::cout, "  {:<40} {:<8} {:>9.2f} us  {}{}\n", function.name,
+               to_string(function.side), function.nanoseconds / 1000, kernel_summary(function),
+               function.is_needed ? "" : " (not needed for the score)");
+  }
+  if (!program.constants.empty()) std::cout << "\nConstants:\n";
+  for (const expr::Constant& constant : program.constants) {
+    fmt::print(std::cout, "  {:<40} {:>11} bytes  {}\n", constant.name,
+               constant.cells.bytes().size(), constant.type.to_string());
+  }
+  fmt::print(std::cout, "\nDepth: {} of {} chained functions, {} of {} nested operations\n",
+             estimate.chained_functions, expr::limits::chained_functions, estimate.levels,
+             expr::limits::levels_per_path);
+  fmt::print(std::cout, "Estimated cost: {:.2f} us per document, {:.2f} us per query\n",
+             estimate.nanoseconds_per_document / 1000, estimate.nanoseconds_per_query / 1000);
+}
+
+void print_text(const Inspection& inspection) {
+  std::cout << "Inputs:\n";
+  for (const Inspection::Input& input : inspection.inputs) {
+    fmt::print(std::cout, "  {}: {}{}{}\n", input.name, input.dtype, input.shape,
+               input.open_sizes.empty() ? "" : ", with open sizes");
+  }
+  std::cout << "Outputs:\n";
+  if (inspection.conversion) {
+    for (const expr::Output& output : inspection.conversion->program.outputs) {
+      fmt::print(std::cout, "  {}: {} as {}\n", output.name, output.dtype, output.type.to_string());
+    }
+  } else {
+    for (const std::string& name : inspection.outputs) std::cout << "  " << name << '\n';
+  }
+  const auto print_counts = [](std::string_view title, const std::map<std::string, int>& counts) {
+    std::vector<std::string> parts;
+    for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} {}", name, count));
+    fmt::print(std::cout, "{}: {}\n", title, fmt::join(parts, ", "));
+  };
+  print_counts("Opsets", inspection.opsets);
+  print_counts("Operators", inspection.operators);
+  if (inspection.conversion)
+    print_conversion(inspection.conversion->program, inspection.estimate);
+  else
+    std::cout << "\nIt cannot be converted:\n";
+  for (const Diagnostic& obstacle : inspection.obstacles)
+    std::cout << "  " << obstacle.to_string("    ") << '\n';
+  for (const std::string& caveat : inspection.caveats) std::cout << "Caveat: " << caveat << '\n';
+  for (const std::string& advice : inspection.advice) std::cout << "Advice: " << advice << '\n';
+}
+
+void print_json(const Inspection& inspection) {
+  Json json = {{"format_version", 1},         {"convertible", inspection.conversion.has_value()},
+               {"inputs", Json::array()},     {"outputs", inspection.outputs},
+               {"opsets", inspection.opsets}, {"operators", inspection.operators},
+               {"obstacles", Json::array()},  {"caveats", inspection.caveats},
+               {"advice", inspection.advice}};
+  for (const Inspection::Input& input : inspection.inputs) {
+    json["inputs"].push_back({{"name", input.name},
+                              {"dtype", input.dtype},
+                              {"shape", input.shape},
+                              {"open_sizes", input.open_sizes}});
+  }
+  for (const Diagnostic& obstacle : inspection.obstacles)
+    json["obstacles"].push_back(to_json(obstacle));
+  if (inspection.conversion) {
+    const expr::Estimate& estimate = inspection.estimate;
+    json["microseconds_per_document"] = estimate.nanoseconds_per_document / 1000;
+    json["microseconds_per_query"] = estimate.nanoseconds_per_query / 1000;
+    json["chained_functions"] = estimate.chained_functions;
+    json["nested_operations"] = estimate.levels;
+    json["constants"] = Json::array();
+    for (const expr::Constant& constant : inspection.conversion->program.constants) {
+      json["constants"].push_back({{"name", constant.name},
+                                   {"type", constant.type.to_string()},
+                                   {"bytes", constant.cells.bytes().size()}});
+    }
+    for (const expr::FunctionCost& function : estimate.functions) {
+      json["functions"].push_back({{"name", function.name},
+                                   {"side", to_string(function.side)},
+                                   {"needed", function.is_needed},
+                                   {"microseconds", function.nanoseconds / 1000},
+                                   {"kernels", kernel_names(function)},
+                                   {"calls", function.calls}});
+    }
+  }
+  std::cout << to_text(json, 2) << '\n';
+}
+
+void print_dot(const expr::Estimate& estimate) {
+  constexpr std::array colours = {"lightgrey", "lightblue", "orange"};
+  std::cout << "digraph {\n  label=\"blue: once per query, orange: for each document\"\n  node "
+               "[shape=box, style=filled]\n";
+  for (const expr::FunctionCost& function : estimate.functions) {
+    fmt::print(std::cout, "  {0} [fillcolor={1}, label=\"{0}\\n{2:.2f} us\"]\n", function.name,
+               colours.at(static_cast<std::size_t>(function.side)), function.nanoseconds / 1000);
+    for (const std::string& callee : function.calls)
+      fmt::print(std::cout, "  {} -> {}\n", callee, function.name);
+  }
+  std::cout << "}\n";
+}
+
+}  // namespace
+
+int run_inspect(const Job& job, Report report, Reporter& reporter) {
+  const Inspection inspection = inspect(source_of(job), options_of(job));
+  switch (report) {
+    case Report::text: print_text(inspection); break;
+    case Report::json: print_json(inspection); break;
+    case Report::dot:
+      if (!inspection.conversion) throw Error(Fault::unsupported, job.model, inspection.obstacles);
+      print_dot(inspection.estimate);
+      break;
+    case Report::starter:
+      write_starter_project(default_project, job, inspection);
+      reporter.report(
+          default_project.string(),
+          {.severity = Severity::note, .message = "written; edit it, and run 'onnx2expr build'"});
+      break;
+  }
+  return 0;
+}
+
+}  // namespace onnx2expr::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "importer/diagnostic.h"
+
+namespace onnx2expr::cli {
+
+using Json = nlohmann::ordered_json;
+
+/// Names from a model need not be valid UTF-8.
+inline std::string to_text(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+inline Json to_json(const Diagnostic& diagnostic) {
+  return {{"severity", to_string(diagnostic.severity)},
+          {"message", diagnostic.message},
+          {"hint", diagnostic.hint},
+          {"node", diagnostic.node},
+          {"op_type", diagnostic.op_type},
+          {"opset", diagnostic.opset}};
+}
+
+}  // namespace onnx2expr::cli

@@ -1,0 +1,54 @@
+#include <csignal>
+#include <iostream>
+
+#include "apps/cli/commands.h"
+
+namespace onnx2expr::cli {
+namespace {
+
+int dispatch(const Invocation& invocation, Reporter& reporter) {
+  if (!invocation.answer.empty()) {
+    std::cout << invocation.answer;
+    return 0;
+  }
+  switch (invocation.command) {
+    case Command::inspect: return run_inspect(invocation.job, invocation.report, reporter);
+    case Command::verify: return run_verify(invocation.job, reporter, std::cout);
+    case Command::eval: return run_eval(invocation);
+    case Command::build: return run_build(invocation, reporter);
+    case Command::ops: return run_ops();
+    default: return run_convert(invocation.job, reporter);
+  }
+}
+
+int run(std::vector<std::string> arguments) {
+  Invocation invocation;
+  const auto fail = [&](const Error& error) {
+    return Reporter(invocation.diagnostics, false).fail(error);
+  };
+  try {
+    parse_arguments(std::move(arguments), invocation);
+    Reporter reporter(invocation.diagnostics, invocation.quiet);
+    const int status = dispatch(invocation, reporter);
+    return std::cout.flush() ? status
+                             : fail({Fault::output, "", "cannot write to standard output"});
+  } catch (const Error& error) {
+    return fail(error);
+  } catch (const std::filesystem::filesystem_error& error) {
+    return fail({Fault::output, error.path1().string(), error.code().message()});
+  } catch (const std::exception& error) {
+    return fail({Fault::unsupported, invocation.job.model,
+                 std::string("internal error: ") + error.what(), "please report it"});
+  }
+}
+
+}  // namespace
+}  // namespace onnx2expr::cli
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only reporting can throw
+  // A closed pipe and a full quota become errors that can be reported.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::ios::sync_with_stdio(false);
+  return onnx2expr::cli::run({argv + 1, argv + argc});
+}

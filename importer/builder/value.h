@@ -1,0 +1,123 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "expr/ir/graph.h"
+#include "importer/builder/array.h"
+#include "importer/builder/layout.h"
+#include "importer/limits.h"
+
+namespace onnx2expr::importer {
+
+class Builder;
+
+/// An ONNX tensor of known shape: a Layout over either constant cells or an IR node.
+///
+/// The node never has a dimension of size 1, which would cost the backend its fast kernels. A value
+/// of one cell is therefore a scalar in Vespa, whatever its rank in ONNX.
+class Value {
+ public:
+  Value(Builder& builder, Array array)
+      : Value(builder, std::make_shared<const Array>(std::move(array))) {}
+  Value(Builder& builder, std::shared_ptr<const Array> array);
+  /// `names` holds the node's dimension for each axis, or "" where the value does not vary.
+  Value(Builder& builder, DType dtype, expr::Id node, const Shape& shape, const expr::Names& names);
+
+  Builder& builder() const { return *builder_; }
+  expr::Graph& graph() const;
+
+  DType dtype() const { return dtype_; }
+  const Layout& layout() const { return layout_; }
+  Shape shape() const { return layout_.shape(); }
+  std::int64_t rank() const { return std::ssize(layout_.axes); }
+  /// The size of an axis, which counts from the end if it is negative.
+  std::int64_t dim(std::int64_t axis) const { return axis_at(axis).size; }
+  bool varies(std::int64_t axis) const { return axis_at(axis).varies(); }
+  std::int64_t size() const { return cell_count(shape()); }
+  /// The number of cells, with each repeated one counted once.
+  std::int64_t distinct_size() const { return cell_count(layout_.without_repeats().shape()); }
+
+  /// A value with no cells is always constant, since Vespa has no empty tensors.
+  bool is_constant() const { return array_ != nullptr; }
+  const std::shared_ptr<const Array>& array() const { return array_; }
+  expr::Id node() const { return node_; }
+  /// If a string value has one, its cells are positions in it. Otherwise they are hashes.
+  const std::shared_ptr<const Strings>& vocabulary() const { return vocabulary_; }
+
+  /// The cells of a constant, in row-major order.
+  std::vector<Scalar> cells() const;
+  Ints integers() const;
+  /// The one number in every cell, if this is such a constant.
+  std::optional<Scalar> splat() const;
+
+  /// Another view of the same storage.
+  Value with_layout(Layout layout) const;
+  /// The same layout over another node of the same dimensions.
+  Value with_node(expr::Id node) const;
+  /// The same cells under another type that has the same cell type and holds them all.
+  Value with_dtype(DType dtype) const;
+  Value with_vocabulary(std::shared_ptr<const Strings> vocabulary) const;
+  /// A constant scalar of this value's type.
+  Value like(const Scalar& number) const;
+
+ private:
+  const Axis& axis_at(std::int64_t axis) const {
+    return layout_.axes[normalize_axis(axis, rank())];
+  }
+
+  Builder* builder_;
+  DType dtype_;
+  Layout layout_;
+  std::shared_ptr<const Array> array_;
+  expr::Id node_ = 0;
+  std::shared_ptr<const Strings> vocabulary_;
+};
+
+using Values = std::vector<Value>;
+
+/// Throws Failure for a shape that is invalid or past the limit.
+void check_size(const Shape& shape, const Limits& limits);
+
+/// Owns the IR of one conversion, makes constants, and holds both to the limits.
+class Builder {
+ public:
+  explicit Builder(const Limits& limits) : limits_(limits), foldable_(limits.folded_cells) {}
+
+  expr::Graph& graph() { return graph_; }
+  const Limits& limits() const { return limits_; }
+
+  void check(const Shape& shape) const { check_size(shape, limits_); }
+  /// Zeros, counted against the limit on folding.
+  Array allocate(DType dtype, const Shape& shape);
+  /// Counts work that is about as costly as folding so many cells.
+  void charge(std::int64_t cells);
+  /// Weights from the model, which entitle it to some folding.
+  Value stored(std::shared_ptr<const Array> array);
+
+  Value scalar(const Scalar& number, DType dtype);
+  Value filled(const Shape& shape, const Scalar& number, DType dtype);
+  /// 0, 1, 2, ...
+  Value iota(std::int64_t count, DType dtype = DType::int64);
+
+  template <typename Number>
+  Value vector(const std::vector<Number>& numbers, DType dtype, std::string name = {}) {
+    Array array(dtype, {std::ssize(numbers)});
+    array.name = std::move(name);
+    for (std::int64_t i = 0; i < array.size(); ++i) {
+      if constexpr (std::is_integral_v<Number>) {
+        array.set(i, Scalar::integer(numbers[i]));
+      } else {
+        array.set(i, numbers[i]);
+      }
+    }
+    return stored(std::make_shared<const Array>(std::move(array)));
+  }
+
+ private:
+  expr::Graph graph_;
+  Limits limits_;
+  std::int64_t foldable_;
+};
+
+}  // namespace onnx2expr::importer

@@ -1,0 +1,23 @@
+#include "importer/graph/item.h"
+
+#include "importer/failure.h"
+
+namespace onnx2expr::importer {
+
+Item Item::sequence(Values elements) {
+  Item item;
+  item.content = std::move(elements);
+  return item;
+}
+
+const Value& Item::tensor() const {
+  if (const auto* value = std::get_if<Value>(&content)) return *value;
+  throw invalid("a tensor is needed where there is {}", is_absent() ? "nothing" : "a sequence");
+}
+
+const Values& Item::elements() const {
+  if (const auto* values = std::get_if<Values>(&content)) return *values;
+  throw invalid("a sequence is needed where there is {}", is_absent() ? "nothing" : "a tensor");
+}
+
+}  // namespace onnx2expr::importer

@@ -1,0 +1,277 @@
+#include "importer/graph/node.h"
+
+#include <set>
+
+#include "importer/builder/placement.h"
+#include "importer/builder/views.h"
+#include "importer/graph/padding.h"
+#include "importer/graph/scope.h"
+
+namespace onnx2expr::importer {
+namespace {
+
+const Item absent;
+
+/// The model's inputs that a run-time value depends on.
+std::set<std::string> inputs_behind(const Value& value) {
+  std::set<std::string> names;
+  const expr::Id root = value.node();
+  for (const expr::Id id : expr::reachable(value.graph(), {&root, 1})) {
+    if (value.graph()[id].op == expr::Op::reference) names.insert(value.graph().label(id));
+  }
+  return names;
+}
+
+template <typename T>
+const T& or_empty(const T* list) {
+  static const T empty;
+  return list == nullptr ? empty : *list;
+}
+
+}  // namespace
+
+Diagnostic describe(const model::Node& node, int opset, std::string message, std::string hint) {
+  return {.message = std::move(message),
+          .hint = std::move(hint),
+          .node = node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name,
+          .op_type = node.op_type,
+          .opset = opset};
+}
+
+Node::Node(Scope& scope, const model::Node& definition, int opset, std::vector<const Item*> inputs)
+    : scope_(scope),
+      definition_(definition),
+      opset_(opset),
+      schema_(Schema::find(definition.domain, definition.op_type, opset)),
+      inputs_(std::move(inputs)) {
+  for (const Item*& input : inputs_) {
+    if (input == nullptr) input = &absent;
+  }
+}
+
+Builder& Node::builder() const { return scope_.context().builder; }
+
+const Item& Node::item(std::size_t index) const {
+  return index < inputs_.size() ? *inputs_[index] : absent;
+}
+
+const Value& Node::input(std::size_t index) const {
+  if (!has_input(index)) throw invalid("its input {} is missing", index);
+  return item(index).tensor();
+}
+
+std::optional<Value> Node::optional_input(std::size_t index) const {
+  return has_input(index) ? std::optional(input(index)) : std::nullopt;
+}
+
+Values Node::inputs(std::size_t first) const {
+  Values values;
+  for (std::size_t i = first; i < inputs_.size(); ++i) values.push_back(input(i));
+  return values;
+}
+
+const Value& Node::constant_input(std::size_t index) const {
+  const Value& value = input(index);
+  if (value.is_constant()) return value;
+  const std::set<std::string> sources = inputs_behind(value);
+  throw unsupported("'{}' decides a shape, but is known only at run time",
+                    definition_.inputs[index])
+      .with_hint(sources.empty() ? ""
+                                 : fmt::format("if it never changes, add --const {}=VALUE",
+                                               fmt::join(sources, "=VALUE --const ")));
+}
+
+std::int64_t Node::integer_input(std::size_t index) const {
+  return reshape(constant_input(index), {}).integers()[0];
+}
+
+bool Node::has_output(std::size_t index) const {
+  return index < output_count() && !definition_.outputs[index].empty();
+}
+
+const model::Attribute* Node::find(std::string_view name) const {
+  const auto look_in = [](const model::Attributes& attributes, std::string_view key) {
+    const auto found = attributes.find(key);
+    return found == attributes.end() ? nullptr : &found->second;
+  };
+  const model::Attribute* own = look_in(definition_.attributes, name);
+  if (const auto* reference = std::get_if<model::Reference>(own)) {
+    own = look_in(scope_.frame().arguments, reference->name);
+  }
+  if (own != nullptr || !schema_) return own;
+  std::optional<model::Attribute> fallback = schema_->default_of(std::string(name));
+  return fallback ? &defaults_.try_emplace(std::string(name), std::move(*fallback)).first->second
+                  : nullptr;
+}
+
+template <typename T>
+const T* Node::get(std::string_view name, bool required) const {
+  const model::Attribute* attribute = find(name);
+  if (attribute == nullptr && !required) return nullptr;
+  if (const T* value = std::get_if<T>(attribute)) return value;
+  throw invalid("its attribute '{}' is {}", name,
+                attribute == nullptr ? "missing" : "of the wrong type");
+}
+
+std::int64_t Node::integer(std::string_view name, std::optional<std::int64_t> fallback) const {
+  const auto* value = get<std::int64_t>(name, !fallback);
+  return value != nullptr ? *value : fallback.value_or(0);
+}
+
+double Node::real(std::string_view name, std::optional<double> fallback) const {
+  const auto* value = get<float>(name, !fallback);
+  return value != nullptr ? *value : fallback.value_or(0);
+}
+
+std::string Node::text(std::string_view name, std::optional<std::string> fallback) const {
+  const auto* value = get<std::string>(name, !fallback);
+  return value != nullptr ? *value : std::move(fallback).value_or("");
+}
+
+std::size_t Node::choice(std::string_view name,
+                         std::initializer_list<std::string_view> choices) const {
+  const std::string value = text(name, std::string(*choices.begin()));
+  const auto* found = std::ranges::find(choices, value);
+  if (found == choices.end()) {
+    throw invalid("its attribute '{}' is '{}', but must be one of {}", name, value,
+                  fmt::join(std::span(choices), ", "));
+  }
+  return static_cast<std::size_t>(found - choices.begin());
+}
+
+const Ints& Node::ints(std::string_view name) const { return or_empty(get<Ints>(name, false)); }
+
+const std::vector<float>& Node::reals(std::string_view name) const {
+  return or_empty(get<std::vector<float>>(name, false));
+}
+
+const Strings& Node::texts(std::string_view name) const {
+  return or_empty(get<Strings>(name, false));
+}
+
+Value Node::tensor(std::string_view name) const {
+  Builder& b = builder();
+  if (has_of_type<std::int64_t>(name))
+    return b.scalar(Scalar::integer(integer(name)), DType::int64);
+  if (has_of_type<float>(name)) return b.scalar(real(name), DType::float32);
+  if (has_of_type<std::string>(name)) return {b, Array({}, Strings{text(name)})};
+  if (has_of_type<Ints>(name)) return b.vector(ints(name), DType::int64, std::string(name));
+  if (has_of_type<std::vector<float>>(name))
+    return b.vector(reals(name), DType::float32, std::string(name));
+  if (has_of_type<Strings>(name)) return {b, Array({std::ssize(texts(name))}, texts(name))};
+  return b.stored(get<model::Weights>(name, true)->get());
+}
+
+const model::Graph& Node::graph(std::string_view name) const {
+  return **get<std::shared_ptr<const model::Graph>>(name, true);
+}
+
+std::optional<Ints> Node::ints_or_input(std::string_view name, std::size_t index) const {
+  if (has_input(index)) return constant_input(index).integers();
+  return has(name) ? std::optional(ints(name)) : std::nullopt;
+}
+
+model::Attributes Node::attributes() const {
+  model::Attributes all;
+  for (const auto& [name, unresolved] : definition_.attributes) {
+    if (const model::Attribute* attribute = find(name)) all.emplace(name, *attribute);
+  }
+  return all;
+}
+
+Signatures Node::signatures() const {
+  Signatures all;
+  for (const Item* input : inputs_) {
+    all.emplace_back();
+    if (input->is_tensor()) all.back() = {input->tensor().dtype(), input->tensor().shape()};
+  }
+  return all;
+}
+
+Items Node::run(const model::Graph& subgraph, const Items& arguments) {
+  if (arguments.size() != subgraph.inputs.size()) {
+    throw invalid("its subgraph takes {} inputs, but is given {}", subgraph.inputs.size(),
+                  arguments.size());
+  }
+  Items results =
+      Scope(scope_.context(), scope_.frame(), subgraph, &scope_).run(arguments, subgraph.outputs);
+  for (const Item& result : results) overflow_ = either_overflow(overflow_, result.overflow);
+  return results;
+}
+
+Items Node::call(const model::Function& function, bool is_definition) {
+  const model::Graph& body = function.body;
+  if (inputs_.size() > body.inputs.size() || output_count() > body.outputs.size()) {
+    throw invalid("it has more inputs or outputs than the function that it calls");
+  }
+  Frame frame{function.opsets, attributes(), is_definition};
+  frame.arguments.insert(function.defaults.begin(), function.defaults.end());
+  if (is_definition) {
+    for (const model::Node& node : body.nodes) {
+      for (const auto& [name, attribute] : node.attributes) {
+        const auto* reference = std::get_if<model::Reference>(&attribute);
+        const model::Attribute* value = reference == nullptr ? nullptr : find(reference->name);
+        if (value != nullptr) frame.arguments.emplace(reference->name, *value);
+      }
+    }
+  }
+  Items arguments;
+  for (std::size_t i = 0; i < body.inputs.size(); ++i) arguments.push_back(item(i));
+  Strings wanted;
+  for (std::size_t i = 0; i < output_count(); ++i) {
+    wanted.push_back(has_output(i) ? body.outputs[i] : "");
+  }
+  return Scope(scope_.context(), frame, body, nullptr).run(arguments, wanted);
+}
+
+Items Node::expand() {
+  std::optional<model::Function> function =
+      schema_ ? schema_->expand(definition_, attributes(), signatures(), opset_) : std::nullopt;
+  if (!function) throw unsupported("ONNX gives no definition of the operator for these operands");
+  function->opsets.try_emplace(definition_.domain, opset_);
+  return call(*function, true);
+}
+
+void Node::count_unrolled_step() const { scope_.context().count_node(); }
+
+std::int64_t Node::max_length() const {
+  if (const std::optional<std::int64_t> length = scope_.context().max_length) return *length;
+  throw unsupported("the size of its result depends on the input")
+      .with_hint("give an upper bound with --max-length");
+}
+
+Value Node::annotate(const Value& value, std::string_view role, std::string comment) const {
+  if (value.is_constant()) return value;
+  expr::Graph& graph = builder().graph();
+  const expr::ScopedLabel label(graph, fmt::format("{}_{}", graph.current_label(), role));
+  scope_.context().comments[graph.current_label()] = std::move(comment);
+  return value.with_node(graph.function(value.node()));
+}
+
+void Node::warn(std::string message) const {
+  Diagnostic warning = describe(definition_, opset_, std::move(message));
+  warning.severity = Severity::warning;
+  scope_.context().remark(std::move(warning));
+}
+
+Items Node::lower(const Operator& op) {
+  if (schema_) {
+    schema_->check_form(definition_);
+    // ONNX's own definitions do not always keep to the types of the operators that they use.
+    if (!scope_.frame().is_definition) schema_->check_types(signatures());
+  }
+  for (const Item* input : inputs_) {
+    if (input->length && op.padding == Padding::refused) throw cannot_take_padding();
+    overflow_ = either_overflow(overflow_, input->overflow);
+  }
+  Items results = op.lower(*this).items;
+  for (Item& result : results) {
+    if (op.padding == Padding::cellwise && result.is_tensor()) {
+      result.length = common_length(inputs_, result.tensor().rank());
+    }
+    result.overflow = either_overflow(result.overflow, overflow_);
+  }
+  return results;
+}
+
+}  // namespace onnx2expr::importer

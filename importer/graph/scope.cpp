@@ -1,0 +1,212 @@
+#include "importer/graph/scope.h"
+
+#include <unordered_set>
+
+#include "expr/error.h"
+#include "importer/graph/dispatch.h"
+#include "importer/graph/node.h"
+
+namespace onnx2expr::importer {
+namespace {
+
+/// A node's inputs, and then the values that its subgraphs capture.
+const std::string* dependency(const model::Node* node, std::size_t index) {
+  if (node == nullptr) return nullptr;
+  if (index < node->inputs.size()) return &node->inputs[index];
+  index -= node->inputs.size();
+  return index < node->captures.size() ? &node->captures[index] : nullptr;
+}
+
+}  // namespace
+
+Scope::Scope(Context& context, const Frame& frame, const model::Graph& graph, Scope* outer)
+    : context_(context), frame_(frame), graph_(graph), outer_(outer) {
+  if (context.nesting > context.builder.limits().nesting) {
+    throw invalid("subgraphs and functions nest past the limit of {} levels",
+                  context.builder.limits().nesting)
+        .with_hint("a function may be calling itself; otherwise raise it with --limit nesting=N");
+  }
+  context.count_node();
+  for (const auto& [name, weights] : graph.initializers) {
+    define(name, [&context, &weights] { return context.builder.stored(weights.get()); });
+  }
+  for (const model::Node& node : graph.nodes) {
+    operations_.push_back({.node = &node});
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+      if (!node.outputs[i].empty()) declare(node.outputs[i], {&operations_.back(), i});
+    }
+  }
+  ++context.nesting;
+}
+
+void Scope::declare(std::string_view name, Source source) {
+  if (!values_.emplace(name, source).second) throw invalid("the value '{}' is defined twice", name);
+}
+
+void Scope::define(const std::string& name, std::function<Item()> make) {
+  operations_.push_back({.make = std::move(make), .name = name});
+  declare(name, {&operations_.back(), 0});
+}
+
+Scope::Source Scope::find(std::string_view name) const {
+  for (const Scope* scope = this; scope != nullptr; scope = scope->outer_) {
+    const auto found = scope->values_.find(name);
+    if (found != scope->values_.end()) return found->second;
+  }
+  return {};
+}
+
+const model::Node* Scope::producer(std::string_view name) const {
+  const Source source = find(name);
+  return source.operation == nullptr ? nullptr : source.operation->node;
+}
+
+Items Scope::run(const Items& arguments, const Strings& names) {
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    define(graph_.inputs[i].name, [&argument = arguments[i]] { return argument; });
+  }
+  return resolve(names);
+}
+
+Items Scope::resolve(const Strings& names) {
+  Items items;
+  std::vector<const Operation*> failed;
+  for (const std::string& name : names) {
+    items.emplace_back();
+    if (name.empty()) continue;
+    const Source source = find(name);
+    if (source.operation == nullptr) throw invalid("no node makes the output '{}'", name);
+    resolve(*source.operation);
+    if (source.operation->state == Operation::State::done) {
+      items.back() = source.operation->results[source.output];
+    } else {
+      failed.push_back(source.operation);
+    }
+  }
+  if (!failed.empty()) throw gather(std::move(failed));
+  return items;
+}
+
+// The stack is explicit because a graph may be a chain of any length. What a subgraph captures is
+// resolved before its node is lowered, so this only ever starts operations of its own scope.
+void Scope::resolve(Operation& target) {
+  std::vector<std::pair<Operation*, std::size_t>> stack;
+  const auto start = [&](Operation* operation) {
+    if (operation == nullptr || operation->state != Operation::State::waiting) return;
+    operation->state = Operation::State::started;
+    stack.emplace_back(operation, 0);
+  };
+  start(&target);
+  while (!stack.empty()) {
+    auto& [operation, next] = stack.back();
+    if (const std::string* name = dependency(operation->node, next++)) {
+      start(find(*name).operation);
+    } else {
+      finish(*operation);
+      stack.pop_back();
+    }
+  }
+}
+
+void Scope::finish(Operation& operation) {
+  try {
+    std::vector<const Item*> inputs;
+    bool blocked = false;
+    for (std::size_t i = 0; const std::string* name = dependency(operation.node, i); ++i) {
+      const auto [source, output] = find(*name);
+      if (source == nullptr && !name->empty())
+        throw invalid("its input '{}' is not defined", *name);
+      if (source != nullptr && source->state == Operation::State::started) {
+        throw invalid("the graph has a cycle through its input '{}'", *name);
+      }
+      const bool failed = source != nullptr && source->state == Operation::State::failed;
+      if (failed) operation.failed_inputs.push_back(source);
+      // A captured value matters only if the branch that reads it is taken.
+      if (i >= operation.node->inputs.size()) continue;
+      blocked |= failed;
+      inputs.push_back(source == nullptr || failed ? nullptr : &source->results[output]);
+    }
+    if (!blocked) {
+      operation.results = lower(operation, std::move(inputs));
+      operation.state = Operation::State::done;
+      return;
+    }
+    operation.problems = find_unknown_operators(context_, frame_.opsets, *operation.node);
+  } catch (const Failure& failure) {
+    report(operation, failure);
+  } catch (const expr::Error& error) {
+    report(operation, unsupported("Vespa cannot express it: {}", error.what()));
+  } catch (Obstacles& inner) {
+    operation.problems = std::move(inner.entries);
+    const model::Node& node = *operation.node;
+    for (auto& [fault, diagnostic] : operation.problems) {
+      // The user knows nothing of the nodes in ONNX's definition of an operator.
+      if (!diagnostic.node.empty() || diagnostic.op_type.empty()) continue;
+      diagnostic = describe(node, opset_of(context_, frame_.opsets, node), diagnostic.message,
+                            diagnostic.hint);
+      if (frame_.is_definition) diagnostic.node.clear();
+    }
+  }
+  operation.state = Operation::State::failed;
+}
+
+Items Scope::lower(Operation& operation, std::vector<const Item*> inputs) {
+  expr::Graph& graph = context_.builder.graph();
+  if (operation.node == nullptr) {
+    const expr::ScopedLabel label(graph, std::string(operation.name));
+    return {operation.make()};
+  }
+  const model::Node& node = *operation.node;
+  context_.count_node();
+  const bool has_name = !frame_.is_definition && !node.outputs.empty() && !node.outputs[0].empty();
+  const expr::ScopedLabel label(graph, has_name ? node.outputs[0] : graph.current_label());
+  const int opset = opset_of(context_, frame_.opsets, node);
+  Items results =
+      Node(*this, node, opset, std::move(inputs)).lower(find_operator(context_, node, opset));
+  for (std::size_t i = results.size(); i < node.outputs.size(); ++i) {
+    if (!node.outputs[i].empty()) throw unsupported("its output {} cannot be computed", i);
+  }
+  return results;
+}
+
+void Scope::report(Operation& operation, const Failure& failure) const {
+  Diagnostic diagnostic{.message = failure.what(), .hint = failure.hint};
+  if (const model::Node* node = operation.node) {
+    diagnostic =
+        describe(*node, opset_of(context_, frame_.opsets, *node), failure.what(), failure.hint);
+    if (frame_.is_definition) diagnostic.node.clear();
+  }
+  operation.problems.push_back({failure.fault, std::move(diagnostic)});
+}
+
+Obstacles Scope::gather(std::vector<const Operation*> failed) {
+  std::vector<Obstacles::Entry> entries;
+  std::unordered_set<const Operation*> seen;
+  std::unordered_set<std::string> said;
+  // Inputs first, so that the list reads in the order of the graph.
+  std::vector<std::pair<const Operation*, bool>> stack;
+  const auto push = [&](const std::vector<const Operation*>& operations) {
+    for (auto each = operations.rbegin(); each != operations.rend(); ++each) {
+      stack.emplace_back(*each, false);
+    }
+  };
+  push(failed);
+  while (!stack.empty()) {
+    const auto [operation, expanded] = stack.back();
+    stack.pop_back();
+    if (expanded) {
+      for (const Obstacles::Entry& entry : operation->problems) {
+        // Every node that comes after a limit is passed would say the same.
+        const bool is_limit = entry.diagnostic.hint.find("--limit") != std::string::npos;
+        const std::string key = is_limit ? entry.diagnostic.message : entry.diagnostic.to_string();
+        if (said.insert(key).second) entries.push_back(entry);
+      }
+    } else if (seen.insert(operation).second) {
+      stack.emplace_back(operation, true);
+      push(operation->failed_inputs);
+    }
+  }
+  return Obstacles(std::move(entries));
+}
+
+}  // namespace onnx2expr::importer

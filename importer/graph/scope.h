@@ -1,0 +1,88 @@
+#pragma once
+
+#include <deque>
+#include <exception>
+#include <functional>
+#include <string_view>
+#include <unordered_map>
+
+#include "importer/failure.h"
+#include "importer/graph/context.h"
+
+namespace onnx2expr::importer {
+
+/// Everything in the way of the values that were asked for.
+struct Obstacles : std::exception {
+  struct Entry {
+    Fault fault;
+    Diagnostic diagnostic;
+  };
+
+  explicit Obstacles(std::vector<Entry> all) : entries(std::move(all)) {}
+
+  std::vector<Entry> entries;
+};
+
+/// One instance of a graph: the model's own, a branch, one turn of a loop, or one call of a
+/// function.
+///
+/// Each node, initializer and input is an Operation, which is lowered when a value that it makes is
+/// first asked for. So dead nodes are never lowered, and their weights are never decoded.
+class Scope {
+ public:
+  /// `outer` is where a subgraph finds the names that it does not define.
+  Scope(Context& context, const Frame& frame, const model::Graph& graph, Scope* outer);
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+  ~Scope() { --context_.nesting; }
+
+  Context& context() const { return context_; }
+  const Frame& frame() const { return frame_; }
+
+  /// Defines an input, which `make` gives on demand.
+  void define(const std::string& name, std::function<Item()> make);
+  bool defines(std::string_view name) const { return values_.contains(name); }
+
+  /// The named values; "" gives an absent item. Throws Obstacles, after trying all that it can.
+  Items resolve(const Strings& names);
+  /// Defines the graph's inputs as `arguments`, and resolves `names`.
+  Items run(const Items& arguments, const Strings& names);
+
+  /// The node that makes a value, if a node does.
+  const model::Node* producer(std::string_view name) const;
+
+ private:
+  struct Operation {
+    enum class State : std::uint8_t { waiting, started, done, failed };
+
+    const model::Node* node = nullptr;
+    std::function<Item()> make = {};  ///< For an input or an initializer.
+    std::string_view name = {};
+    State state = State::waiting;
+    Items results = {};
+    std::vector<Obstacles::Entry> problems = {};
+    std::vector<const Operation*> failed_inputs = {};
+  };
+
+  struct Source {
+    Operation* operation = nullptr;
+    std::size_t output = 0;
+  };
+
+  void declare(std::string_view name, Source source);
+  Source find(std::string_view name) const;
+  void resolve(Operation& target);
+  void finish(Operation& operation);
+  Items lower(Operation& operation, std::vector<const Item*> inputs);
+  void report(Operation& operation, const Failure& failure) const;
+  static Obstacles gather(std::vector<const Operation*> failed);
+
+  Context& context_;
+  const Frame& frame_;
+  const model::Graph& graph_;
+  Scope* outer_;
+  std::deque<Operation> operations_;
+  std::unordered_map<std::string_view, Source> values_;
+};
+
+}  // namespace onnx2expr::importer

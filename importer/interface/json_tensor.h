@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "importer/builder/array.h"
+
+/// Tensors as a JSON number, string or nested array. Both functions throw Failure.
+namespace onnx2expr::importer {
+
+/// A float may also be null, which is NaN, or one of "NaN", "Infinity" and "-Infinity".
+Array json_to_tensor(const nlohmann::json& json, DType dtype);
+Array parse_json_tensor(std::string_view text, DType dtype);
+
+}  // namespace onnx2expr::importer

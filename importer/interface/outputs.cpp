@@ -1,0 +1,169 @@
+#include "importer/interface/outputs.h"
+
+#include <algorithm>
+
+#include "expr/emit/cut.h"
+#include "expr/optimize/rewrite.h"
+#include "importer/builder/builder.h"
+#include "importer/builder/placement.h"
+#include "importer/graph/dispatch.h"
+#include "importer/graph/node.h"
+#include "importer/graph/padding.h"
+#include "importer/interface/score.h"
+#include "importer/interface/source.h"
+
+namespace onnx2expr::importer {
+namespace {
+
+void require_value(const Scope& scope, const std::string& name, std::string_view flag) {
+  if (scope.defines(name)) return;
+  const model::Graph& graph = scope.context().model.graph;
+  Strings names;
+  for (const model::Node& node : graph.nodes)
+    names.insert(names.end(), node.outputs.begin(), node.outputs.end());
+  throw wrong_usage("{}: the model has no value '{}'", flag, name)
+      .with_hint(real_names("outputs", name, graph.outputs) + "; " +
+                 real_names("values", name, names));
+}
+
+/// A failure as an obstacle at the node that makes the value `name`.
+Obstacles::Entry blame(const Scope& scope, const std::string& name, const Failure& failure) {
+  const model::Node* node = scope.producer(name);
+  if (node == nullptr)
+    return {failure.fault, {.message = failure.what(), .hint = failure.hint, .node = name}};
+  const int opset = opset_of(scope.context(), scope.frame().opsets, *node);
+  return {failure.fault, describe(*node, opset, failure.what(), failure.hint)};
+}
+
+/// The numbers that Vespa is to show for an item.
+Value visible_cells(const std::string& name, const Item& item) {
+  if (!item.is_tensor()) {
+    throw unsupported("the output '{}' is a sequence or an optional, but functions give tensors",
+                      name)
+        .with_hint("name a tensor before it with --output");
+  }
+  Value value = item.tensor();
+  if (value.size() == 0) {
+    throw unsupported("the output '{}' has the shape {}, but Vespa has no empty tensors", name,
+                      to_string(value.shape()));
+  }
+  if (value.dtype() == DType::string) {
+    if (!value.vocabulary())
+      throw unsupported("the output '{}' is text, of which Vespa sees only hashes", name);
+    value = value.with_vocabulary(nullptr).with_dtype(DType::int64);
+  }
+  return fill_padding(value, item.length, 0);
+}
+
+}  // namespace
+
+Outputs::Outputs(Scope& scope, const Options& options) : scope_(scope), options_(options) {
+  for (const std::string& name : options.outputs) require_value(scope, name, "--output");
+  for (const std::string& name : options.exposed) require_value(scope, name, "--expose");
+  const Strings& names =
+      options.outputs.empty() ? scope.context().model.graph.outputs : options.outputs;
+  Strings wanted = names;
+  wanted.insert(wanted.end(), options.exposed.begin(), options.exposed.end());
+  if (!options.score.empty()) {
+    wanted.push_back(scored_value(scope, options.score));
+    require_value(scope, wanted.back(), "--score");
+  }
+  const Items items = scope.resolve(wanted);
+
+  std::vector<Obstacles::Entry> obstacles;
+  for (std::size_t i = 0; i < names.size() + options.exposed.size(); ++i) {
+    try {
+      const auto same = std::ranges::find(outputs_, wanted[i],
+                                          [](const Entry& entry) { return entry.output.name; });
+      Entry entry = same != outputs_.end() ? *same : add_value(wanted[i], items[i]);
+      if (i < names.size())
+        outputs_.push_back(std::move(entry));
+      else
+        exposed_.push_back(entry.root);
+    } catch (const Failure& failure) {
+      obstacles.push_back(blame(scope, wanted[i], failure));
+    }
+  }
+  if (!obstacles.empty()) throw Obstacles(std::move(obstacles));
+
+  const std::optional<Score> score =
+      options.score.empty()
+          ? obvious_score(scope, names, {items.begin(), items.begin() + std::ssize(names)})
+          : chosen_score(options.score, wanted.back(), items.back());
+  if (!score) return;
+  const Item& item = items[std::ranges::find(wanted, score->value) - wanted.begin()];
+  const expr::ScopedLabel label(scope.context().builder.graph(), score->value);
+  const Value cell = row(flatten(visible_cells(score->value, item)), 0, score->offset);
+  score_ = add_root(place(show_overflow(cell, item.overflow), {}), "rank_score");
+}
+
+std::size_t Outputs::add_root(expr::Id id, const std::string& label) {
+  roots_.push_back(id);
+  labels_.push_back(label);
+  return roots_.size() - 1;
+}
+
+Outputs::Entry Outputs::add_value(const std::string& name, const Item& item) {
+  expr::Graph& graph = scope_.context().builder.graph();
+  const expr::ScopedLabel label(graph, name);
+  const Value cells = show_overflow(visible_cells(name, item), item.overflow);
+  const expr::Id id = place_fully(cells, interface_names(cells.rank()));
+  Entry entry{
+      {name, std::string(to_string(item.tensor().dtype())), "", graph.type(id), item.classes},
+      add_root(id, name)};
+  if (const auto& vocabulary = item.tensor().vocabulary()) {
+    entry.output.labels.assign(vocabulary->begin(), vocabulary->end());
+  }
+  if (item.length) {
+    entry.length_root =
+        add_root(place(show_overflow(item.length->count, item.overflow), {}), name + "_length");
+  }
+  return entry;
+}
+
+void Outputs::emit(expr::Program& program) const {
+  Context& context = scope_.context();
+  std::vector<expr::Root> roots;
+  for (std::size_t i = 0; i < roots_.size(); ++i) roots.push_back({roots_[i], labels_[i]});
+  expr::Names functions;
+  try {
+    functions = expr::emit(context.builder.graph(), roots, context.comments, program);
+  } catch (const expr::TooDeep& error) {
+    throw Obstacles({blame(scope_, error.label,
+                           unsupported("{}", error.what())
+                               .with_hint("serve a model this deep with Vespa's onnx() feature"))});
+  }
+  for (const Entry& entry : outputs_) {
+    program.outputs.push_back(entry.output);
+    program.outputs.back().function = functions[entry.root];
+    if (entry.length_root) program.outputs.back().length_function = functions[*entry.length_root];
+  }
+  for (const std::size_t root : exposed_) program.match_features.push_back(functions[root]);
+  if (score_) program.score_function = functions[*score_];
+  choose_phase(program);
+}
+
+void Outputs::choose_phase(expr::Program& program) const {
+  if (options_.stateless || options_.phase == Phase::none) return;
+  Context& context = scope_.context();
+  if (!score_) {
+    const std::string remedy = "pick one with --score 'OUTPUT[index or label]'";
+    if (options_.phase)
+      throw wrong_usage("--phase needs a score, and no output is the obvious one")
+          .with_hint(remedy);
+    context.remark({.severity = Severity::note,
+                    .message = "no output is the obvious score, so the profile has no phase",
+                    .hint = remedy});
+    return;
+  }
+  program.phase = options_.phase.value_or(Phase::first);
+  program.rerank_count = options_.rerank_count;
+  if (expr::find_sides(context.builder.graph())[roots_[*score_]] == expr::Side::document) return;
+  context.remark(
+      {.severity = Severity::warning,
+       .message = "the score depends on no document feature, so every document ties",
+       .hint = fmt::format("bind an input to one, as in --bind '{}=attribute(FIELD)'",
+                           program.inputs.empty() ? "INPUT" : program.inputs.back().name)});
+}
+
+}  // namespace onnx2expr::importer

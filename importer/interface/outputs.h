@@ -1,0 +1,42 @@
+#pragma once
+
+#include "expr/emit/emit.h"
+#include "importer/graph/scope.h"
+#include "importer/options.h"
+
+namespace onnx2expr::importer {
+
+/// The values that get functions which users call: outputs, their lengths, exposed values and the
+/// score.
+class Outputs {
+ public:
+  /// Resolves them all. Throws Obstacles or Failure.
+  Outputs(Scope& scope, const Options& options);
+
+  /// Their nodes, which optimisation replaces.
+  expr::Ids& roots() { return roots_; }
+
+  /// Emits their functions, and completes the program with its outputs and its phase.
+  void emit(expr::Program& program) const;
+
+ private:
+  struct Entry {
+    expr::Output output;
+    std::size_t root = 0;
+    std::optional<std::size_t> length_root = {};
+  };
+
+  std::size_t add_root(expr::Id id, const std::string& label);
+  Entry add_value(const std::string& name, const Item& item);
+  void choose_phase(expr::Program& program) const;
+
+  Scope& scope_;
+  const Options& options_;
+  expr::Ids roots_;
+  Strings labels_;
+  std::vector<Entry> outputs_;
+  std::vector<std::size_t> exposed_;
+  std::optional<std::size_t> score_;
+};
+
+}  // namespace onnx2expr::importer

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "importer/graph/scope.h"
+
+/// Which cell of which value a profile ranks by.
+namespace onnx2expr::importer {
+
+struct Score {
+  std::string value;
+  std::int64_t offset = 0;  ///< In row-major order.
+};
+
+/// The only output of floats if it has one cell, or the positive class of a binary classifier.
+std::optional<Score> obvious_score(const Scope& scope, const Strings& names, const Items& outputs);
+
+/// The name of the value in `OUTPUT` or `OUTPUT[...]`.
+std::string scored_value(const Scope& scope, const std::string& text);
+
+/// The cell that `text` picks from that value. Throws Failure.
+Score chosen_score(const std::string& text, const std::string& name, const Item& item);
+
+}  // namespace onnx2expr::importer

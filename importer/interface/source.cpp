@@ -1,0 +1,45 @@
+#include "importer/interface/source.h"
+
+#include <algorithm>
+
+#include "expr/error.h"
+#include "expr/spelling.h"
+#include "importer/graph/scope.h"
+#include "importer/onnx/loader.h"
+
+namespace onnx2expr::importer {
+
+model::Model load(const Source& source, const Limits& limits) {
+  return source.bytes ? parse_model(*source.bytes, {}, limits) : load_model(source.file, limits);
+}
+
+void report_for(const std::filesystem::path& file, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Failure& failure) {
+    throw Error(failure.fault, file.string(), failure.what(), failure.hint);
+  } catch (const expr::Error& error) {
+    throw Error(Fault::unsupported, file.string(), error.what());
+  } catch (const Obstacles& obstacles) {
+    Fault worst = Fault::usage;
+    std::vector<Diagnostic> diagnostics;
+    for (const auto& [fault, diagnostic] : obstacles.entries) {
+      worst = std::max(worst, fault);
+      diagnostics.push_back(diagnostic);
+    }
+    throw Error(worst, file.string(), std::move(diagnostics));
+  } catch (const std::bad_alloc&) {
+    throw Error(Fault::invalid, file.string(), "the model needs more memory than there is");
+  }
+}
+
+std::string real_names(std::string_view what, std::string_view wrong, Strings names) {
+  constexpr std::size_t max_names = 12;
+  if (names.empty()) return fmt::format("the model has no {}", what);
+  if (names.size() <= max_names)
+    return fmt::format("the {} are '{}'", what, fmt::join(names, "', '"));
+  return fmt::format("the nearest {} are '{}'", what,
+                     fmt::join(expr::nearest_names(wrong, std::move(names), max_names), "', '"));
+}
+
+}  // namespace onnx2expr::importer

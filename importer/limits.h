@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+
+namespace onnx2expr {
+
+/// Bounds on what a model may ask of the converter. Each is well above what real models need.
+struct Limits {
+  /// Bytes of the model's file and its external data.
+  std::int64_t file_size = std::int64_t{4} << 30;
+  /// Cells of one tensor, whether it is stored, folded or computed at run time.
+  std::int64_t tensor_cells = std::int64_t{1} << 28;
+  /// Cells that folding may allocate in all, on top of four times the stored weights.
+  std::int64_t folded_cells = std::int64_t{1} << 24;
+  /// Nodes after loops are unrolled and functions are expanded.
+  std::int64_t nodes = 250'000;
+  /// Subgraphs and functions inside each other.
+  std::int64_t nesting = 32;
+  /// Characters of all expressions together.
+  std::int64_t output_size = std::int64_t{1} << 29;
+};
+
+}  // namespace onnx2expr

@@ -1,0 +1,119 @@
+#include "importer/onnx/loader.h"
+
+#include <algorithm>
+#include <climits>
+#include <fstream>
+
+#include <onnx/defs/parser.h>
+
+#include "importer/files.h"
+#include "importer/onnx/proto.h"
+#include "importer/onnx/raw_data.h"
+#include "importer/onnx/sniff.h"
+
+namespace onnx2expr::importer {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t sniffed_bytes = 512;
+// Protobuf's own limit on nested messages. The parser of the text format has none.
+constexpr int max_brackets = 100;
+
+Failure not_a_model() {
+  return invalid(
+             "this is not an ONNX model, or it is truncated, or its subgraphs nest past "
+             "protobuf's limit of {} levels",
+             max_brackets)
+      .with_hint("export or download the model again");
+}
+
+void parse_text(const std::string& text, onnx::ModelProto& proto) {
+  int depth = 0;
+  for (const char c : text) {
+    depth += c == '{' || c == '(' ? 1 : (c == '}' || c == ')') && depth > 0 ? -1 : 0;
+    if (depth > max_brackets) {
+      throw invalid("the text nests past the limit of {} levels", max_brackets);
+    }
+  }
+  std::string problem;
+  try {
+    const auto status = onnx::OnnxParser::Parse(proto, text.c_str());
+    if (status.IsOK()) return;
+    problem = status.ErrorMessage();
+  } catch (const std::exception& error) {
+    problem = error.what();
+  }
+  std::ranges::replace(problem, '\n', ' ');
+  throw invalid("this is not valid ONNX text: {}", problem);
+}
+
+onnx::ModelProto parse(std::string_view bytes) {
+  const std::string_view text = without_byte_order_mark(bytes);
+  const std::string_view head = text.substr(0, sniffed_bytes);
+  if (std::optional<Failure> mistake = recognize_mistake(head)) throw std::move(*mistake);
+  onnx::ModelProto proto;
+  if (looks_like_text_model(head)) {
+    parse_text(std::string(text), proto);
+  } else if (bytes.size() > INT_MAX || !proto.ParseFromString(bytes)) {
+    throw not_a_model();
+  }
+  return proto;
+}
+
+model::Model take_checked(onnx::ModelProto& proto, const Storage& storage) {
+  if (!proto.has_graph()) throw not_a_model();
+  if (proto.graph().output_size() == 0) throw invalid("the model has no outputs");
+  return take_model(proto, storage);
+}
+
+}  // namespace
+
+model::Model load_model(const fs::path& file, const Limits& limits) {
+  std::ifstream in = open_file(file, limits.file_size);
+  const fs::path folder = fs::absolute(file).parent_path();
+  // A binary model starts with its IR version. Streaming it avoids holding the weights twice.
+  constexpr int ir_version_tag = 0x08;
+  if (in.peek() != ir_version_tag)
+    return parse_model(read_rest(in, limits.file_size), folder, limits);
+  onnx::ModelProto proto;
+  if (!proto.ParseFromIstream(&in)) throw not_a_model();
+  return take_checked(proto, {folder, limits});
+}
+
+model::Model parse_model(std::string_view bytes, const fs::path& folder, const Limits& limits) {
+  check_file_size(bytes.size(), limits.file_size);
+  onnx::ModelProto proto = parse(bytes);
+  return take_checked(proto, {folder, limits});
+}
+
+Array load_tensor(const fs::path& file, const Limits& limits) {
+  std::ifstream in = open_file(file, limits.file_size);
+  onnx::TensorProto proto;
+  if (!proto.ParseFromIstream(&in) || !proto.has_data_type()) {
+    throw invalid("the file does not hold an ONNX tensor");
+  }
+  return decode_tensor(proto, {fs::absolute(file).parent_path(), limits});
+}
+
+std::string serialize_tensor(const Array& array) {
+  onnx::TensorProto proto;
+  proto.set_data_type(static_cast<int>(array.dtype));
+  proto.mutable_dims()->Add(array.shape.begin(), array.shape.end());
+  if (array.dtype == DType::string) {
+    for (std::int64_t i = 0; i < array.size(); ++i) proto.add_string_data(array.string_at(i));
+  } else {
+    proto.set_raw_data(to_raw_data(array));
+  }
+  return proto.SerializeAsString();
+}
+
+std::string serialize_with_outputs(std::string_view bytes, const Strings& outputs) {
+  onnx::ModelProto proto = parse(bytes);
+  // ONNX Runtime infers the types of outputs that declare none.
+  if (!outputs.empty()) proto.mutable_graph()->clear_output();
+  for (const std::string& name : outputs) proto.mutable_graph()->add_output()->set_name(name);
+  return proto.SerializeAsString();
+}
+
+}  // namespace onnx2expr::importer

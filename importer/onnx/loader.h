@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "importer/limits.h"
+#include "importer/onnx/model.h"
+
+/// Each function throws Failure, with a message that does not name the file.
+namespace onnx2expr::importer {
+
+/// Reads a model in ONNX's binary or text format.
+model::Model load_model(const std::filesystem::path& file, const Limits& limits);
+
+/// External data is read from `folder`, and is refused if that is empty.
+model::Model parse_model(std::string_view bytes, const std::filesystem::path& folder,
+                         const Limits& limits);
+
+/// Reads a `.pb` file that holds one tensor.
+Array load_tensor(const std::filesystem::path& file, const Limits& limits = {});
+
+/// What load_tensor() reads.
+std::string serialize_tensor(const Array& array);
+
+/// The model in binary form, with the named values as its outputs, unless there are none.
+std::string serialize_with_outputs(std::string_view bytes, const Strings& outputs);
+
+}  // namespace onnx2expr::importer

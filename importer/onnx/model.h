@@ -1,0 +1,92 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "importer/builder/array.h"
+
+/// An ONNX model as plain data, so that nothing outside this folder needs protobuf.
+namespace onnx2expr::importer::model {
+
+/// A stored tensor, which is decoded when it is first needed. Copies share it.
+class Weights {
+ public:
+  explicit Weights(std::function<Array()> decode)
+      : state_(std::make_shared<State>(State{std::move(decode), nullptr})) {}
+
+  /// Throws Failure.
+  const std::shared_ptr<const Array>& get() const {
+    if (!state_->array) {
+      state_->array = std::make_shared<const Array>(state_->decode());
+      state_->decode = nullptr;  // Frees the encoded bytes.
+    }
+    return state_->array;
+  }
+
+ private:
+  struct State {
+    std::function<Array()> decode;
+    std::shared_ptr<const Array> array;
+  };
+  std::shared_ptr<State> state_;
+};
+
+struct Graph;
+
+/// In a function's body, stands for the calling node's attribute of this name.
+struct Reference {
+  std::string name;
+};
+
+/// `std::monostate` is a kind of attribute that no operator here reads.
+using Attribute =
+    std::variant<std::monostate, std::int64_t, float, std::string, Ints, std::vector<float>,
+                 Strings, Weights, std::shared_ptr<const Graph>, Reference>;
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+
+struct Node {
+  std::string name;
+  std::string domain;  ///< "" for ONNX's default domain.
+  std::string op_type;
+  std::string overload;
+  Strings inputs;  ///< An omitted one is "".
+  Strings outputs;
+  Attributes attributes;
+  Strings captures;  ///< The values that its subgraphs read from around it.
+};
+
+struct Input {
+  std::string name;
+  std::string form;  ///< Empty for a tensor, and otherwise "a sequence", "a map" and so on.
+  std::int64_t element_type = 0;
+  PartialShape shape;
+};
+
+struct Graph {
+  std::vector<Input> inputs;  ///< In the main graph, without those that are also initializers.
+  std::vector<std::pair<std::string, Weights>> initializers;
+  std::vector<Node> nodes;
+  Strings outputs;
+};
+
+/// The version of each domain.
+using Opsets = std::map<std::string, int>;
+
+struct Function {
+  Graph body;
+  Opsets opsets;
+  Attributes defaults;
+};
+
+struct Model {
+  Graph graph;
+  Opsets opsets;
+  /// By domain, name and overload.
+  std::map<std::tuple<std::string, std::string, std::string>, Function> functions;
+};
+
+}  // namespace onnx2expr::importer::model

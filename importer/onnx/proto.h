@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+
+#include <onnx/onnx_pb.h>
+
+#include "importer/limits.h"
+#include "importer/onnx/model.h"
+
+/// From protobuf's messages to the plain model. Large parts are moved out of the messages.
+namespace onnx2expr::importer {
+
+/// Where external data lies, and how large a tensor may be.
+struct Storage {
+  std::filesystem::path folder;
+  Limits limits;
+};
+
+Array decode_tensor(const onnx::TensorProto& tensor, const Storage& storage);
+Array decode_sparse_tensor(const onnx::SparseTensorProto& tensor, const Storage& storage);
+
+model::Attribute take_attribute(onnx::AttributeProto& attribute, const Storage& storage);
+model::Function take_function(onnx::FunctionProto& function, const Storage& storage);
+model::Model take_model(onnx::ModelProto& model, const Storage& storage);
+
+}  // namespace onnx2expr::importer

@@ -1,0 +1,59 @@
+#include "importer/onnx/sniff.h"
+
+#include <algorithm>
+
+namespace onnx2expr::importer {
+namespace {
+
+std::string_view after_space(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+}
+
+Failure mistake(std::string_view what, std::string remedy) {
+  return invalid("this is {}, not an ONNX model", what).with_hint(std::move(remedy));
+}
+
+}  // namespace
+
+std::optional<Failure> recognize_mistake(std::string_view head) {
+  const auto has = [&](std::string_view part) { return head.find(part) != std::string_view::npos; };
+  const std::string from_torch = "export it with torch.onnx.export";
+  const std::string from_booster = "convert it with onnxmltools";
+  if (head.empty()) return invalid("the file is empty");
+  if (head.starts_with("version https://git-lfs")) {
+    return mistake("a Git LFS pointer", "fetch the file with 'git lfs pull'");
+  }
+  if (head.starts_with("PK\x03\x04")) {
+    if (has("data.pkl")) return mistake("a PyTorch checkpoint", from_torch);
+    return mistake("a zip archive", "unpack it, and name the .onnx file inside");
+  }
+  if (head.starts_with("\x1f\x8b")) return mistake("a gzip file", "unpack it with gunzip");
+  if (head.size() > 1 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5) {
+    return mistake("a Python pickle", "export the model with skl2onnx or torch.onnx.export");
+  }
+  if (head.size() >= 8 && head.substr(4, 4) == "ORTM") {
+    return mistake("ONNX Runtime's .ort format", "use the .onnx file that it was made from");
+  }
+  if (head.starts_with("\x89HDF")) return mistake("an HDF5 file", "export it with tf2onnx");
+  if (head.starts_with("tree\n") || head.starts_with("tree\r")) {
+    return mistake("a LightGBM model", from_booster);
+  }
+  const std::string_view text = after_space(head);
+  if (text.starts_with('{') || text.starts_with('[')) {
+    if (has("\"tree_info\"") || has("\"num_tree_per_iteration\"")) {
+      return mistake("a LightGBM JSON model", from_booster);
+    }
+    if (has("learner") || has("\"nodeid\"")) return mistake("an XGBoost JSON model", from_booster);
+    return mistake("JSON", "export the model in ONNX's binary format");
+  }
+  return std::nullopt;
+}
+
+bool looks_like_text_model(std::string_view head) {
+  const std::string_view text = after_space(head);
+  const bool has_control_characters =
+      std::ranges::any_of(head, [](char c) { return c >= 0 && c < '\t'; });
+  return !has_control_characters && (text.starts_with('<') || text.starts_with('#'));
+}
+
+}  // namespace onnx2expr::importer

@@ -1,0 +1,155 @@
+#include <cmath>
+
+#include "importer/ops/ml_common.h"
+
+namespace onnx2expr::importer {
+namespace {
+
+/// One value for all features, or one for each.
+Value per_feature(const Node& n, std::string_view name) {
+  const Value values = n.tensor(name);
+  return broadcast_to(values.size() == 1 ? reshape(values, {}) : values, n.input(0).shape());
+}
+
+Value scaler(Node& n) {
+  const DType dtype = n.input(0).dtype() == DType::float64 ? DType::float64 : DType::float32;
+  Value x = cast(n.input(0), dtype);
+  if (!n.reals("offset").empty()) x = x - per_feature(n, "offset");
+  if (!n.reals("scale").empty()) x = x * per_feature(n, "scale");
+  return cast(x, DType::float32);
+}
+
+Scalar matches(const Scalar& a, const Scalar& key) {
+  return equal(a, key) || (is_nan(a) && is_nan(key));
+}
+
+Value imputer(Node& n) {
+  const Value& x = n.input(0);
+  const bool floats = is_float(x.dtype());
+  const Value replaced = n.tensor(floats ? "replaced_value_float" : "replaced_value_int64");
+  const Scalar missing = replaced.cells()[0];
+  return join(exact(x), per_feature(n, floats ? "imputed_value_floats" : "imputed_value_int64s"),
+              x.dtype(), [&](const Scalar& a, const Scalar& fill) {
+                return select(std::isnan(missing.number()) ? is_nan(a) : equal(a, missing), fill,
+                              a);
+              });
+}
+
+Value normalizer(Node& n) {
+  const Value x = cast(n.input(0), DType::float32);
+  const std::size_t norm = n.choice("norm", {"MAX", "L1", "L2"});
+  const Value size = norm == 0   ? reduce(x, Aggregator::max, {-1})
+                     : norm == 1 ? reduce(map(x, Builtin::fabs), Aggregator::sum, {-1})
+                                 : map(reduce(square(x), Aggregator::sum, {-1}), Builtin::sqrt);
+  return x / map(size, [](const Scalar& a) { return select(equal(a, 0), 1, a); });
+}
+
+/// Along a new last axis, 1 where a cell of `x` is that key.
+Value match_keys(const Node& n, const Value& x, const Value& keys) {
+  if (keys.rank() != 1 || (keys.dtype() == DType::string) != (x.dtype() == DType::string)) {
+    throw invalid("its keys do not fit an input of type {}", to_string(x.dtype()));
+  }
+  const Value hits = join(unsqueeze(exact(x), {-1}), keys, DType::float32,
+                          is_float(keys.dtype()) ? matches : equal);
+  if (keys.dtype() != DType::string) return hits;
+  Strings texts;
+  for (const std::int64_t position : keys.integers())
+    texts.push_back((*keys.vocabulary())[position]);
+  return n.annotate(hits, "matches",
+                    fmt::format("Vespa compares strings by their hashes. The keys are: \"{}\"",
+                                fmt::join(texts, "\", \"")));
+}
+
+/// `values` with `fallback` at its end. Strings stay readable, as positions in a vocabulary.
+Value with_fallback(const Value& values, const Value& fallback) {
+  if (values.dtype() != DType::string || fallback.dtype() != DType::string) {
+    return concat({values, reshape(cast(fallback, values.dtype()), {1})}, 0);
+  }
+  Strings texts;
+  for (const Value& part : {values, reshape(fallback, {})}) {
+    for (const std::int64_t position : part.integers())
+      texts.push_back((*part.vocabulary())[position]);
+  }
+  return {values.builder(), Array({std::ssize(texts)}, texts)};
+}
+
+/// The value of the key that each cell of the input equals. Of equal keys, the last counts.
+Value translate(const Node& n, const Value& keys, const Value& values, const Value& fallback) {
+  if (keys.shape() != values.shape()) throw invalid("it has not one value for each key");
+  const Value ranks = n.builder().iota(keys.size(), DType::float32) + 1;
+  const Value found = reduce(match_keys(n, n.input(0), keys) * ranks, Aggregator::max, {-1});
+  const Value position = map(squeeze(found, {-1}), DType::int64, [&](const Scalar& a) {
+    return select(a > 0, a - 1, static_cast<double>(keys.size()));
+  });
+  return take(with_fallback(values, fallback), 0, position);
+}
+
+/// From strings to integers or back, by the type of the input.
+Value map_categories(const Node& n, const Value& strings, const Value& integers) {
+  return n.input(0).dtype() == DType::string
+             ? translate(n, strings, integers, n.tensor("default_int64"))
+             : translate(n, integers, strings, n.tensor("default_string"));
+}
+
+Value label_encoder(Node& n) {
+  const auto list = [&](const std::string& prefix) {
+    for (const char* kind : {"tensor", "strings", "int64s", "floats"}) {
+      if (n.has(prefix + kind)) return n.tensor(prefix + kind);
+    }
+    throw invalid("it has no attribute that starts with '{}'", prefix);
+  };
+  const Value values = list("values_");
+  const char* fallback = n.has("default_tensor")           ? "default_tensor"
+                         : values.dtype() == DType::string ? "default_string"
+                         : is_float(values.dtype())        ? "default_float"
+                                                           : "default_int64";
+  return translate(n, list("keys_"), values, n.tensor(fallback));
+}
+
+Value one_hot_encoder(Node& n) {
+  const Value& x = n.input(0);
+  if (!n.flag("zeros")) n.warn("an unknown category gives zeros, where ONNX would raise an error");
+  return x.dtype() == DType::string ? match_keys(n, x, n.tensor("cats_strings"))
+                                    : match_keys(n, cast(x, DType::int64), n.tensor("cats_int64s"));
+}
+
+Value feature_vectorizer(Node& n) {
+  const Ints& sizes = n.ints("inputdimensions");
+  if (sizes.size() != n.input_count()) throw invalid("it has not one size for each input");
+  Values parts;
+  for (const Value& input : n.inputs()) {
+    const Value rows = cast(to_matrix(input, input.rank() > 1 ? 1 : 0), DType::float32);
+    n.builder().check({sizes[parts.size()]});
+    parts.push_back(pad(rows, 1, 0, sizes[parts.size()] - rows.dim(1), rows.like(0)));
+  }
+  return concat(parts, 1);
+}
+
+}  // namespace
+
+void add_ml_preprocessing(Registry& registry) {
+  Registry::Domain ops = registry.domain(ml_domain);
+  ops.add("Scaler", 1, scaler);
+  ops.add("Imputer", 1, imputer);
+  ops.add("Normalizer", 1, normalizer);
+  ops.cellwise("Binarizer", 1, [](Node& n) {
+    const Value& x = n.input(0);
+    return cast(compare(Builtin::greater, x, n.real("threshold")), x.dtype());
+  });
+  ops.add("OneHotEncoder", 1, one_hot_encoder);
+  ops.add("CategoryMapper", 1, [](Node& n) {
+    return map_categories(n, n.tensor("cats_strings"), n.tensor("cats_int64s"));
+  });
+  ops.add("LabelEncoder", 1, [](Node& n) {
+    const Value classes = n.tensor("classes_strings");
+    return map_categories(n, classes, n.builder().iota(classes.size()));
+  });
+  ops.add("LabelEncoder", 2, label_encoder);
+  ops.add("ArrayFeatureExtractor", 1, [](Node& n) {
+    const Value& x = n.input(0);
+    return take(x.rank() == 1 ? with_rank(x, 2) : x, -1, flatten(n.input(1)));
+  });
+  ops.add("FeatureVectorizer", 1, feature_vectorizer);
+}
+
+}  // namespace onnx2expr::importer

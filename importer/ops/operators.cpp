@@ -1,0 +1,20 @@
+#include "importer/ops/operators.h"
+
+namespace onnx2expr::importer {
+
+Registry standard_operators() {
+  Registry registry;
+  for (const auto add :
+       {add_activations,      add_arithmetic,     add_bitwise,      add_casts,
+        add_constants,        add_control_flow,   add_convolutions, add_einsum,
+        add_gathers,          add_linear_algebra, add_logic,        add_ml_linear,
+        add_ml_preprocessing, add_ml_svm,         add_ml_trees,     add_normalizations,
+        add_ordering,         add_pooling,        add_quantization, add_ranges,
+        add_recurrent,        add_reductions,     add_refusals,     add_scatters,
+        add_sequences,        add_shapes,         add_slicing}) {
+    add(registry);
+  }
+  return registry;
+}
+
+}  // namespace onnx2expr::importer

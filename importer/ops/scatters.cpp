@@ -1,0 +1,125 @@
+#include <algorithm>
+
+#include "importer/ops/common.h"
+
+namespace onnx2expr::importer {
+namespace {
+
+Value combine_two(Aggregator aggregator, const Value& x, const Value& y) {
+  if (aggregator == Aggregator::max) return maximum(x, y);
+  if (aggregator == Aggregator::min) return minimum(x, y);
+  return aggregator == Aggregator::prod ? x * y : x + y;
+}
+
+/// The identity, as a number that Vespa can hold.
+Value neutral(Aggregator aggregator, const Value& x) {
+  const bool is_unrepresentable = !is_float(x.dtype()) && info(x.dtype()).bits == 64;
+  return x.like(aggregator == Aggregator::min && is_unrepresentable
+                    ? 0x1p62
+                    : identity(aggregator, x.dtype()));
+}
+
+/// With known offsets a scatter is a gather, or one for each time that the busiest row is hit.
+Value scatter_at_constants(Value target, const Ints& offsets, const Value& updates,
+                           std::optional<Aggregator> combine) {
+  const std::int64_t rows = target.dim(0);
+  target.builder().charge(rows);
+  Ints hits(static_cast<std::size_t>(rows));
+  std::vector<Ints> rounds;
+  for (std::int64_t update = 0; update < std::ssize(offsets); ++update) {
+    const std::int64_t offset = offsets[update];
+    if (offset < 0 || offset >= rows) throw invalid("index {} is out of range", offset);
+    const std::int64_t round = combine ? hits[offset]++ : 0;
+    if (round == std::ssize(rounds)) {
+      target.builder().charge(rows);
+      rounds.push_back(combine ? Ints(hits.size(), updates.dim(0))
+                               : axes_between(updates.dim(0), updates.dim(0) + rows));
+    }
+    rounds[round][offset] = update;
+  }
+  const Value source =
+      combine ? pad(updates, 0, 0, 1, neutral(*combine, updates)) : concat({updates, target}, 0);
+  for (const Ints& round : rounds) {
+    const Value placed = select_positions(source, 0, round);
+    target = combine ? combine_two(*combine, target, placed) : placed;
+  }
+  return target;
+}
+
+std::optional<Aggregator> reduction_of(const Node& n) {
+  constexpr std::array<std::optional<Aggregator>, 5> aggregators = {
+      std::nullopt, Aggregator::sum, Aggregator::prod, Aggregator::max, Aggregator::min};
+  return aggregators.at(n.choice("reduction", {"none", "add", "mul", "max", "min"}));
+}
+
+Value scatter_cells(const Value& data, std::int64_t axis, const Value& indices,
+                    const Value& updates, std::optional<Aggregator> combine) {
+  if (indices.shape() != updates.shape()) throw invalid("its indices and updates differ in shape");
+  const Value offsets = flatten(element_offsets(data.shape(), axis, indices));
+  return reshape(scatter_rows(to_matrix(data, data.rank()), offsets,
+                              to_matrix(updates, updates.rank()), combine),
+                 data.shape());
+}
+
+Value scatter_elements(Node& n) {
+  const Value& data = n.input(0);
+  const std::int64_t axis = n.integer("axis");
+  return scatter_cells(data, axis, from_end(n.input(1), data.dim(axis)), n.input(2),
+                       reduction_of(n));
+}
+
+Value scatter_nd(Node& n) {
+  const Value& data = n.input(0);
+  const Value offsets = flatten(flat_offsets(data.shape(), n.input(1), 0));
+  const Value rows = to_matrix(data, n.input(1).dim(-1));
+  const Value updates = reshape(n.input(2), {offsets.size(), rows.dim(1)});
+  return reshape(scatter_rows(rows, offsets, updates, reduction_of(n)), data.shape());
+}
+
+Value tensor_scatter(Node& n) {
+  const Value& cache = n.input(0);
+  const Value& update = n.input(1);
+  const std::int64_t axis = n.integer("axis");
+  Value positions = positions_along(update, axis);
+  if (n.has_input(2)) positions = positions + along(n.input(2), 0, update.rank());
+  if (n.choice("mode", {"linear", "circular"}) == 1) {
+    positions = map(
+        positions, [&](const Scalar& a) { return floor_mod(a, Scalar::integer(cache.dim(axis))); });
+  }
+  return scatter_cells(cache, axis, broadcast_to(positions, update.shape()), update, std::nullopt);
+}
+
+}  // namespace
+
+Value scatter_rows(const Value& target, const Value& offsets, const Value& updates,
+                   std::optional<Aggregator> combine) {
+  if (offsets.is_constant())
+    return scatter_at_constants(target, offsets.integers(), updates, combine);
+  const std::int64_t count = offsets.size();
+  const Value grid = broadcast_to(along(offsets, 0, 2), {count, target.dim(0)});
+  const Value rows = positions_along(grid, 1);
+  const Value hits = compare(Builtin::equal, grid, rows);
+  if (combine) {
+    const Value spread =
+        where(unsqueeze(hits, {2}), unsqueeze(updates, {1}), neutral(*combine, updates));
+    return combine_two(*combine, target, squeeze(reduce(spread, *combine, {0}), {0}));
+  }
+  // The last update of a row wins.
+  const Value last =
+      reduce(where(hits, positions_along(grid, 0), rows.like(-1)), Aggregator::max, {0});
+  const Value sources =
+      join(last, rows, DType::int64, [&](const Scalar& update, const Scalar& own) {
+        return select(update < 0, own + static_cast<double>(count), update);
+      });
+  return take(concat({updates, target}, 0), 0, flatten(sources));
+}
+
+void add_scatters(Registry& registry) {
+  Registry::Domain ops = registry.domain("");
+  ops.add("Scatter", 9, scatter_elements);
+  ops.add("ScatterElements", 11, scatter_elements);
+  ops.add("ScatterND", 11, scatter_nd);
+  ops.add("TensorScatter", 24, tensor_scatter);
+}
+
+}  // namespace onnx2expr::importer

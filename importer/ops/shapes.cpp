@@ -1,0 +1,152 @@
+#include <algorithm>
+
+#include "importer/graph/padding.h"
+#include "importer/ops/operators.h"
+
+namespace onnx2expr::importer {
+namespace {
+
+/// The sizes of an item, with its true length in place of a padded size.
+Value shape_of(const Item& item) {
+  const Value sizes = item.tensor().builder().vector(item.tensor().shape(), DType::int64);
+  if (!item.length) return sizes;
+  const std::int64_t axis = item.length->axis;
+  return concat({slice(sizes, 0, 0, axis), flatten(item.length->count),
+                 slice(sizes, 0, axis + 1, sizes.size() - axis - 1)},
+                0);
+}
+
+Value shape_node(Node& n) {
+  const std::int64_t rank = n.input(0).rank();
+  const auto bound = [&](std::int64_t axis) {
+    return std::clamp<std::int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
+  };
+  const std::int64_t start = bound(n.integer("start", 0));
+  const std::int64_t end = std::max(start, bound(n.integer("end", rank)));
+  const std::optional<Length>& length = n.item(0).length;
+  const bool is_open = length && length->axis >= start && length->axis < end;
+  return slice(shape_of(is_open ? n.item(0) : Item(n.input(0))), 0, start, end - start);
+}
+
+Value reshape_node(Node& n) {
+  const Value& x = n.input(0);
+  Shape shape = n.ints_or_input("shape", 1).value_or(Shape());
+  for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    if (shape[axis] == 0 && !n.flag("allowzero")) shape[axis] = x.dim(axis);
+  }
+  if (const auto open = std::ranges::find(shape, -1); open != shape.end()) {
+    *open = 1;
+    const std::int64_t known = cell_count(shape);
+    *open = -1;
+    if (known == 0 || x.size() % known != 0) {
+      throw invalid("cannot reshape {} to {}", to_string(x.shape()), to_string(shape));
+    }
+    *open = x.size() / known;
+  }
+  return reshape(x, shape);
+}
+
+/// `result`, in which the axis `sources[i]` of the node's input became axis i.
+Item rearranged(const Node& n, const Value& result, const Axes& sources) {
+  std::optional<Length> length = n.item(0).length;
+  if (length) length->axis = std::ranges::find(sources, length->axis) - sources.begin();
+  if (length && length->axis == result.rank()) throw cannot_take_padding();
+  return {result, length};
+}
+
+Item squeeze_node(Node& n) {
+  const Value& x = n.input(0);
+  Axes axes = n.ints_or_input("axes", 1).value_or(Axes());
+  if (axes.empty()) {
+    if (n.item(0).length) throw cannot_take_padding();
+    axes = axes_between(0, x.rank());
+    std::erase_if(axes, [&](std::int64_t axis) { return x.dim(axis) != 1; });
+  }
+  return rearranged(n, squeeze(x, axes), other_axes(axes, x.rank()));
+}
+
+Item unsqueeze_node(Node& n) {
+  const Axes axes = n.ints_or_input("axes", 1).value_or(Axes());
+  const Value result = unsqueeze(n.input(0), axes);
+  Axes sources(static_cast<std::size_t>(result.rank()), -1);
+  std::int64_t next = 0;
+  for (const std::int64_t axis : other_axes(axes, result.rank())) sources[axis] = next++;
+  return rearranged(n, result, sources);
+}
+
+Item transpose_node(Node& n) {
+  const Value& x = n.input(0);
+  Axes order = n.has("perm") ? n.ints("perm") : axes_between(0, x.rank());
+  if (!n.has("perm")) std::ranges::reverse(order);
+  return rearranged(n, transpose(x, order), normalize_axes(order, x.rank()));
+}
+
+Value tile(Value x, const Ints& repeats) {
+  if (std::ssize(repeats) != x.rank()) {
+    throw invalid("it has {} repeats for rank {}", repeats.size(), x.rank());
+  }
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    Shape copies = insert_axes(x.shape(), {axis});
+    copies[axis] = repeats[axis];
+    Shape shape = x.shape();
+    shape[axis] = cell_count({shape[axis], repeats[axis]});
+    x = reshape(broadcast_to(unsqueeze(x, {axis}), copies), shape);
+  }
+  return x;
+}
+
+/// The sizes of an image, and of the blocks that DepthToSpace and SpaceToDepth move.
+struct Blocks {
+  explicit Blocks(const Node& n) : size(n.integer("blocksize")), shape(n.input(0).shape()) {
+    if (shape.size() != 4 || size < 1 || size > (1 << 16)) {
+      throw invalid("it needs an input of rank 4 and a positive block size");
+    }
+  }
+  std::int64_t size;
+  Shape shape;
+};
+
+Value depth_to_space(Node& n) {
+  const auto [b, s] = Blocks(n);
+  const std::int64_t depth = s[1] / (b * b);
+  const Value moved = n.choice("mode", {"DCR", "CRD"}) == 0
+                          ? transpose(split_axis(n.input(0), 1, {b, b, depth}), {0, 3, 4, 1, 5, 2})
+                          : transpose(split_axis(n.input(0), 1, {depth, b, b}), {0, 1, 4, 2, 5, 3});
+  return reshape(moved, {s[0], depth, s[2] * b, s[3] * b});
+}
+
+Value space_to_depth(Node& n) {
+  const auto [b, s] = Blocks(n);
+  const Value blocks = reshape(n.input(0), {s[0], s[1], s[2] / b, b, s[3] / b, b});
+  return reshape(transpose(blocks, {0, 3, 5, 1, 2, 4}), {s[0], s[1] * b * b, s[2] / b, s[3] / b});
+}
+
+}  // namespace
+
+void add_shapes(Registry& registry) {
+  Registry::Domain ops = registry.domain("");
+  ops.add("Shape", 1, shape_node, Padding::handled);
+  ops.add(
+      "Size", 1,
+      [](Node& n) { return squeeze(reduce(shape_of(n.item(0)), Aggregator::prod, {0}), {0}); },
+      Padding::handled);
+  ops.add("Reshape", 1, reshape_node);
+  ops.add("Flatten", 1, [](Node& n) { return to_matrix(n.input(0), n.integer("axis")); });
+  // PyTorch puts these three between NonZero and the Gather of x[mask].
+  ops.add("Squeeze", 1, squeeze_node, Padding::handled);
+  ops.add("Unsqueeze", 1, unsqueeze_node, Padding::handled);
+  ops.add("Transpose", 1, transpose_node, Padding::handled);
+  ops.add("Expand", 8, [](Node& n) {
+    return broadcast_to(n.input(0), broadcast(n.input(0).shape(), n.constant_input(1).integers()));
+  });
+  ops.add("Tile", 1, [](Node& n) {
+    Ints repeats(static_cast<std::size_t>(n.input(0).rank()), 1);
+    repeats[normalize_axis(n.integer_input(2), n.input(0).rank())] = n.integer_input(1);
+    return tile(n.input(0), repeats);
+  });
+  ops.add("Tile", 6, [](Node& n) { return tile(n.input(0), n.constant_input(1).integers()); });
+  ops.add("DepthToSpace", 1, depth_to_space);
+  ops.add("SpaceToDepth", 1, space_to_depth);
+}
+
+}  // namespace onnx2expr::importer

@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <numeric>
+
+#include "importer/graph/padding.h"
+#include "importer/ops/operators.h"
+
+namespace onnx2expr::importer {
+namespace {
+
+Value slice_axis(const Value& x, std::int64_t axis, Int128 start, Int128 end, std::int64_t step) {
+  if (step == 0) throw invalid("one of its steps is zero");
+  const Int128 size = x.dim(axis);
+  if (size == 0) return x;
+  const Int128 last = step > 0 ? size : size - 1;
+  start = std::clamp<Int128>(start < 0 ? start + size : start, 0, last);
+  end = std::clamp<Int128>(end < 0 ? end + size : end, step > 0 ? 0 : -1, last);
+  const Int128 count = std::max<Int128>((end - start + step - (step > 0 ? 1 : -1)) / step, 0);
+  return slice(x, axis, static_cast<std::int64_t>(start), static_cast<std::int64_t>(count), step);
+}
+
+Value slice_node(Node& n) {
+  Value x = n.input(0);
+  const Ints starts = n.ints_or_input("starts", 1).value_or(Ints());
+  const Ints ends = n.ints_or_input("ends", 2).value_or(Ints());
+  const Axes axes = normalize_axes(
+      n.ints_or_input("axes", 3).value_or(axes_between(0, std::ssize(starts))), x.rank());
+  const Ints steps = n.ints_or_input("steps", 4).value_or(Ints(starts.size(), 1));
+  if (ends.size() != starts.size() || axes.size() != starts.size() ||
+      steps.size() != starts.size()) {
+    throw invalid("its starts, ends, axes and steps differ in length");
+  }
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    x = slice_axis(x, axes[i], starts[i], ends[i], steps[i]);
+  }
+  return x;
+}
+
+Values split_node(Node& n) {
+  const Value& x = n.input(0);
+  const std::int64_t axis = n.integer("axis", 0);
+  const auto parts = static_cast<std::int64_t>(n.output_count());
+  Ints sizes = n.ints_or_input("split", 1).value_or(Ints());
+  if (sizes.empty() && n.integer("num_outputs", parts) == parts) {
+    // From opset 18 on, the last part may be smaller.
+    const std::int64_t each = (x.dim(axis) + (n.opset() >= 18 ? parts - 1 : 0)) / parts;
+    for (std::int64_t i = 0; i < parts; ++i) {
+      sizes.push_back(std::clamp<std::int64_t>(x.dim(axis) - (i * each), 0, each));
+    }
+  }
+  if (std::ssize(sizes) != parts ||
+      std::accumulate(sizes.begin(), sizes.end(), Int128{0}) != x.dim(axis)) {
+    throw invalid("cannot split a size of {} into {} parts of sizes {}", x.dim(axis), parts,
+                  to_string(sizes));
+  }
+  return split(x, axis, sizes);
+}
+
+Item concat_node(Node& n) {
+  const std::int64_t axis = n.opset() < 4 ? n.integer("axis", 1) : n.integer("axis");
+  bool is_padded = false;
+  for (std::size_t i = 0; i < n.input_count(); ++i) {
+    // PyTorch's EmbeddingBag appends to a list under an If, which bounds the size by itself.
+    if (n.item(i).length && n.item(i).overflow) throw cannot_take_padding();
+    is_padded |= n.item(i).length.has_value();
+  }
+  if (!is_padded) return concat(n.inputs(), axis);
+  Item result = n.item(0);
+  for (std::size_t i = 1; i < n.input_count(); ++i) {
+    result = append(result, n.item(i), normalize_axis(axis, n.input(0).rank()));
+  }
+  return result;
+}
+
+enum class PadMode : std::uint8_t { constant, reflect, edge, wrap };
+
+Value pad_by_copying(const Value& x, std::int64_t axis, std::int64_t before, std::int64_t after,
+                     PadMode mode) {
+  const std::int64_t size = x.dim(axis);
+  if (before + after == 0) return x;
+  if (size == 0) throw invalid("it cannot pad an empty axis with its own cells");
+  x.builder().charge(before + size + after);
+  Ints positions = axes_between(-before, size + after);
+  const std::int64_t period =
+      mode == PadMode::wrap ? size : std::max<std::int64_t>(2 * (size - 1), 1);
+  for (std::int64_t& position : positions) {
+    const std::int64_t phase = ((position % period) + period) % period;
+    position = mode == PadMode::edge ? std::clamp<std::int64_t>(position, 0, size - 1)
+               : phase < size        ? phase
+                                     : period - phase;
+  }
+  return select_positions(x, axis, positions);
+}
+
+Value pad_node(Node& n) {
+  Value x = n.input(0);
+  const auto mode = static_cast<PadMode>(n.choice("mode", {"constant", "reflect", "edge", "wrap"}));
+  const Ints pads = n.ints_or_input(n.opset() == 1 ? "paddings" : "pads", 1).value_or(Ints());
+  const Axes axes = n.ints_or_input("axes", 3).value_or(axes_between(0, x.rank()));
+  if (pads.size() != 2 * axes.size()) {
+    throw invalid("it has {} pads for {} axes", pads.size(), axes.size());
+  }
+  const Value fill = n.has_input(2)               ? n.input(2)
+                     : x.dtype() == DType::string ? Value(n.builder(), Array({}, Strings{""}))
+                                                  : x.like(n.real("value", 0));
+  const std::int64_t limit = n.builder().limits().tensor_cells + 1;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const std::int64_t before = std::clamp(pads[i], -limit, limit);
+    const std::int64_t after = std::clamp(pads[axes.size() + i], -limit, limit);
+    if (mode == PadMode::constant) {
+      x = pad(x, axes[i], before, after, fill);
+    } else {
+      x = pad(x, axes[i], std::min<std::int64_t>(before, 0), std::min<std::int64_t>(after, 0),
+              fill);
+      x = pad_by_copying(x, axes[i], std::max<std::int64_t>(before, 0),
+                         std::max<std::int64_t>(after, 0), mode);
+    }
+  }
+  return x;
+}
+
+Value trilu(Node& n) {
+  const Value& x = n.input(0);
+  const Value offsets = positions_along(x, -1) - positions_along(x, -2);
+  const Value k = n.has_input(1) ? reshape(n.input(1), {}) : offsets.like(0);
+  const Builtin side = n.flag("upper") ? Builtin::greater_equal : Builtin::less_equal;
+  return where(compare(side, offsets, k), x, x.like(0));
+}
+
+}  // namespace
+
+void add_slicing(Registry& registry) {
+  Registry::Domain ops = registry.domain("");
+  ops.add("Slice", 1, slice_node);
+  ops.add("Split", 1, split_node);
+  ops.add("Concat", 1, concat_node, Padding::handled);
+  ops.add("Pad", 1, pad_node);
+  ops.add("Trilu", 14, trilu);
+  ops.expand("CenterCropPad", 18);
+}
+
+}  // namespace onnx2expr::importer

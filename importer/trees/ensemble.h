@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace onnx2expr::importer {
+
+/// Decision trees as ONNX describes them, in any version.
+struct Ensemble {
+  /// In the order of TreeEnsemble's numbers.
+  enum class Mode : std::uint8_t {
+    at_most,
+    less,
+    at_least,
+    greater,
+    equal,
+    not_equal,
+    member,
+    leaf
+  };
+
+  struct Node {
+    Mode mode = Mode::leaf;
+    bool missing_is_true = false;
+    std::uint32_t feature = 0;
+    std::uint32_t if_true = 0;
+    std::uint32_t if_false = 0;
+    /// A leaf's range of `weights`, or the range of `members` of a test for membership.
+    std::uint32_t first = 0;
+    std::uint32_t count = 0;
+    double threshold = 0;
+  };
+
+  struct Weight {
+    std::int64_t target;
+    double value;
+  };
+
+  std::vector<Node> nodes;
+  std::vector<Weight> weights;
+  std::vector<double> members;
+  std::vector<std::uint32_t> roots;
+
+  /// The nodes of each tree, children first. Throws Failure if there is a cycle.
+  std::vector<std::vector<std::uint32_t>> trees_bottom_up() const;
+};
+
+}  // namespace onnx2expr::importer

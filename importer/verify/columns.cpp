@@ -1,0 +1,38 @@
+#include "importer/verify/columns.h"
+
+#include <algorithm>
+
+#include "importer/interface/binding_syntax.h"
+#include "importer/interface/sizes.h"
+#include "importer/verify/features.h"
+
+namespace onnx2expr::importer {
+
+Columns columns_of(const model::Model& model, const Options& options,
+                   const expr::Program& program) {
+  const InputSizes sizes(model.graph.inputs, options);
+  Columns columns;
+  for (const model::Input& input : model.graph.inputs) {
+    Column column{input.name, element_type(input), sizes.shape(input)};
+    const auto bound = std::ranges::find(program.inputs, input.name, &expr::Input::name);
+    if (bound != program.inputs.end()) column.cell_names = parse_binding(bound->source).features;
+    if (std::ssize(column.cell_names) != cell_count(column.shape)) column.cell_names.clear();
+    column.constant = sizes.constant(input);
+    columns.inputs.push_back(std::move(column));
+  }
+  // Files of test data are numbered by the model's own outputs.
+  Strings names = model.graph.outputs;
+  for (const expr::Output& output : program.outputs) {
+    if (std::ranges::count(names, output.name) == 0) names.push_back(output.name);
+  }
+  for (const std::string& name : names) {
+    Column& column = columns.outputs.emplace_back(name, DType::float64, Shape{0});
+    const auto output = std::ranges::find(program.outputs, name, &expr::Output::name);
+    if (output == program.outputs.end()) continue;
+    column.shape = interface_shape(output->type);
+    if (output->dtype == to_string(DType::string)) column.dtype = DType::string;
+  }
+  return columns;
+}
+
+}  // namespace onnx2expr::importer

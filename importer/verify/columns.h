@@ -1,0 +1,13 @@
+#pragma once
+
+#include "importer/onnx/model.h"
+#include "importer/options.h"
+#include "importer/verify/rows.h"
+
+namespace onnx2expr::importer {
+
+/// Every input of the model, and each of its outputs, or of the program's if those are others.
+/// Throws Failure.
+Columns columns_of(const model::Model& model, const Options& options, const expr::Program& program);
+
+}  // namespace onnx2expr::importer

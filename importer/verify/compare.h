@@ -1,0 +1,25 @@
+#pragma once
+
+#include "expr/eval/evaluator.h"
+#include "importer/builder/array.h"
+
+namespace onnx2expr::importer {
+
+/// A cell agrees if `|actual - expected| <= absolute + relative * |expected|`. Integers, labels,
+/// infinities and NaN must be the same.
+struct Tolerance {
+  double relative = 0;
+  double absolute = 0;
+};
+
+struct Comparison {
+  std::int64_t finite_cells = 0;
+  double worst_error = 0;  ///< Absolute. Infinite where a cell is of another kind.
+  std::string mismatch;    ///< The cell that is furthest out of tolerance. Empty if all agree.
+};
+
+/// Compares one output, among the values of all functions, with what it should be.
+Comparison compare_output(const expr::Output& output, const expr::Values& functions,
+                          const Array& expected, const Tolerance& tolerance);
+
+}  // namespace onnx2expr::importer

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+
+#include "expr/program.h"
+#include "importer/builder/array.h"
+
+namespace onnx2expr::importer {
+
+/// Tensors by name.
+using Arrays = std::map<std::string, Array>;
+
+/// A model in ONNX Runtime, with its graph optimisations off.
+///
+/// The library is loaded on first use, so that converting neither needs it nor waits for it. It is
+/// `libonnxruntime.so.1` on the library path, or the file in the variable ONNX2EXPR_RUNTIME.
+class Runtime {
+ public:
+  /// `model` is in binary form, and its external data is in `folder`. Throws Failure.
+  explicit Runtime(const std::string& model, const std::filesystem::path& folder = {});
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  ~Runtime();
+
+  /// The outputs that are tensors. A ZipMap's is a matrix, with its columns in the order of the
+  /// labels in `described`. Throws Failure.
+  Arrays run(const Arrays& inputs, const std::vector<expr::Output>& described = {}) const;
+
+ private:
+  struct Session;
+  std::unique_ptr<Session> session_;
+};
+
+}  // namespace onnx2expr::importer
