@@ -1,0 +1,43 @@
+find_package(Catch2 3 CONFIG REQUIRED)
+
+# ONNX's conformance cases come with its Python package.
+find_program(PYTHON_WITH_ONNX NAMES python3 python REQUIRED)
+execute_process(
+  COMMAND ${PYTHON_WITH_ONNX} -c "import onnx; print(onnx.__path__[0], end='')"
+  OUTPUT_VARIABLE onnx_package COMMAND_ERROR_IS_FATAL ANY)
+
+# Not part of `all`, because converting needs no Java. Without it, the tests fail.
+set(judge ${CMAKE_CURRENT_BINARY_DIR}/judge)
+set(judge_sources ${CMAKE_CURRENT_SOURCE_DIR}/vespa/Deployment.java
+                  ${CMAKE_CURRENT_SOURCE_DIR}/vespa/Judge.java)
+add_custom_command(OUTPUT ${judge}/jars.stamp
+  COMMAND ${CMAKE_COMMAND} -E rm -rf ${judge}/jars
+  COMMAND mvn --batch-mode --quiet --file ${CMAKE_CURRENT_SOURCE_DIR}/vespa/pom.xml
+          org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies
+          -DoutputDirectory=${judge}/jars -Dmdep.prependGroupId=true
+  COMMAND ${CMAKE_COMMAND} -E touch ${judge}/jars.stamp
+  DEPENDS vespa/pom.xml COMMENT "Fetching Vespa's jars" VERBATIM)
+add_custom_command(OUTPUT ${judge}/Judge.class
+  COMMAND javac -proc:none -classpath ${judge}/jars/* -d ${judge} ${judge_sources}
+  DEPENDS ${judge}/jars.stamp ${judge_sources} VERBATIM)
+add_custom_target(vespa_judge DEPENDS ${judge}/Judge.class)
+
+add_executable(onnx2expr_tests
+  conformance_test.cpp
+  corpus_test.cpp
+  support/check.cpp
+  support/corpus.cpp
+  support/process.cpp
+  support/vespa.cpp)
+target_link_libraries(onnx2expr_tests PRIVATE
+  onnx2expr_importer Catch2::Catch2WithMain nlohmann_json::nlohmann_json Threads::Threads)
+target_compile_definitions(onnx2expr_tests PRIVATE
+  SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
+  BUILD_FOLDER="${PROJECT_BINARY_DIR}"
+  CONFORMANCE_FOLDER="${onnx_package}/backend/test/data")
+add_dependencies(onnx2expr_tests onnx2expr)
+# Tests run briefly, and compile in half the time this way.
+target_compile_options(onnx2expr_tests PRIVATE -O0)
+
+add_test(NAME conformance COMMAND onnx2expr_tests "[conformance]")
+add_test(NAME conversion COMMAND onnx2expr_tests "~[conformance]")

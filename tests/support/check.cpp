@@ -1,0 +1,123 @@
+#include "tests/support/check.h"
+
+#include <sstream>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "expr/error.h"
+#include "expr/write/writers.h"
+#include "importer/onnx/loader.h"
+#include "importer/verify/features.h"
+#include "tests/support/vespa.h"
+
+namespace onnx2expr::test {
+namespace {
+
+std::string differences(std::string_view engine, const expr::Program& program,
+                        const std::vector<Row>& rows, const std::vector<expr::Values>& results,
+                        const Tolerance& tolerance) {
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    for (const expr::Output& output : program.outputs) {
+      const std::string mismatch =
+          importer::compare_output(output, results.at(i), rows[i].expected.at(output.name),
+                                   tolerance)
+              .mismatch;
+      if (!mismatch.empty())
+        return fmt::format("{}, row {}, output '{}': {}\n", engine, i, output.name, mismatch);
+    }
+  }
+  return "";
+}
+
+std::vector<expr::Values> run(const expr::Program& program,
+                              const std::vector<expr::Values>& features) {
+  const expr::Evaluator evaluator(program);
+  std::vector<expr::Values> results;
+  for (const expr::Values& row : features) results.push_back(evaluator.run(row));
+  return results;
+}
+
+std::vector<expr::Values> features_of(const expr::Program& program, std::vector<Row>& rows) {
+  std::vector<expr::Values> features;
+  for (Row& row : rows) features.push_back(importer::to_features(program, row.inputs));
+  return features;
+}
+
+/// What deploying without a cluster always says, or says of the test's own services.xml.
+bool is_about_the_setting(const std::string& warning) {
+  return warning.find("vespa-verify-ranksetup") != std::string::npos ||
+         warning.find("verify ranking") != std::string::npos;
+}
+
+std::string faults_in_vespa(const expr::Program& program, std::vector<Row>& rows,
+                            const Tolerance& tolerance, const fs::path& package, bool stateless) {
+  Request request{package, program.name, {}, features_of(program, rows), stateless};
+  for (const expr::Output& output : program.outputs) {
+    request.functions.push_back(output.function);
+    if (!output.length_function.empty()) request.functions.push_back(output.length_function);
+  }
+  Verdict verdict = ask_vespa(request);
+  if (!verdict.error.empty()) return "Vespa: " + verdict.error;
+  std::erase_if(verdict.warnings, is_about_the_setting);
+  if (!verdict.warnings.empty())
+    return fmt::format("Vespa warns: {}\n", fmt::join(verdict.warnings, "\n"));
+  std::string found = differences("the container", program, rows, verdict.rows, tolerance);
+  if (stateless) return found;
+  try {
+    return found + differences("the deployed text", program, rows,
+                               run(as_deployed(program, verdict), request.rows), tolerance);
+  } catch (const expr::Error& error) {
+    return fmt::format("{}the deployed text: {}\n", found, error.what());
+  }
+}
+
+std::string with_expressions(const std::string& found, const expr::Program& program) {
+  if (found.empty()) return found;
+  std::ostringstream text;
+  expr::write_expressions(text, program);
+  return found + text.str().substr(0, 3000);
+}
+
+}  // namespace
+
+std::string faults_in_evaluator(const expr::Program& program, std::vector<Row> rows,
+                                const Tolerance& tolerance) {
+  if (rows.empty() || program.outputs.empty()) return "there is nothing to compare";
+  std::string found;
+  try {
+    for (const std::string& hazard : expr::Evaluator(program).hazards()) found += hazard + '\n';
+    found += differences("the evaluator", program, rows, run(program, features_of(program, rows)),
+                         tolerance);
+  } catch (const expr::Error& error) {
+    found += fmt::format("the evaluator: {}\n", error.what());
+  }
+  return with_expressions(found, program);
+}
+
+std::string faults(const expr::Program& program, std::vector<Row> rows, const Tolerance& tolerance,
+                   const fs::path& package, bool stateless) {
+  if (std::string found = faults_in_evaluator(program, rows, tolerance); !found.empty())
+    return found;
+  const TemporaryFolder folder;
+  if (package.empty()) {
+    std::ostringstream profile;
+    expr::write_profile(profile, program);
+    write_application(folder, program);
+    folder.write("schemas/doc/" + program.name + ".profile", profile.view());
+  }
+  return with_expressions(faults_in_vespa(program, rows, tolerance,
+                                          package.empty() ? folder.path() : package, stateless),
+                          program);
+}
+
+Conversion convert_with_constants(const Source& source, const Arrays& constants, Options options) {
+  const TemporaryFolder folder;
+  for (const auto& [name, array] : constants) {
+    const std::string file = fmt::format("{}.pb", options.constants.size());
+    options.constants[name] = folder.write(file, importer::serialize_tensor(array)).string();
+  }
+  return convert(source, options);
+}
+
+}  // namespace onnx2expr::test

@@ -1,0 +1,165 @@
+import ai.vespa.models.evaluation.ModelsEvaluator;
+import com.yahoo.config.FileReference;
+import com.yahoo.config.model.NullConfigModelRegistry;
+import com.yahoo.config.model.api.ValidationParameters;
+import com.yahoo.config.model.application.provider.FilesApplicationPackage;
+import com.yahoo.config.model.application.provider.MockFileRegistry;
+import com.yahoo.config.model.deploy.DeployState;
+import com.yahoo.config.model.deploy.TestProperties;
+import com.yahoo.container.QrSearchersConfig;
+import com.yahoo.filedistribution.fileacquirer.MockFileAcquirer;
+import com.yahoo.search.Query;
+import com.yahoo.search.config.SchemaInfoConfig;
+import com.yahoo.search.schema.SchemaInfo;
+import com.yahoo.vespa.config.search.RankProfilesConfig;
+import com.yahoo.vespa.config.search.core.OnnxModelsConfig;
+import com.yahoo.vespa.config.search.core.RankingConstantsConfig;
+import com.yahoo.vespa.config.search.core.RankingExpressionsConfig;
+import com.yahoo.vespa.model.VespaModel;
+import com.yahoo.vespa.model.application.validation.Validation;
+import com.yahoo.vespa.model.search.DocumentDatabase;
+import java.io.File;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.logging.Level;
+import net.jpountz.lz4.LZ4FrameOutputStream;
+
+/** An application package after Vespa's config model has validated and rewritten it. */
+final class Deployment {
+  final List<String> warnings = new ArrayList<>();
+
+  private final Map<String, File> files = new HashMap<>();
+  private final Map<String, String> blobs = new HashMap<>();
+  private final DocumentDatabase database;
+
+  Deployment(Path root, Path scratch) throws Exception {
+    var application = FilesApplicationPackage.fromDir(root.toFile(), Map.of());
+    application.validateFileExtensions();
+    var state = new DeployState.Builder()
+                    .applicationPackage(application)
+                    .properties(new TestProperties())
+                    .fileRegistry(new Registry(root, scratch))
+                    .deployLogger((level, message) -> {
+                      if (level.intValue() >= Level.WARNING.intValue())
+                        warnings.add(message);
+                    })
+                    .build();
+    var model = new VespaModel(new NullConfigModelRegistry(), state);
+    var parameters = new ValidationParameters(ValidationParameters.CheckRouting.FALSE);
+    new Validation().validate(model, parameters, state);
+    database = model.getSearchClusters().get(0).getDocumentDbs().get(0);
+  }
+
+  /** The properties of a profile, with the expressions that the backend would receive. */
+  Map<String, String> properties(String profile) {
+    var config = new RankProfilesConfig.Builder();
+    database.getConfig(config);
+    var properties = new TreeMap<String, String>();
+    for (var candidate : config.build().rankprofile()) {
+      if (!candidate.name().equals(profile))
+        continue;
+      for (var property : candidate.fef().property()) {
+        // A long expression is moved into a file.
+        if (property.name().endsWith(".expressionName")) {
+          var name = property.name().replace(".expressionName", ".rankingScript");
+          properties.put(name, blobs.get(fileOfExpression(property.value())));
+        } else {
+          properties.merge(property.name(), property.value(), (a, b) -> a + " " + b);
+        }
+      }
+    }
+    return properties;
+  }
+
+  /** The evaluator that the container uses for the global phase. */
+  ModelsEvaluator evaluator() {
+    var profiles = new RankProfilesConfig.Builder();
+    var constants = new RankingConstantsConfig.Builder();
+    database.getConfig(profiles);
+    database.getConfig(constants);
+    // Otherwise the container expects the backend to have computed these functions.
+    var built = profiles.build();
+    var computed = new RankProfilesConfig.Builder();
+    for (var profile : built.rankprofile()) {
+      var fef = new RankProfilesConfig.Rankprofile.Fef.Builder();
+      for (var property : profile.fef().property()) {
+        if (property.name().equals("vespa.match.feature"))
+          continue;
+        fef.property(new RankProfilesConfig.Rankprofile.Fef.Property.Builder(property));
+      }
+      computed.rankprofile(new RankProfilesConfig.Rankprofile.Builder(profile).fef(fef));
+    }
+    return new ModelsEvaluator(computed.build(), constants.build(), expressions(),
+        new OnnxModelsConfig.Builder().build(), MockFileAcquirer.returnFiles(files));
+  }
+
+  /** The rank properties that the container makes of a request's parameters. */
+  Map<String, List<Object>> rankProperties(String request) {
+    var config = new SchemaInfoConfig.Builder();
+    database.getConfig(config);
+    var schemas = new SchemaInfo(config.build(), new QrSearchersConfig.Builder().build());
+    var query = new Query.Builder().setSchemaInfo(schemas).setRequest(request).build();
+    query.getRanking().prepare();
+    return query.getRanking().getProperties().asMap();
+  }
+
+  private RankingExpressionsConfig expressions() {
+    var config = new RankingExpressionsConfig.Builder();
+    database.getConfig(config);
+    return config.build();
+  }
+
+  private String fileOfExpression(String name) {
+    return expressions()
+        .expression()
+        .stream()
+        .filter(expression -> expression.name().equals(name))
+        .findFirst()
+        .orElseThrow()
+        .fileref()
+        .value();
+  }
+
+  /** Stands in for file distribution. */
+  private final class Registry extends MockFileRegistry {
+    private final Path root;
+    private final Path scratch;
+
+    Registry(Path root, Path scratch) {
+      this.root = root;
+      this.scratch = scratch;
+    }
+
+    @Override
+    public FileReference addFile(String path) {
+      files.put(path, root.resolve(path).toFile());
+      return new FileReference(path);
+    }
+
+    @Override
+    public FileReference addBlob(String name, ByteBuffer blob) {
+      var bytes = new byte[blob.remaining()];
+      blob.duplicate().get(bytes);
+      var file = scratch.resolve(name);
+      try (OutputStream plain = Files.newOutputStream(file);
+          OutputStream out = name.endsWith(".lz4") ? new LZ4FrameOutputStream(plain) : plain) {
+        out.write(bytes);
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+      blobs.put(name, new String(bytes, StandardCharsets.UTF_8));
+      files.put(name, file.toFile());
+      return new FileReference(name);
+    }
+  }
+}

@@ -1,0 +1,129 @@
+import ai.vespa.models.evaluation.ModelsEvaluator;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.yahoo.io.IOUtils;
+import com.yahoo.tensor.IndexedTensor;
+import com.yahoo.tensor.Tensor;
+import com.yahoo.tensor.TensorType;
+import com.yahoo.vespa.model.container.ml.ModelsEvaluatorTester;
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.io.PrintStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.FutureTask;
+import java.util.logging.LogManager;
+
+/**
+ * Deploys packages and evaluates their functions with Vespa's own code. It reads one JSON request
+ * a line from standard input, and answers each with one line.
+ *
+ * <p>A request has the package's "root", a "profile", the "functions" to evaluate, and "rows" of
+ * feature values. With "stateless", the profile is a model under models/. With "query", the answer
+ * also has the rank properties of that request.
+ */
+public final class Judge {
+  private static final ObjectMapper JSON = new ObjectMapper();
+  private static final long CONTAINER_STACK_BYTES = 512 * 1024;
+
+  public static void main(String[] arguments) throws Exception {
+    LogManager.getLogManager().reset();
+    var answers = new PrintStream(System.out, true, StandardCharsets.UTF_8);
+    System.setOut(System.err);
+    var requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+    for (String line; (line = requests.readLine()) != null;) {
+      ObjectNode answer = JSON.createObjectNode();
+      Path scratch = Files.createTempDirectory("judge");
+      try {
+        judge(JSON.readTree(line), scratch, answer);
+      } catch (Exception | StackOverflowError failure) {
+        answer.put("error", describe(failure));
+      }
+      IOUtils.recursiveDeleteDir(scratch.toFile());
+      answers.println(answer);
+    }
+    System.exit(0); // Vespa leaves threads running.
+  }
+
+  private static void judge(JsonNode request, Path scratch, ObjectNode answer) throws Exception {
+    Path root = Path.of(request.get("root").asText());
+    ModelsEvaluator evaluator;
+    if (request.path("stateless").asBoolean()) {
+      evaluator = ModelsEvaluatorTester.create(root.resolve("models").toString());
+    } else {
+      var deployment = new Deployment(root, scratch);
+      answer.putPOJO("warnings", deployment.warnings);
+      answer.putPOJO("properties", deployment.properties(request.get("profile").asText()));
+      if (request.has("query")) {
+        var properties = answer.putObject("query");
+        deployment.rankProperties(request.get("query").asText())
+            .forEach((name, values) -> properties.put(name, values.get(0).toString()));
+      }
+      evaluator = deployment.evaluator();
+    }
+    var task = new FutureTask<Void>(() -> evaluate(evaluator, request, answer), null);
+    new Thread(null, task, "container", CONTAINER_STACK_BYTES).start();
+    task.get();
+  }
+
+  private static void evaluate(ModelsEvaluator models, JsonNode request, ObjectNode answer) {
+    var rows = answer.putArray("rows");
+    for (JsonNode features : request.get("rows")) {
+      var results = rows.addObject();
+      for (JsonNode function : request.get("functions")) {
+        var evaluator = models.evaluatorOf(request.get("profile").asText(), function.asText());
+        for (String argument : evaluator.function().arguments()) {
+          if (!features.has(argument))
+            throw new IllegalArgumentException("no " + argument);
+          evaluator.bind(argument, toTensor(features.get(argument)));
+        }
+        write(evaluator.evaluate(), results.putObject(function.asText()));
+      }
+    }
+  }
+
+  private static Tensor toTensor(JsonNode json) {
+    String spec = json.get("type").asText();
+    TensorType type = spec.equals("double") ? TensorType.empty : TensorType.fromSpec(spec);
+    var builder = Tensor.Builder.of(type);
+    long position = 0;
+    for (JsonNode value : json.get("cells")) {
+      var cell = builder.cell();
+      long rest = position++;
+      for (int i = type.rank() - 1; i >= 0; i--) {
+        var dimension = type.dimensions().get(i);
+        if (dimension.isMapped())
+          continue;
+        cell.label(dimension.name(), rest % dimension.size().get());
+        rest /= dimension.size().get();
+      }
+      int next = 0;
+      for (var dimension : type.mappedSubtype().dimensions()) {
+        cell.label(dimension.name(), json.get("labels").get((int) rest).get(next++).asText());
+      }
+      cell.value(value.asDouble());
+    }
+    return builder.build();
+  }
+
+  private static void write(Tensor tensor, ObjectNode json) {
+    json.put("type", tensor.type().toString());
+    var cells = json.putArray("cells");
+    if (tensor instanceof IndexedTensor dense) {
+      for (long i = 0; i < dense.size(); i++) cells.add(dense.get(i));
+    } else {
+      tensor.valueIterator().forEachRemaining(cells::add);
+    }
+  }
+
+  private static String describe(Throwable failure) {
+    var text = new StringBuilder();
+    for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+      String line = cause.toString();
+      text.append(line, 0, Math.min(line.length(), 600)).append('\n');
+    }
+    return text.toString();
+  }
+}
