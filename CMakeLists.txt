@@ -5,6 +5,7 @@ option(ONNX2EXPR_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 # Fused multiply-add would make folded constants differ between machines.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off)
@@ -20,6 +21,10 @@ find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h
   PATH_SUFFIXES onnxruntime onnxruntime/core/session REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
+# Most files spend a third of their time to compile on these.
+set(common_headers <algorithm> <filesystem> <functional> <map> <memory> <ranges> <set> <sstream>
+  <unordered_map> <variant> <fmt/format.h> <fmt/ranges.h>)
+
 add_subdirectory(expr)
 add_subdirectory(importer)
 add_subdirectory(apps)
@@ -27,3 +32,10 @@ if(ONNX2EXPR_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+install(TARGETS onnx2expr)
+install(TARGETS onnx2expr_importer onnx2expr_expr EXPORT onnx2exprTargets)
+install(DIRECTORY expr importer DESTINATION include/onnx2expr
+  FILES_MATCHING PATTERN "*.h" PATTERN "proto.h" EXCLUDE)
+install(EXPORT onnx2exprTargets NAMESPACE onnx2expr:: DESTINATION lib/cmake/onnx2expr)
+install(FILES apps/packaging/onnx2exprConfig.cmake DESTINATION lib/cmake/onnx2expr)

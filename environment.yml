@@ -18,8 +18,16 @@ dependencies:
   - onnxruntime-cpp=1.24.*=*cpu*
   - onnx=1.22
   - python=3.11
+  # Benchmarks and packages
   - python-xxhash=3
+  - time=1
+  - help2man=1.49
+  - patchelf=0.19
+  - pip
+  - setuptools>=77
+  - wheel
   # Linters
   - clang-tools=22.1
+  - clang-22  # Has the headers that clang-tidy needs.
   - ruff=0.16
   - mypy=2.3

@@ -17,17 +17,27 @@ add_library(onnx2expr_expr STATIC
   ir/forms.cpp
   ir/graph.cpp
   ir/type.cpp
+  optimize/cheaper_functions.cpp
+  optimize/dense_layer.cpp
+  optimize/fold_into_weights.cpp
+  optimize/fuse_cellwise.cpp
   optimize/optimize.cpp
   optimize/rewrite.cpp
   optimize/rounding.cpp
+  optimize/split_query_work.cpp
+  optimize/vectorize_activations.cpp
   package/files.cpp
   package/schema.cpp
   spelling.cpp
   write/cell_text.cpp
   write/json.cpp
+  write/model_calls.cpp
   write/profile.cpp
   write/wrap.cpp)
-target_include_directories(onnx2expr_expr PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(onnx2expr_expr PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:include/onnx2expr>)
 target_include_directories(onnx2expr_expr SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_precompile_headers(onnx2expr_expr PRIVATE ${common_headers})
 target_compile_features(onnx2expr_expr PUBLIC cxx_std_20)
-target_link_libraries(onnx2expr_expr PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(onnx2expr_expr PUBLIC fmt::fmt 
+  PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

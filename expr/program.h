@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -54,6 +55,13 @@ struct Output {
 };
 
 enum class Phase : std::uint8_t { none, first, second, global };
+
+inline std::string_view to_string(Phase phase) {
+  constexpr std::array<std::string_view, 4> names = {"none", "first", "second", "global"};
+  return names.at(static_cast<std::size_t>(phase));
+}
+
+inline constexpr const char* fast_forest_property = "vespa.eval.use_fast_forest";
 
 /// A converted model: everything that the writers need, and nothing of how it was made.
 struct Program {

@@ -84,8 +84,15 @@ add_library(onnx2expr_importer STATIC
   verify/runtime.cpp)
 target_link_libraries(onnx2expr_importer
   PUBLIC onnx2expr_expr
-  PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf nlohmann_json::nlohmann_json
+  PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf 
+          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
           ${CMAKE_DL_LIBS})
+target_include_directories(onnx2expr_importer PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:include/onnx2expr/importer/include>)
+set_target_properties(onnx2expr_importer PROPERTIES EXPORT_NAME onnx2expr)
+add_library(onnx2expr::onnx2expr ALIAS onnx2expr_importer)
+target_precompile_headers(onnx2expr_importer PRIVATE ${common_headers})
 # ONNX Runtime is loaded at run time, so only its headers are needed here.
 target_include_directories(onnx2expr_importer SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
 set_source_files_properties(convert.cpp PROPERTIES

@@ -63,7 +63,11 @@ Conversion run(const Source& source, const Options& options) {
   }
   Outputs outputs(scope, options);
 
-  expr::optimize(builder.graph(), outputs.roots(), {.enabled = options.optimize});
+  using enum expr::Optimization;
+  program.is_backend_only = expr::optimize(builder.graph(), outputs.roots(),
+                                           !options.optimize          ? none
+                                           : outputs.run_in_backend() ? backend
+                                                                      : portable);
   inputs.declare(outputs.roots(), program);
   outputs.emit(program);
   check_output_size(program, options.limits);

@@ -22,13 +22,12 @@ class Verifier {
       : source_(source),
         options_(options),
         settings_(settings),
-        conversion_(convert(source, options)),
+        program_(convert(source, options).program),
         model_(load(source, options.limits)) {}
 
   Verification run() {
-    const expr::Program& program = conversion_.program;
+    const expr::Program& program = program_;
     Verification result;
-    result.remarks = conversion_.remarks;
     for (const expr::Output& output : program.outputs) result.outputs.push_back({output.name});
     const expr::Evaluator evaluator(program);
     for (Row& row : rows()) {
@@ -55,7 +54,7 @@ class Verifier {
 
  private:
   std::vector<Row> rows() {
-    const Columns columns = columns_of(model_, options_, conversion_.program);
+    const Columns columns = columns_of(model_, options_, program_);
     if (settings_.data.empty())
       return random_rows(model_, columns, runtime(), settings_.rows, settings_.seed);
     std::vector<Row> given;
@@ -70,7 +69,7 @@ class Verifier {
 
   expr::Values features_of(Row& row) const {
     try {
-      return to_features(conversion_.program, row.inputs);
+      return to_features(program_, row.inputs);
     } catch (const Failure& failure) {
       throw Error(failure.fault, settings_.data.string(), row.origin + ": " + failure.what());
     }
@@ -96,7 +95,7 @@ class Verifier {
   /// A random row may be invalid in a way that could not be foreseen. The user's may not.
   bool ask_runtime(Row& row, Verification& result) {
     try {
-      row.expected = runtime().run(row.inputs, conversion_.program.outputs);
+      row.expected = runtime().run(row.inputs, program_.outputs);
       return true;
     } catch (const Failure& failure) {
       const std::string message = fmt::format("{}: {}", row.origin, failure.what());
@@ -170,7 +169,7 @@ class Verifier {
   const Source& source_;
   const Options& options_;
   const VerifyOptions& settings_;
-  Conversion conversion_;
+  expr::Program program_;
   model::Model model_;
   std::unique_ptr<Runtime> runtime_;
   bool has_skipped_ = false;

@@ -40,8 +40,8 @@ struct Verification {
 
   std::vector<Output> outputs;
   std::optional<Mismatch> first_mismatch;
-  std::int64_t finite_cells = 0;  ///< That were compared.
-  std::vector<Diagnostic> remarks;
+  std::int64_t finite_cells = 0;    ///< That were compared.
+  std::vector<Diagnostic> remarks;  ///< About verifying; those about converting are left out.
 
   /// A run that compared nothing has not passed.
   bool passed() const { return !first_mismatch && finite_cells > 0; }

@@ -23,21 +23,45 @@ add_custom_command(OUTPUT ${judge}/Judge.class
 add_custom_target(vespa_judge DEPENDS ${judge}/Judge.class)
 
 add_executable(onnx2expr_tests
+  binding_test.cpp
+  cast_test.cpp
+  cli_test.cpp
   conformance_test.cpp
   corpus_test.cpp
+  docs_test.cpp
+  evaluator_test.cpp
+  loader_test.cpp
+  ml_test.cpp
+  operator_test.cpp
+  optimizer_test.cpp
+  package_test.cpp
+  random_models_test.cpp
+  range_test.cpp
+  reduction_test.cpp
+  scale_test.cpp
+  shape_test.cpp
   support/check.cpp
   support/corpus.cpp
+  support/models.cpp
   support/process.cpp
-  support/vespa.cpp)
+  support/random_model.cpp
+  support/shell.cpp
+  support/vespa.cpp
+  trees_test.cpp)
 target_link_libraries(onnx2expr_tests PRIVATE
-  onnx2expr_importer Catch2::Catch2WithMain nlohmann_json::nlohmann_json Threads::Threads)
+  onnx2expr_importer Catch2::Catch2WithMain nlohmann_json::nlohmann_json ONNX::onnx_proto
+  protobuf::libprotobuf)
 target_compile_definitions(onnx2expr_tests PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
   BUILD_FOLDER="${PROJECT_BINARY_DIR}"
   CONFORMANCE_FOLDER="${onnx_package}/backend/test/data")
 add_dependencies(onnx2expr_tests onnx2expr)
+target_precompile_headers(onnx2expr_tests PRIVATE ${common_headers} <catch2/catch_test_macros.hpp>)
 # Tests run briefly, and compile in half the time this way.
 target_compile_options(onnx2expr_tests PRIVATE -O0)
 
 add_test(NAME conformance COMMAND onnx2expr_tests "[conformance]")
 add_test(NAME conversion COMMAND onnx2expr_tests "~[conformance]")
+add_test(NAME python COMMAND python -m pytest -q -p no:cacheprovider
+  ${CMAKE_CURRENT_SOURCE_DIR}/python)
+set_tests_properties(python PROPERTIES ENVIRONMENT ONNX2EXPR_BUILD=${PROJECT_BINARY_DIR})

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "importer/onnx2expr.h"
+#include "onnx2expr.h"
 
 namespace onnx2expr::cli {
 

@@ -7,11 +7,7 @@
 namespace onnx2expr::cli {
 
 int run_verify(const Job& job, Reporter& reporter, std::ostream& summary) {
-  Verification result = verify(source_of(job), options_of(job), job.verification);
-  // How a profile ranks has no bearing on whether it is right.
-  std::erase_if(result.remarks, [](const Diagnostic& remark) {
-    return remark.message.find("score") != std::string::npos;
-  });
+  const Verification result = verify(source_of(job), options_of(job), job.verification);
   reporter.report(job.model, result.remarks);
   for (const Verification::Output& output : result.outputs) {
     summary << fmt::format("{}: {} of {} rows agree, worst error {:.3g}\n", output.name,

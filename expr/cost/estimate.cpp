@@ -61,10 +61,9 @@ class Estimator {
     Known known{.levels = survey(parsed.root, contents)};
     for (const std::string& name : contents.references) {
       const auto callee = known_.find(name);
-      const Side own = name.starts_with("constant(") ? Side::constant
-                       : name.starts_with("query(")  ? Side::query
-                                                     : Side::document;
-      known.side = std::max(known.side, callee == known_.end() ? own : callee->second.side);
+
+      known.side = std::max(known.side,
+                            callee == known_.end() ? side_of_feature(name) : callee->second.side);
       if (callee == known_.end()) continue;
       cost.calls.push_back(name);
       known.chain = std::max(known.chain, callee->second.chain);

@@ -8,16 +8,17 @@ namespace onnx2expr::expr {
 namespace {
 
 // Nanoseconds, on the machine of docs/performance.md.
-constexpr double instruction = 14;
+constexpr double instruction = 16;
 constexpr double scalar_instruction = 7;
 constexpr double type_change = 4;
-constexpr double vector_cell = 0.08;
+constexpr double vector_cell = 0.11;
 constexpr double copied_cell = 0.35;
 constexpr double strided_cell = 0.7;
 constexpr double called_cell = 1.4;
-constexpr double lambda_cell = 2;
+constexpr double lambda_cell = 2.3;
 constexpr double blas_call = 30;
-constexpr double blas_product = 0.045;
+constexpr double blas_product = 0.05;
+constexpr double streamed_product = 0.075;
 constexpr double interpreted_cell = 35;
 
 double cells(const Type& type) { return static_cast<double>(type.size()); }
@@ -64,9 +65,12 @@ bool is_prefix_or_suffix(const Names& part, const Names& whole) {
 Step cellwise(const Graph& graph, const Node& node) {
   const Node& body = node.op == Op::call ? node : graph[node.children.back()];
   const double size = cells(*node.type);
-  const bool on_arguments = body.op == Op::call && std::ranges::all_of(body.children, [&](Id id) {
-                              return graph[id].op == Op::argument;
-                            });
+  const auto is_simple = [&](Id id) {
+    return graph[id].op == Op::argument ||
+           (body.is_call(Builtin::divide) && id == body.children[0] && graph[id].op == Op::number &&
+            graph[id].number() == 1);
+  };
+  const bool on_arguments = body.op == Op::call && std::ranges::all_of(body.children, is_simple);
   if (node.op != Op::call && !on_arguments) {
     return {Kernel::lambda_per_cell,
             instruction + (size * (lambda_cell + work_of_body(graph, node.children.back())))};
@@ -105,8 +109,8 @@ std::optional<Kernel> product_kernel(const Type& left, const Type& right, const 
       std::equal(a.begin(), a.begin() + batch, b.begin())) {
     return Kernel::matrix_matrix;
   }
-  return a.back() == summed[0] && b.back() == summed[0] ? std::optional(Kernel::dot_product)
-                                                        : std::nullopt;
+  const bool is_vector = a.size() == 1 || b.size() == 1;
+  return is_vector && a.back() == b.back() ? std::optional(Kernel::dot_product) : std::nullopt;
 }
 
 Step reduce(const Graph& graph, const Node& node) {
@@ -118,7 +122,11 @@ Step reduce(const Graph& graph, const Node& node) {
     const double width = operand.type->cell() == CellType::float64 ? 2 : 1;
     const double calls = kernel == Kernel::dot_product ? cells(*node.type) / 4 : 1;
     if (kernel)
-      return {*kernel, instruction + (calls * blas_call) + (size * width * blas_product), true};
+      return {
+          *kernel,
+          instruction + (calls * blas_call) +
+              (size * width * (kernel == Kernel::matrix_matrix ? blas_product : streamed_product)),
+          true};
   }
   if (operand.type->size() == node.type->size() && !node.type->is_scalar())
     return {Kernel::free_view, type_change};
@@ -246,14 +254,14 @@ Step step_of(const Graph& graph, Id id) {
   }
 }
 
-double cost_between(const Graph& graph, std::span<const Id> leaves, Id root) {
-  std::set<Id> seen(leaves.begin(), leaves.end());
+double cost_of(const Graph& graph, Id root, const std::function<bool(Id)>& is_given) {
+  std::set<Id> seen;
   Ids pending = {root};
   double total = 0;
   while (!pending.empty()) {
     const Id id = pending.back();
     pending.pop_back();
-    if (!seen.insert(id).second || graph[id].open) continue;
+    if (!seen.insert(id).second || graph[id].open || is_given(id)) continue;
     const Step step = step_of(graph, id);
     total += step.nanoseconds;
     const Node& parent = step.absorbs_operand ? graph[graph[id].children[0]] : graph[id];

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "expr/cost/steps.h"
 #include "expr/emit/limits.h"
 #include "expr/optimize/rewrite.h"
 
@@ -12,6 +13,8 @@ namespace {
 
 // From this many multiplications on, a layer hides the cost of having a function to itself.
 constexpr std::int64_t min_products_in_layer = 1024;
+// Compiling saves about half the cost of calling a function on each scalar operation.
+constexpr std::size_t min_compiled_operations = 8;
 
 class Cutter {
  public:
@@ -19,7 +22,7 @@ class Cutter {
       : graph_(graph),
         nodes_(reachable(graph, roots)),
         uses_(count_uses(graph, roots)),
-        sides_(find_sides(graph)),
+        sides_(graph),
         is_function_(graph.size()),
         extents_(graph.size()) {
     for (const Id root : roots) is_function_[root] = true;
@@ -27,6 +30,7 @@ class Cutter {
 
   std::vector<bool> run() && {
     for (const Id id : nodes_) cut_for_meaning(id);
+    for (const Id id : nodes_) cut_around_scalars(id);
     for (const Id id : nodes_) cut_for_size(id);
     check_depth();
     return std::move(is_function_);
@@ -68,6 +72,10 @@ class Cutter {
     if (node.op == Op::peek && !is_name(node.children[0]) && !graph_[node.children[0]].open) {
       is_function_[node.children[0]] = true;
     }
+    // The backend would run a maximum over a matrix product as one dot product after another.
+    const bool is_extreme = node.is_reduce(Aggregator::max) || node.is_reduce(Aggregator::min);
+    if (is_extreme && step_of(graph_, node.children[0]).kernel == Kernel::matrix_matrix)
+      cut(node.children[0]);
     for (const Id child : node.operands()) {
       // A forest is recognised only over bare names, and a generator would compute the child again
       // for each cell.
@@ -76,6 +84,26 @@ class Cutter {
       // Vespa computes a function that needs no document once for each query.
       if (sides_[child] < Side::document && sides_[id] == Side::document) cut(child);
     }
+  }
+
+  bool is_scalar_arithmetic(Id id) const {
+    return graph_[id].op == Op::call && graph_.type(id).is_scalar() && !graph_[id].open;
+  }
+
+  /// The backend compiles a function only if all of it is scalar.
+  void cut_around_scalars(Id id) {
+    if (!is_scalar_arithmetic(id)) return;
+    Ids region = {id};
+    Ids inputs;
+    for (std::size_t i = 0; i < region.size(); ++i) {
+      for (const Id child : graph_[region[i]].children) {
+        if (is_function_[child] || is_free(child)) continue;
+        (is_scalar_arithmetic(child) ? region : inputs).push_back(child);
+      }
+    }
+    if (region.size() < min_compiled_operations + (2 * inputs.size())) return;
+    cut(id);
+    for (const Id input : inputs) cut(input);
   }
 
   Extent extent_in_parent(Id id) const { return is_function_[id] ? Extent() : extents_[id]; }
@@ -133,7 +161,7 @@ class Cutter {
   const Graph& graph_;
   Ids nodes_;
   std::vector<std::uint32_t> uses_;
-  std::vector<Side> sides_;
+  Sides sides_;
   std::vector<bool> is_function_;
   std::vector<Extent> extents_;
 };

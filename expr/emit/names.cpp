@@ -44,7 +44,10 @@ std::string to_identifier(std::string_view text, std::string_view fallback) {
 }
 
 bool is_reserved(std::string_view name) {
-  return reserved_names.find(fmt::format(" {} ", name)) != std::string_view::npos;
+  // In a generator, a dimension would hide a feature of its name.
+  const bool is_dimension = name.size() > 1 && (name[0] == 'd' || name[0] == 'e') &&
+                            name.find_first_not_of("0123456789", 1) == std::string_view::npos;
+  return is_dimension || reserved_names.find(fmt::format(" {} ", name)) != std::string_view::npos;
 }
 
 bool is_reserved_in_query(std::string_view name) { return name == "unpack_bits"; }

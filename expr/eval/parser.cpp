@@ -22,12 +22,14 @@ class Parser {
     const Id root = expression();
     scanner_.expect_end();
     const Node& node = graph_[root];
-    const bool is_sum = node.op == Op::sum || node.is_call(Builtin::add);
-    const bool is_forest = is_sum && std::ranges::any_of(node.children, [&](Id child) {
+    const bool is_operator =
+        node.op == Op::sum ||
+        (node.op == Op::call && info(node.builtin()).notation == Notation::infix);
+    const bool holds_ifs = is_operator && std::ranges::any_of(node.children, [&](Id child) {
                              return graph_[child].op == Op::branch;
                            });
-    if (node.type->is_scalar() && (node.op == Op::branch || (is_forest && !enclosed))) {
-      hazards_.emplace_back("a function is an if, or a sum of them, outside parentheses");
+    if (node.type->is_scalar() && (node.op == Op::branch || (holds_ifs && !enclosed))) {
+      hazards_.emplace_back("a function is an if, or an operator on one, outside parentheses");
     }
     return {root, std::move(hazards_)};
   }

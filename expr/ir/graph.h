@@ -115,6 +115,7 @@ class Graph {
 
   /// New nodes take this label, from which the emitter derives the names of functions.
   void set_label(const std::string& label);
+  void adopt_label(Id id) { label_ = nodes_[id].label; }
   const std::string& current_label() const { return labels_[label_]; }
   const std::string& label(Id id) const { return labels_[nodes_[id].label]; }
 

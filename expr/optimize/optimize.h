@@ -4,11 +4,14 @@
 
 namespace onnx2expr::expr {
 
-struct Optimization {
-  bool enabled = true;
+enum class Optimization : std::uint8_t {
+  none,
+  portable,
+  backend,  ///< Also allows forms that lose NaN in the container.
 };
 
-/// Makes the graph ready to emit, and updates `roots`.
-void optimize(Graph& graph, Ids& roots, const Optimization& settings);
+/// Makes the graph ready to emit, and updates `roots`. Returns whether the result is right only in
+/// the backend.
+bool optimize(Graph& graph, Ids& roots, Optimization level);
 
 }  // namespace onnx2expr::expr

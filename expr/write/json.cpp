@@ -75,13 +75,15 @@ void write_json(std::ostream& out, const Program& program) {
   write_array(out, "constants", program.constants);
   write_array(out, "functions", program.functions);
   write_array(out, "outputs", program.outputs);
-  if (!program.score_function.empty()) {
-    out << ",\n \"score_function\": " << dump(program.score_function);
-  }
-  if (program.is_backend_only) out << ",\n \"backend_only\": true";
-  if (program.use_fast_forest) {
-    out << ",\n " << R"("rank_properties": {"vespa.eval.use_fast_forest": "true"})";
-  }
+  Json ranking = {{"phase", to_string(program.phase)}};
+  if (!program.score_function.empty()) ranking["score_function"] = program.score_function;
+  if (program.rerank_count) ranking["rerank_count"] = *program.rerank_count;
+  if (!program.inherits.empty()) ranking["inherits"] = program.inherits;
+  if (!program.match_features.empty()) ranking["match_features"] = program.match_features;
+  if (program.use_fast_forest) ranking["rank_properties"][fast_forest_property] = "true";
+  if (program.is_backend_only) ranking["backend_only"] = true;
+  for (const auto& member : ranking.items())
+    out << ",\n " << dump(member.key()) << ": " << dump(member.value());
   out << "}\n";
 }
 

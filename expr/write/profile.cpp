@@ -1,10 +1,9 @@
-#include <array>
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "expr/package/files.h"
 #include "expr/write/cell_text.h"
+#include "expr/write/model_calls.h"
 #include "expr/write/wrap.h"
 #include "expr/write/writers.h"
 
@@ -34,9 +33,8 @@ void write_function(std::ostream& out, const Function& function) {
 }
 
 void write_phase(std::ostream& out, const Program& program) {
-  constexpr std::array<std::string_view, 4> names = {"", "first", "second", "global"};
   if (program.phase == Phase::none) return;
-  out << "    " << names.at(static_cast<std::size_t>(program.phase)) << "-phase {\n"
+  out << "    " << to_string(program.phase) << "-phase {\n"
       << "        expression: " << program.score_function << '\n';
   if (program.rerank_count) out << fmt::format("        rerank-count: {}\n", *program.rerank_count);
   out << "    }\n";
@@ -80,7 +78,7 @@ void write_profile(std::ostream& out, const Program& program, const ConstantFile
     out << "    }\n";
   }
   if (program.use_fast_forest) {
-    out << "    rank-properties {\n        vespa.eval.use_fast_forest: true\n    }\n";
+    out << "    rank-properties {\n        " << fast_forest_property << ": true\n    }\n";
   }
   write_constants(out, program, files, "constant({})");
   out << "}\n";
@@ -94,7 +92,7 @@ void write_model(std::ostream& out, const Program& program, const ConstantFiles&
       out << "    " << feature.name << ": " << feature.type.to_string() << '\n';
   }
   write_constants(out, program, files, "{}");
-  for (const Function& function : program.functions) write_function(out, function);
+  for (const Function& function : functions_for_model_file(program)) write_function(out, function);
   out << "}\n";
 }
 

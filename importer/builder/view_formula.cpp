@@ -54,7 +54,9 @@ Scalar piecewise(std::span<const Run> runs, const Scalar& index) {
 Scalar formula(const Ints& table, const Digit& digit) {
   const std::int64_t count = std::ssize(table);
   const std::vector<Run> runs = runs_of(table);
-  for (std::int64_t period = 2; runs.size() > 1 && period <= count / 2; ++period) {
+  if (runs.size() == 1) return piecewise(runs, digit.value(count));
+  // The first even stretch is nearly always the period.
+  for (std::int64_t period = runs[1].start; period <= count / 2; ++period) {
     const auto parts = count % period == 0 ? factor(table, period) : std::nullopt;
     if (!parts) continue;
     const Scalar high =

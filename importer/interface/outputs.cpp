@@ -121,6 +121,11 @@ Outputs::Entry Outputs::add_value(const std::string& name, const Item& item) {
   return entry;
 }
 
+bool Outputs::run_in_backend() const {
+  const Phase phase = options_.phase.value_or(Phase::first);
+  return score_ && !options_.stateless && (phase == Phase::first || phase == Phase::second);
+}
+
 void Outputs::emit(expr::Program& program) const {
   Context& context = scope_.context();
   std::vector<expr::Root> roots;
@@ -158,7 +163,7 @@ void Outputs::choose_phase(expr::Program& program) const {
   }
   program.phase = options_.phase.value_or(Phase::first);
   program.rerank_count = options_.rerank_count;
-  if (expr::find_sides(context.builder.graph())[roots_[*score_]] == expr::Side::document) return;
+  if (expr::Sides(context.builder.graph())[roots_[*score_]] == expr::Side::document) return;
   context.remark(
       {.severity = Severity::warning,
        .message = "the score depends on no document feature, so every document ties",

@@ -16,6 +16,9 @@ class Outputs {
   /// Their nodes, which optimisation replaces.
   expr::Ids& roots() { return roots_; }
 
+  /// Whether only the backend will compute them.
+  bool run_in_backend() const;
+
   /// Emits their functions, and completes the program with its outputs and its phase.
   void emit(expr::Program& program) const;
 

@@ -72,12 +72,13 @@ Value activation(const Value& x, std::string_view name, std::optional<double> al
 }
 
 Value gelu(const Value& x, bool tanh_approximation) {
+  // Step by step, so that the optimiser can choose between one lambda and vector operations.
+  if (!tanh_approximation) {
+    return (x * (map(x * (1 / std::numbers::sqrt2), Builtin::erf) + 1)) * 0.5;
+  }
+  // (1 + tanh(u)) / 2 is sigmoid(2u), which costs a third as much.
+  const double scale = 2 * std::sqrt(2 / std::numbers::pi);
   return map(x, [&](const Scalar& a) {
-    if (!tanh_approximation) {
-      return (a * 0.5) * (call(Builtin::erf, a * (1 / std::numbers::sqrt2)) + 1);
-    }
-    // (1 + tanh(u)) / 2 is sigmoid(2u), which costs a third as much.
-    const double scale = 2 * std::sqrt(2 / std::numbers::pi);
     return a / (exp(a * (((a * a) * (-0.044715 * scale)) - scale)) + 1);
   });
 }

@@ -49,7 +49,10 @@ Value scatter_at_constants(Value target, const Ints& offsets, const Value& updat
 std::optional<Aggregator> reduction_of(const Node& n) {
   constexpr std::array<std::optional<Aggregator>, 5> aggregators = {
       std::nullopt, Aggregator::sum, Aggregator::prod, Aggregator::max, Aggregator::min};
-  return aggregators.at(n.choice("reduction", {"none", "add", "mul", "max", "min"}));
+  const auto chosen = aggregators.at(n.choice("reduction", {"none", "add", "mul", "max", "min"}));
+  // A sum of bools is still a bool.
+  return chosen == Aggregator::sum && n.input(0).dtype() == DType::boolean ? Aggregator::max
+                                                                           : chosen;
 }
 
 Value scatter_cells(const Value& data, std::int64_t axis, const Value& indices,

@@ -37,6 +37,13 @@ Ort::Env& environment() {
   return shared;
 }
 
+/// The names of a model's operators stand in its bytes as they are.
+bool multiplies_bytes(std::string_view model) {
+  return std::ranges::any_of(
+      std::array{"MatMulInteger", "QLinearMatMul", "QLinearConv", "QGemm"},
+      [&](const char* name) { return model.find(name) != std::string_view::npos; });
+}
+
 Ort::Value to_value(const Array& array) {
   Ort::Value value = Ort::Value::CreateTensor(Ort::AllocatorWithDefaultOptions(),
                                               array.shape.data(), array.shape.size(),
@@ -97,8 +104,13 @@ Runtime::Runtime(const std::string& model, const std::filesystem::path& folder) 
     options.SetGraphOptimizationLevel(ORT_DISABLE_ALL)
         .SetIntraOpNumThreads(1)
         .SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
-    // Without this, the int8 kernels for AVX2 saturate.
-    options.AddConfigEntry("session.x64quantprecision", "1");
+    if (multiplies_bytes(model)) {
+      // The int8 kernels for AVX2 saturate, unless an optimiser of this level changes the weights.
+      options.SetGraphOptimizationLevel(ORT_ENABLE_EXTENDED);
+      options.AddConfigEntry("session.x64quantprecision", "1");
+      options.AddConfigEntry("optimization.disable_specified_optimizers",
+                             "DynamicQuantizeMatMulFusion;MatMulIntegerToFloatFusion");
+    }
     options.AddConfigEntry("session.model_external_initializers_file_folder_path", folder.c_str());
     session_ = std::make_unique<Session>(Ort::Session(shared, model.data(), model.size(), options));
   } catch (const Ort::Exception& error) {

@@ -12,7 +12,7 @@ namespace onnx2expr::importer {
 /// Tensors by name.
 using Arrays = std::map<std::string, Array>;
 
-/// A model in ONNX Runtime, with its graph optimisations off.
+/// A model in ONNX Runtime, with its graph optimisations off unless int8 products need them.
 ///
 /// The library is loaded on first use, so that converting neither needs it nor waits for it. It is
 /// `libonnxruntime.so.1` on the library path, or the file in the variable ONNX2EXPR_RUNTIME.

@@ -1,0 +1,5 @@
+include(CMakeFindDependencyMacro)
+find_dependency(Protobuf CONFIG)
+find_dependency(ONNX CONFIG)
+find_dependency(fmt CONFIG)
+include(${CMAKE_CURRENT_LIST_DIR}/onnx2exprTargets.cmake)

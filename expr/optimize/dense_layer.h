@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "expr/ir/graph.h"
+
+namespace onnx2expr::expr {
+
+/// `reduce(input * weights, sum, dimension)`, with constant weights.
+struct DenseLayer {
+  static std::optional<DenseLayer> match(const Graph& graph, Id id);
+  Id build(Graph& graph) const;
+
+  Id input;
+  Id weights;
+  std::string dimension;
+};
+
+/// The Op::constant that a node is, perhaps under other names in the same order.
+std::optional<Id> constant_under(const Graph& graph, Id id);
+
+}  // namespace onnx2expr::expr

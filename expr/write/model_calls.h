@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "expr/program.h"
+
+namespace onnx2expr::expr {
+
+/// The program's functions as a `.model` file needs them.
+///
+/// There, every function takes all tensor inputs as its arguments, and cannot be evaluated unless
+/// it reads them all. Vespa also types each function before it knows the others, taking them for
+/// scalars. So a call passes the inputs on, and is multiplied by ones of its own type.
+std::vector<Function> functions_for_model_file(const Program& program);
+
+}  // namespace onnx2expr::expr

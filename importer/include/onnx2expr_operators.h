@@ -1,0 +1,20 @@
+#pragma once
+
+/// What it takes to add an operator of one's own through Options::add_operators.
+
+// IWYU pragma: begin_exports
+#include "importer/builder/builder.h"
+#include "importer/failure.h"
+#include "importer/graph/node.h"
+#include "importer/graph/registry.h"
+// IWYU pragma: end_exports
+
+namespace onnx2expr {
+
+using importer::DType;
+using importer::Node;
+using importer::Registry;
+using importer::Scalar;
+using importer::Value;
+
+}  // namespace onnx2expr

@@ -1,0 +1,46 @@
+#include "importer/files.h"
+#include "tests/support/models.h"
+#include "tests/support/shell.h"
+
+namespace onnx2expr::test {
+
+TEST_CASE("The list of operators is current") {
+  INFO("renew it with: ./dev run ops > docs/operators.md");
+  CHECK(shell("onnx2expr ops").out == importer::read_file(source_folder / "docs/operators.md"));
+}
+
+TEST_CASE("The commands in the manual print what it shows") {
+  std::vector<fs::path> pages(fs::directory_iterator(source_folder / "docs"), {});
+  pages.push_back(source_folder / "README.md");
+  int commands = 0;
+  for (const fs::path& page : pages) {
+    if (page.extension() != ".md") continue;
+    const std::string text = importer::read_file(page);
+    // A command follows "$ ", and its output runs to the next command or the end of the block.
+    for (std::size_t at = text.find("\n$ "); at != std::string::npos;
+         at = text.find("\n$ ", at + 1)) {
+      const std::size_t line_end = text.find('\n', at + 1);
+      const std::size_t end = std::min(text.find("\n$ ", line_end), text.find("\n```", line_end));
+      std::string command = text.substr(at + 3, line_end - at - 3);
+      if (command.starts_with("./dev run"))
+        command.replace(0, std::string_view("./dev run").size(), "onnx2expr");
+      CAPTURE(page, command);
+      CHECK(shell("{ " + command + "; } 2>&1").out == text.substr(line_end + 1, end - line_end));
+      ++commands;
+    }
+  }
+  CHECK(commands >= 5);
+}
+
+TEST_CASE("The expression layer knows no ONNX, and only the loader knows protobuf") {
+  const Finished upward = shell(R"(grep -rlE '#include ["<](importer|apps|onnx|google)' expr)");
+  CHECK(upward.out == "");
+  CHECK(upward.status == 1);
+  const std::string users =
+      shell(
+          R"(grep -rlE '#include (<onnx/|<google/|"importer/onnx/proto.h)' apps importer | xargs dirname | sort -u)")
+          .out;
+  CHECK(users == "importer/onnx\n");
+}
+
+}  // namespace onnx2expr::test

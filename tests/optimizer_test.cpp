@@ -1,0 +1,188 @@
+#include <random>
+
+#include "expr/cost/estimate.h"
+#include "tests/support/corpus.h"
+#include "tests/support/models.h"
+
+namespace onnx2expr::test {
+namespace {
+
+using expr::Kernel;
+
+constexpr Tolerance rounding{.relative = 1e-4, .absolute = 1e-4};
+
+/// The kernels that run for each document.
+std::vector<Kernel> kernels(const Source& source, const Options& options) {
+  std::vector<Kernel> all;
+  for (const expr::FunctionCost& function :
+       expr::estimate(convert(source, options).program).functions) {
+    if (function.is_needed && function.side == expr::Side::document)
+      all.insert(all.end(), function.kernels.begin(), function.kernels.end());
+  }
+  std::erase_if(
+      all, [](Kernel kernel) { return kernel == Kernel::free_view || kernel == Kernel::compiled; });
+  return all;
+}
+
+Options document(const std::string& input, std::optional<Phase> phase = std::nullopt) {
+  Options options;
+  options.bindings[input] = "attribute(" + input + ")";
+  options.phase = phase;
+  return options;
+}
+
+/// A chain of the steps that the passes look for, over a query's and a document's vector.
+Source random_network(unsigned seed) {
+  std::mt19937 random(seed);
+  std::int64_t width = 48;
+  std::vector<std::string> initializers;
+  std::string nodes = "v0 = Concat <axis = 1> (q, d)\n";
+  const int steps = 2 + static_cast<int>(random() % 6);
+  const auto constant = [&](const Shape& shape) {
+    const std::string name = fmt::format("w{}", initializers.size());
+    initializers.push_back(weights(name, shape, random()));
+    return name;
+  };
+  for (int i = 0; i < steps; ++i) {
+    const auto kind = random() % 8;
+    const std::int64_t next =
+        kind > 2 ? width : std::array<std::int64_t, 4>{1, 4, 32, 64}.at(random() % 4);
+    const char* op =
+        std::array{"Add", "Sub", "Mul", "Relu", "Tanh", "Sigmoid", "LeakyRelu", "Softsign"}.at(
+            random() % (kind > 5 ? 8 : 3));
+    if (kind <= 2)
+      nodes +=
+          fmt::format("v{} = Gemm <alpha = 0.125> (v{}, {})\n", i + 1, i, constant({width, next}));
+    else if (std::string_view(op).size() == 3)
+      nodes += fmt::format("v{} = {}(v{}, {})\n", i + 1, op, i,
+                           constant({random() % 2 == 0 ? width : 1}));
+    else
+      nodes += fmt::format("v{} = {}(v{})\n", i + 1, op, i);
+    width = next;
+  }
+  return model(
+      fmt::format("(float[1,32] q, float[1,16] d) => (v{0}, s) <{1}> {{ {2} s = ReduceSum(v{0}) }}",
+                  steps, fmt::join(initializers, ","), nodes));
+}
+
+}  // namespace
+
+TEST_CASE("Random networks keep their results through every pass") {
+  Options options = document("d");
+  options.score = "s";
+  for (unsigned seed = 0; seed < 150; ++seed) {
+    CAPTURE(seed);
+    const Source source = random_network(seed);
+    const expr::Program program = convert(source, options).program;
+    const std::vector<Row> rows =
+        runtime_rows(source, program,
+                     {{{"q", some_floats({1, 32}, seed)}, {"d", some_floats({1, 16}, seed + 1)}}});
+    CHECK((seed % 3 == 0 ? faults(program, rows, rounding)
+                         : faults_in_evaluator(program, rows, rounding)) == "");
+  }
+}
+
+TEST_CASE("Scales, shifts and a second linear layer fold into the weights") {
+  const Source source = model(fmt::format(
+      R"((float[1,8] x) => (y) <{}, {}, {}, {}, float[4] variance = {{1,2,3,4}}> {{
+    s = ai.onnx.ml.Scaler <offset = [0.125], scale = [0.5]> (x) h = Gemm <alpha = 0.25, beta = 2.0> (s, w, b)
+    n = BatchNormalization(h, g, b, g, variance) y = MatMul(n, v) }})",
+      weights("w", {8, 4}), weights("b", {4}, 2), weights("g", {4}, 3), weights("v", {4, 1}, 4)));
+  CHECK(kernels(source, document("x")) == std::vector{Kernel::dot_product, Kernel::scalar});
+  CHECK(against_runtime(source, {{{"x", some_floats({1, 8})}}}, rounding) == "");
+}
+
+TEST_CASE("A large offset stays in front of its layer, where it cancels exactly") {
+  const Source source =
+      model(fmt::format("(float[1,2] x) => (y) <{}> {{ s = ai.onnx.ml.Scaler <offset = "
+                        "[1700000000.0], scale = [0.01]> (x) y = MatMul(s, w) }}",
+                        weights("w", {2, 3})));
+  CHECK(against_runtime(source, {{{"x", floats({1, 2}, {1700000128, 1699999744})}}}) == "");
+}
+
+TEST_CASE("Nothing that feeds an integer cast is rewritten") {
+  const Source source =
+      model(fmt::format("(float[1,8] x) => (y) <{}, float k = {{0.1}}> {{ h = MatMul(x, w) s = "
+                        "Mul(h, k) y = Cast <to = 7> (s) }}",
+                        weights("w", {8, 4})));
+  Options plain;
+  plain.optimize = false;
+  CHECK(expressions(source) == expressions(source, plain));
+}
+
+TEST_CASE("The query's half of a layer is computed once for each query") {
+  const CorpusModel exported("concat_mlp_unnamed_ts17");
+  const std::vector<expr::Input> inputs = convert(exported.file).program.inputs;
+  Options options = document(inputs[1].name);
+  options.bindings[inputs[1].name] = "attribute(field)";
+  const expr::Program program = convert(exported.file, options).program;
+  CHECK(faults(program, exported.rows(), exported.tolerance) == "");
+  CHECK(std::ranges::count_if(program.constants, [](const expr::Constant& constant) {
+          return constant.name.ends_with("_query");
+        }) == 1);
+  options.optimize = false;
+  CHECK(expr::estimate(program).nanoseconds_per_document <
+        expr::estimate(convert(exported.file, options).program).nanoseconds_per_document);
+
+  const Source row = model(
+      fmt::format("(float[1,6] x) => (y) <{}> {{ y = MatMul(x, w) }}", weights("w", {6, 200})));
+  options = {};
+  options.bindings["x"] = "[query(a), attribute(b), query(c), query(d), attribute(e), query(f)]";
+  CHECK_HAS(expressions(row, options), "[4]):[query(a), query(c), query(d), query(f)]");
+  CHECK(against_runtime(row, {{{"x", some_floats({1, 6})}}}, rounding, options) == "");
+}
+
+TEST_CASE("The main patterns reach the backend's fast kernels") {
+  using enum Kernel;
+  const Source mlp = model(fmt::format(
+      "(float[1,16] x) => (y) <{}, {}, {}> {{ h = Gemm(x, w, b) r = Relu(h) y = MatMul(r, v) }}",
+      weights("w", {16, 64}), weights("b", {64}), weights("v", {64, 1})));
+  CHECK(kernels(mlp, document("x")) ==
+        std::vector{matrix_vector, vector_arithmetic, concat, reduce, dot_product});
+  CHECK(kernels(mlp, document("x", Phase::global)) ==
+        std::vector{matrix_vector, vector_arithmetic, builtin_per_cell, dot_product});
+
+  const Source batched =
+      model(fmt::format("(float[4,8,16] x) => (y) <{}> {{ h = MatMul(x, w) t = Transpose <perm = "
+                        "[0,2,1]> (h) a = MatMul(h, t) y = ReduceSum(a) }}",
+                        weights("w", {16, 8})));
+  CHECK(kernels(batched, document("x")) == std::vector{matrix_matrix, matrix_matrix, reduce});
+
+  const Source lookup =
+      model(fmt::format("(int64[2] x) => (y) <{}> {{ e = Gather(table, x) y = ReduceSum(e) }}",
+                        weights("table", {100, 16})));
+  CHECK(std::ranges::count(kernels(lookup, document("x")), interpreted_generator) == 0);
+
+  const Source convolution =
+      model(fmt::format("(float[1,4,8,8] x) => (y) <{}> {{ c = Conv(x, w) y = ReduceSum(c) }}",
+                        weights("w", {6, 4, 3, 3})));
+  CHECK(kernels(convolution, document("x")) == std::vector{table_copy, matrix_matrix, reduce});
+}
+
+TEST_CASE("The forms that lose NaN in the container are only for the backend's phases") {
+  const Source source = model("(float[64] x) => (y) { r = Relu(x) y = ReduceSum(r) }");
+  CHECK(convert(source).program.is_backend_only);
+  std::vector<double> cells(64, 1);
+  cells[7] = nan;
+  const std::vector<Row> rows = {{"", {{"x", floats(cells)}}, {{"y", floats({nan})}}}};
+  CHECK(faults_in_evaluator(convert(source).program, rows, no_tolerance) == "");
+  for (const Phase phase : {Phase::global, Phase::none}) {
+    CHECK(faults(convert(source, document("x", phase)).program, rows, no_tolerance) == "");
+  }
+}
+
+TEST_CASE("A spelled-out GELU is one lambda when small, and vector arithmetic when large") {
+  const auto gelu = [](int size) {
+    return model(fmt::format(
+        R"((float[{}] x) => (y) <float root = {{1.4142135}}, float one = {{1}}, float half = {{0.5}}> {{
+      a = Div(x, root) b = Erf(a) c = Add(b, one) d = Mul(x, c) y = Mul(d, half) }})",
+        size));
+  };
+  CHECK_HAS(expressions(gelu(8)), "m_y = map(m_x, f(a)(");
+  CHECK(!has(expressions(gelu(2000)), "erf"));
+  std::vector<double> cells = {inf, nan, 1e30, -1e30};
+  while (cells.size() < 2000) cells.push_back((static_cast<double>(cells.size()) - 1000) / 150);
+  CHECK(against_runtime(gelu(2000), {{{"x", floats(cells)}}}, {2e-6, 2e-6}) == "");
+}
+
+}  // namespace onnx2expr::test

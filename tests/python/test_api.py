@@ -1,0 +1,67 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnx2expr
+import pytest
+from vespa.package import ApplicationPackage, Field
+
+CORPUS = Path(__file__).resolve().parents[2] / "testdata" / "corpus"
+
+
+def tensor(name, file):
+    return onnx.numpy_helper.to_array(onnx.load_tensor(CORPUS / name / "test_data_set_0" / file))
+
+
+def test_a_path_bytes_and_a_proto_give_the_same_parts():
+    file = CORPUS / "mlp_relu_ts13" / "model.onnx"
+    conversion = onnx2expr.convert(file)
+    assert conversion == onnx2expr.convert(file.read_bytes()) == onnx2expr.convert(onnx.load(file))
+    assert conversion.inputs[0].type == "tensor<float>(d0[1],d1[24])"
+    assert conversion.outputs[0].function in [each.name for each in conversion.functions]
+    assert "every document ties" in conversion.remarks[0].message
+
+
+def test_an_error_carries_its_diagnostics():
+    text = '<ir_version: 8, opset_import: ["": 18]> g (float[2,2] x) => (y) { [det] y = Det(x) }'
+    with pytest.raises(onnx2expr.ConversionError) as caught:
+        onnx2expr.convert(text.encode())
+    assert caught.value.status == 3
+    assert [(each.node, each.op_type) for each in caught.value.diagnostics] == [("det", "Det")]
+
+
+@pytest.mark.parametrize(
+    ("name", "phase", "size"), [("mlp_relu_ts13", "second", 24), ("ranker_nan_xgb", "first", 8)]
+)
+def test_a_pyvespa_package_deploys_and_scores(tmp_path, name, phase, size):
+    model = onnx.load(CORPUS / name / "model.onnx")
+    field_type = f"tensor<float>(x[{size}])"
+    package = ApplicationPackage(name="app")
+    package.schema.add_fields(Field("row", field_type, indexing=["attribute"]))
+    conversion = onnx2expr.convert(
+        model,
+        name="ranker",
+        bind={model.graph.input[0].name: "attribute(row)"},
+        types={"attribute(row)": field_type},
+        phase=phase,
+    )
+    conversion.add_to(package, "app", tmp_path / "weights")
+    package.to_files(tmp_path / "app")
+
+    cells = [x if np.isfinite(x) else "NaN" for x in tensor(name, "input_0.pb").ravel().tolist()]
+    request = {
+        "root": str(tmp_path / "app"),
+        "profile": "ranker",
+        "functions": [conversion.score_function],
+        "rows": [{"attribute(row)": {"type": field_type, "cells": cells}}],
+    }
+    judge = Path(os.environ["ONNX2EXPR_BUILD"]) / "tests" / "judge"
+    command = ["java", "-classpath", f"{judge}:{judge}/jars/*", "Judge"]
+    answer = json.loads(subprocess.check_output(command, input=json.dumps(request), text=True))
+    assert "error" not in answer
+    assert conversion.score_function in answer["properties"][f"vespa.rank.{phase}phase"]
+    score = answer["rows"][0][conversion.score_function]["cells"][0]
+    assert score == pytest.approx(tensor(name, "output_0.pb").item(), abs=1e-4)
