@@ -21,7 +21,7 @@ class Cutter {
   Cutter(const Graph& graph, std::span<const Id> roots)
       : graph_(graph),
         nodes_(reachable(graph, roots)),
-        uses_(count_uses(graph, roots)),
+        uses_(count_uses(graph, nodes_, roots)),
         sides_(graph),
         is_function_(graph.size()),
         extents_(graph.size()) {

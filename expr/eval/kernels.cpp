@@ -4,13 +4,14 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 namespace onnx2expr::expr::kernels {
 namespace {
 
-/// Visits every cell of `space`, with its offset in each of N tensors, in row-major order.
+/// Visits every innermost row of `space`, with its start and its step in each of N tensors.
 template <std::size_t N, typename Visit>
-void walk(const Type& space, const std::array<const Type*, N>& types, Visit visit) {
+void walk_rows(const Type& space, const std::array<const Type*, N>& types, Visit visit) {
   using Offsets = std::array<std::int64_t, N>;
   std::vector<std::int64_t> sizes = {1};
   std::vector<Offsets> strides(1);
@@ -24,11 +25,7 @@ void walk(const Type& space, const std::array<const Type*, N>& types, Visit visi
   const Offsets step = strides.back();
   Offsets row{};
   for (std::int64_t rows = space.size() / sizes.back(); rows > 0; --rows) {
-    Offsets at = row;
-    for (std::int64_t i = sizes.back(); i > 0; --i) {
-      visit(at);
-      for (std::size_t t = 0; t < N; ++t) at[t] += step[t];
-    }
+    visit(row, step, sizes.back());
     for (std::size_t axis = sizes.size() - 1; axis-- > 0;) {
       const bool wraps = ++index[axis] == sizes[axis];
       for (std::size_t t = 0; t < N; ++t)
@@ -37,6 +34,17 @@ void walk(const Type& space, const std::array<const Type*, N>& types, Visit visi
       index[axis] = 0;
     }
   }
+}
+
+/// Visits every cell of `space`, with its offset in each of N tensors, in row-major order.
+template <std::size_t N, typename Visit>
+void walk(const Type& space, const std::array<const Type*, N>& types, Visit visit) {
+  walk_rows(space, types, [&](auto at, const auto& step, std::int64_t count) {
+    for (; count > 0; --count) {
+      visit(at);
+      for (std::size_t t = 0; t < N; ++t) at[t] += step[t];
+    }
+  });
 }
 
 Tensor filled(const Type& type, double value) {
@@ -111,8 +119,17 @@ Tensor reduce(const Tensor& tensor, Aggregator aggregator, const Type& result) {
 
 Tensor contract(const Tensor& left, const Tensor& right, const Type& result) {
   Tensor out = filled(result, 0);
-  walk<3>(Type::join(left.type, right.type), {&left.type, &right.type, &result},
-          [&](const auto& at) { out.cells[at[2]] += left.cells[at[0]] * right.cells[at[1]]; });
+  const auto add_row = [&](const auto& at, const auto& step, std::int64_t count) {
+    const double* a = &left.cells[at[0]];
+    const double* b = &right.cells[at[1]];
+    double* sums = &out.cells[at[2]];
+    if (step == std::array<std::int64_t, 3>{1, 1, 0}) {
+      *sums += std::transform_reduce(a, a + count, b, 0.0);
+      return;
+    }
+    for (std::int64_t i = 0; i < count; ++i) sums[i * step[2]] += a[i * step[0]] * b[i * step[1]];
+  };
+  walk_rows<3>(Type::join(left.type, right.type), {&left.type, &right.type, &result}, add_row);
   return std::move(out).stored();
 }
 

@@ -22,10 +22,15 @@ class Cells {
   std::size_t size() const { return floats_ ? floats_->size() : doubles_ ? doubles_->size() : 0; }
   double operator[](std::size_t i) const { return floats_ ? (*floats_)[i] : (*doubles_)[i]; }
 
+  /// Calls `visitor` with the cells as a span of floats or of doubles.
+  template <typename Visit>
+  auto visit(Visit visitor) const {
+    if (floats_) return visitor(std::span<const float>(*floats_));
+    return visitor(doubles_ ? std::span<const double>(*doubles_) : std::span<const double>());
+  }
+
   std::span<const std::byte> bytes() const {
-    if (floats_) return std::as_bytes(std::span(*floats_));
-    if (doubles_) return std::as_bytes(std::span(*doubles_));
-    return {};
+    return visit([](auto cells) { return std::as_bytes(cells); });
   }
 
  private:

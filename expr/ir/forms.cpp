@@ -170,8 +170,9 @@ Id cell_at(Graph& graph, Id tensor, std::int64_t offset) {
 
 Id weights(Graph& graph, const Type& type, Cells cells, const std::string& label) {
   if (type.is_scalar()) return graph.number(cells[0]);
-  bool finite = true;
-  for (std::size_t i = 0; i < cells.size(); ++i) finite = finite && std::isfinite(cells[i]);
+  const bool finite = cells.visit([](auto all) {
+    return std::ranges::all_of(all, [](auto cell) { return std::isfinite(cell); });
+  });
   if (finite) return graph.constant(type, std::move(cells), label);
   Ids numbers;
   for (std::size_t i = 0; i < cells.size(); ++i) numbers.push_back(graph.number(cells[i]));

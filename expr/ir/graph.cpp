@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 #include <functional>
+#include <utility>
 
 #include "expr/error.h"
 
@@ -12,6 +13,8 @@ namespace {
 
 // Below this size, declaring a constant again reads better than renaming it.
 constexpr std::size_t min_cells_to_share = 32;
+constexpr std::size_t hashed_bytes = 1U << 16U;
+constexpr std::size_t initial_slots = 64;  // A power of two.
 
 /// A word that tells payloads apart. Constants never come here, and forests are all distinct.
 std::uint64_t payload_key(const Node& node) {
@@ -60,7 +63,16 @@ std::span<const Id> Node::operands() const {
   return std::span(children).first(children.size() - (has_body ? 1 : 0));
 }
 
-Graph::Graph() : labels_(1) {}
+Graph::Graph() : slots_(initial_slots), labels_(1) {}
+
+/// The slot of a node equal to `node`, or else the free one where it belongs.
+Graph::Slot& Graph::find_slot(std::uint32_t hash, const Node* node) {
+  for (std::size_t i = hash;; ++i) {
+    Slot& slot = slots_[i & (slots_.size() - 1)];
+    if (slot.hash == 0 || (slot.hash == hash && node != nullptr && same(nodes_[slot.id], *node)))
+      return slot;
+  }
+}
 
 Id Graph::add(Node node, const Type& type) {
   node.type = &*types_.insert(type).first;
@@ -69,13 +81,18 @@ Id Graph::add(Node node, const Type& type) {
     node.open |= std::ranges::any_of(node.operands(), [&](Id id) { return nodes_[id].open; });
   }
   const auto id = static_cast<Id>(nodes_.size());
-  if (node.op != Op::constant) {
-    const std::size_t key = hash(node);
-    for (auto [known, end] = by_hash_.equal_range(key); known != end; ++known) {
-      if (same(nodes_[known->second], node)) return known->second;
+  if (2 * nodes_.size() >= slots_.size()) {
+    for (const Slot& old : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+      if (old.hash != 0) find_slot(old.hash, nullptr) = old;
     }
-    by_hash_.emplace(key, id);
   }
+  if (node.op != Op::constant) {
+    const std::uint32_t key = static_cast<std::uint32_t>(hash(node) >> 32U) | 1U << 31U;
+    Slot& slot = find_slot(key, &node);
+    if (slot.hash != 0) return slot.id;
+    slot = {key, id};
+  }
+  ops_present_ |= 1U << static_cast<unsigned>(node.op);
   nodes_.push_back(std::move(node));
   return id;
 }
@@ -95,7 +112,9 @@ Id Graph::reference(std::string text, const Type& type) {
 }
 
 Id Graph::constant(const Type& type, Cells cells, const std::string& label) {
-  const std::size_t key = std::hash<std::string_view>{}(raw(cells));
+  // Weights that differ at all differ early.
+  const std::size_t key =
+      std::hash<std::string_view>{}(raw(cells).substr(0, hashed_bytes)) + cells.size();
   for (auto [known, end] = constants_by_hash_.equal_range(key); known != end; ++known) {
     const Node& other = nodes_[known->second];
     if (other.type->cell() != type.cell() || raw(other.cells()) != raw(cells)) continue;
@@ -106,10 +125,8 @@ Id Graph::constant(const Type& type, Cells cells, const std::string& label) {
       return rename(known->second, other.type->names(), type.names());
     }
   }
-  const std::uint32_t outer_label = label_;
-  if (!label.empty()) set_label(label);
+  const ScopedLabel own_label(*this, label);
   const Id id = add({.op = Op::constant, .payload = std::move(cells)}, type);
-  label_ = outer_label;
   constants_by_hash_.emplace(key, id);
   return id;
 }
@@ -259,7 +276,7 @@ Id Graph::with_children(Id id, Ids children) {
 }
 
 void Graph::set_label(const std::string& label) {
-  if (label == labels_[label_]) return;
+  if (label.empty() || label == labels_[label_]) return;
   label_ = static_cast<std::uint32_t>(labels_.size());
   labels_.push_back(label);
 }

@@ -84,6 +84,9 @@ class Graph {
   const Type& type(Id id) const { return *nodes_[id].type; }
   std::size_t size() const { return nodes_.size(); }
 
+  /// Whether such a node was ever made.
+  bool contains(Op op) const { return (ops_present_ >> static_cast<unsigned>(op)) % 2 == 1; }
+
   Id number(double value);
   Id reference(std::string text, const Type& type);
   /// Equal cells are stored once: under other dimension names, the result is a free rename.
@@ -120,12 +123,22 @@ class Graph {
   const std::string& label(Id id) const { return labels_[nodes_[id].label]; }
 
  private:
+  friend class ScopedLabel;
+
+  struct Slot {
+    std::uint32_t hash = 0;  ///< Never 0 in a slot that is taken.
+    Id id = 0;
+  };
+
   Id add(Node node, const Type& type);
+  Slot& find_slot(std::uint32_t hash, const Node* node);
   void require_scalars(std::span<const Id> ids, std::string_view role) const;
 
   std::deque<Node> nodes_;
   std::set<Type> types_;
-  std::unordered_multimap<std::size_t, Id> by_hash_;
+  /// An open-addressed table of the nodes, since a std::unordered_map misses the cache thrice.
+  std::vector<Slot> slots_;
+  std::uint32_t ops_present_ = 0;
   std::unordered_multimap<std::size_t, Id> constants_by_hash_;
   std::deque<std::string> labels_;
   std::uint32_t label_ = 0;
@@ -134,17 +147,16 @@ class Graph {
 /// Gives the nodes made during its lifetime a label of their own.
 class ScopedLabel {
  public:
-  ScopedLabel(Graph& graph, const std::string& label)
-      : graph_(graph), outer_(graph.current_label()) {
+  ScopedLabel(Graph& graph, const std::string& label) : graph_(graph), outer_(graph.label_) {
     graph.set_label(label);
   }
   ScopedLabel(const ScopedLabel&) = delete;
   ScopedLabel& operator=(const ScopedLabel&) = delete;
-  ~ScopedLabel() { graph_.set_label(outer_); }
+  ~ScopedLabel() { graph_.label_ = outer_; }
 
  private:
   Graph& graph_;
-  const std::string& outer_;
+  std::uint32_t outer_;
 };
 
 /// The nodes that `roots` depend on, children first. Lambda bodies are not entered.

@@ -21,7 +21,7 @@ int depth(const Graph& graph, const Ids& roots) {
 }  // namespace
 
 bool optimize(Graph& graph, Ids& roots, Optimization level) {
-  settle_rounding(graph, roots);
+  if (graph.contains(Op::either)) settle_rounding(graph, roots);
   bool is_backend_only = false;
   if (level != Optimization::none) {
     fold_into_weights(graph, roots);
@@ -33,6 +33,7 @@ bool optimize(Graph& graph, Ids& roots, Optimization level) {
     is_backend_only =
         has_room && level == Optimization::backend && vectorize_activations(graph, roots);
   }
+  if (!graph.contains(Op::exact)) return is_backend_only;
   Rewriter(graph, roots).run([&](Id id) {
     return graph[id].op == Op::exact ? graph[id].children[0] : id;
   });

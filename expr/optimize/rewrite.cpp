@@ -6,15 +6,18 @@
 namespace onnx2expr::expr {
 
 void Rewriter::run(const Rule& rule) {
-  const std::vector<std::uint32_t> uses = count_uses(graph_, roots_);
+  const Ids nodes = reachable(graph_, roots_);
+  const std::vector<std::uint32_t> uses = count_uses(graph_, nodes, roots_);
   Ids replacement(graph_.size());
-  for (const Id id : reachable(graph_, roots_)) {
-    Ids children = graph_[id].children;
+  Ids children;
+  for (const Id id : nodes) {
+    children = graph_[id].children;
     for (std::size_t i = 0; i < graph_[id].operands().size(); ++i)
       children[i] = replacement[children[i]];
     graph_.adopt_label(id);
     original_ = id;
-    replacement[id] = rule(graph_.with_children(id, std::move(children)));
+    replacement[id] =
+        rule(children == graph_[id].children ? id : graph_.with_children(id, children));
     if (uses[id] > 1) shared_.insert(replacement[id]);
   }
   for (Id& root : roots_) root = replacement[root];
@@ -25,10 +28,11 @@ void Rewriter::run_where_rounding_is_free(const Rule& rule) {
   run([&](Id node) { return exact[original_] ? node : rule(node); });
 }
 
-std::vector<std::uint32_t> count_uses(const Graph& graph, std::span<const Id> roots) {
+std::vector<std::uint32_t> count_uses(const Graph& graph, const Ids& nodes,
+                                      std::span<const Id> roots) {
   std::vector<std::uint32_t> uses(graph.size());
   for (const Id root : roots) ++uses[root];
-  for (const Id id : reachable(graph, roots)) {
+  for (const Id id : nodes) {
     for (const Id child : graph[id].operands()) ++uses[child];
   }
   return uses;
@@ -37,6 +41,7 @@ std::vector<std::uint32_t> count_uses(const Graph& graph, std::span<const Id> ro
 std::vector<bool> find_exact(const Graph& graph, std::span<const Id> roots,
                              const std::function<bool(const Node&)>& passes) {
   std::vector<bool> exact(graph.size());
+  if (!graph.contains(Op::exact)) return exact;
   const Ids nodes = reachable(graph, roots);
   for (const Id id : std::views::reverse(nodes)) {
     const Node& node = graph[id];

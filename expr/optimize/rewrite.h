@@ -32,8 +32,9 @@ class Rewriter {
   std::unordered_set<Id> shared_;
 };
 
-/// For each node, how many times it is an operand under `roots`, or one of them.
-std::vector<std::uint32_t> count_uses(const Graph& graph, std::span<const Id> roots);
+/// For each node, how many times it is an operand of `nodes`, or one of `roots`.
+std::vector<std::uint32_t> count_uses(const Graph& graph, const Ids& nodes,
+                                      std::span<const Id> roots);
 
 /// For each node, whether it feeds an Op::exact marker along nodes that `passes` accepts.
 std::vector<bool> find_exact(const Graph& graph, std::span<const Id> roots,

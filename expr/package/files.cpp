@@ -16,40 +16,39 @@ namespace {
 constexpr std::size_t max_inline_cells = 64;
 constexpr std::size_t hash_digits = 16;
 
-template <typename Word>
-void append_big_endian(std::string& bytes, Word word) {
-  for (std::size_t i = sizeof(Word); i-- > 0;) bytes += static_cast<char>(word >> (8 * i));
-}
+static_assert(std::endian::native == std::endian::little);
+std::uint32_t big_endian(std::uint32_t word) { return __builtin_bswap32(word); }
+std::uint64_t big_endian(std::uint64_t word) { return __builtin_bswap64(word); }
 
 void append_count(std::string& bytes, std::size_t count) {
   constexpr std::uint32_t is_long = 0x80000000U;
-  if (count < 0x80)
-    bytes += static_cast<char>(count);
-  else
-    append_big_endian(bytes, static_cast<std::uint32_t>(count) | is_long);
+  if (count < 0x80) return bytes.push_back(static_cast<char>(count));
+  const std::uint32_t word = big_endian(static_cast<std::uint32_t>(count) | is_long);
+  bytes.append(reinterpret_cast<const char*>(&word), sizeof(word));
 }
 
 /// Vespa's typed binary format, for a dense tensor.
 void write_binary(std::ostream& out, const Constant& constant) {
-  constexpr std::size_t flush_size = 1U << 16U;
-  const bool floats = constant.type.cell() == CellType::float32;
-  std::string bytes = floats ? "\x06\x01" : "\x02";
+  constexpr std::size_t cells_per_block = 1U << 16U;
+  std::string bytes = constant.cells.holds_floats() ? "\x06\x01" : "\x02";
   append_count(bytes, constant.type.dimensions().size());
   for (const Dimension& dimension : constant.type.dimensions()) {
     append_count(bytes, dimension.name.size());
     bytes += dimension.name;
     append_count(bytes, static_cast<std::size_t>(dimension.size));
   }
-  for (std::size_t i = 0; i < constant.cells.size(); ++i) {
-    if (floats)
-      append_big_endian(bytes, std::bit_cast<std::uint32_t>(static_cast<float>(constant.cells[i])));
-    else
-      append_big_endian(bytes, std::bit_cast<std::uint64_t>(constant.cells[i]));
-    if (bytes.size() < flush_size) continue;
-    out << bytes;
-    bytes.clear();
-  }
   out << bytes;
+  constant.cells.visit([&]<typename Cell>(std::span<const Cell> cells) {
+    using Word = std::conditional_t<sizeof(Cell) == 4, std::uint32_t, std::uint64_t>;
+    std::vector<Word> block;
+    for (; !cells.empty(); cells = cells.subspan(block.size())) {
+      block.resize(std::min(cells.size(), cells_per_block));
+      for (std::size_t i = 0; i < block.size(); ++i)
+        block[i] = big_endian(std::bit_cast<Word>(cells[i]));
+      out.write(reinterpret_cast<const char*>(block.data()),
+                std::ssize(std::as_bytes(std::span(block))));
+    }
+  });
 }
 
 std::uint64_t content_hash(const Constant& constant) {

@@ -58,6 +58,23 @@ bool covers_storage_in_order(const Layout& layout, std::int64_t storage_size) {
          });
 }
 
+/// A few rows at a time, so that transposing large weights stays in the cache.
+std::vector<float> gather_matrix(const std::vector<float>& source, const Layout& layout) {
+  constexpr std::int64_t band = 16;
+  const Axis& rows = layout.axes[0];
+  const Axis& columns = layout.axes[1];
+  std::vector<float> cells(static_cast<std::size_t>(rows.size * columns.size));
+  for (std::int64_t first = 0; first < rows.size; first += band) {
+    for (std::int64_t column = 0; column < columns.size; ++column) {
+      const std::int64_t start = layout.base + columns.offset(column);
+      for (std::int64_t row = first; row < std::min(first + band, rows.size); ++row) {
+        cells[(row * columns.size) + column] = source[start + rows.offset(row)];
+      }
+    }
+  }
+  return cells;
+}
+
 expr::Cells cells_of(const Value& value, const Layout& layout) {
   const Array& array = *value.array();
   const auto count = static_cast<std::size_t>(cell_count(layout.shape()));
@@ -66,6 +83,8 @@ expr::Cells cells_of(const Value& value, const Layout& layout) {
     return expr::Cells(std::shared_ptr<const std::vector<float>>(value.array(), floats));
   }
   value.builder().charge(std::max<std::int64_t>(std::int64_t(count) - array.size(), 0));
+  if (floats != nullptr && layout.axes.size() == 2)
+    return expr::Cells(gather_matrix(*floats, layout));
   const auto gather = [&](auto cells, auto read) {
     cells.reserve(count);
     for_each_cell<1>({&layout}, [&](const auto& at) { cells.push_back(read(at[0])); });

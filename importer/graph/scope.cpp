@@ -27,6 +27,7 @@ Scope::Scope(Context& context, const Frame& frame, const model::Graph& graph, Sc
         .with_hint("a function may be calling itself; otherwise raise it with --limit nesting=N");
   }
   context.count_node();
+  values_.reserve(graph.initializers.size() + graph.nodes.size());
   for (const auto& [name, weights] : graph.initializers) {
     define(name, [&context, &weights] { return context.builder.stored(weights.get()); });
   }
