@@ -10,7 +10,7 @@ import models
 import onnx
 
 IMPORTER = Path(__file__).parent / "VespaImporter.java"
-RUNS = 5
+RUNS = 3
 
 Command = list[str | Path]
 
