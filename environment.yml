@@ -15,7 +15,7 @@ dependencies:
   - cxx-compiler=2.0
   # Tests: the framework, the oracle, and ONNX's conformance cases
   - catch2=3.16
-  - onnxruntime-cpp=1.24.*=*cpu*
+  - onnxruntime-cpp 1.24.* *cpu*
   - onnx=1.22
   - python=3.11
   # Benchmarks and packages

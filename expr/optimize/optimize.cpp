@@ -29,9 +29,9 @@ bool optimize(Graph& graph, Ids& roots, Optimization level) {
     // The faster forms nest deeper, which must not cost a model its conversion.
     const bool has_room = depth(graph, roots) < limits::levels_per_path / 2;
     if (has_room) use_cheaper_functions(graph, roots);
-    fuse_cellwise(graph, roots);
     is_backend_only =
         has_room && level == Optimization::backend && vectorize_activations(graph, roots);
+    fuse_cellwise(graph, roots);
   }
   if (!graph.contains(Op::exact)) return is_backend_only;
   Rewriter(graph, roots).run([&](Id id) {
