@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
+#include <ranges>
 #include <set>
 
 #include <catch2/catch_test_macros.hpp>
@@ -52,13 +53,13 @@ bool steers(const std::string& op, std::size_t input) {
 /// The values that some shape is computed from.
 std::set<std::string> steering_values(const model::Graph& graph) {
   std::set<std::string> values;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+  for (const auto& node : std::views::reverse(graph.nodes)) {
     const bool is_steering =
-        std::ranges::any_of(node->outputs, [&](const auto& name) { return values.contains(name); });
-    for (std::size_t i = 0; i < node->inputs.size(); ++i) {
-      const bool reads_cells = node->op_type != "Shape" && node->op_type != "Size" &&
-                               !(node->op_type == "CastLike" && i == 1);
-      if (steers(node->op_type, i) || (is_steering && reads_cells)) values.insert(node->inputs[i]);
+        std::ranges::any_of(node.outputs, [&](const auto& name) { return values.contains(name); });
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      const bool reads_cells = node.op_type != "Shape" && node.op_type != "Size" &&
+                               !(node.op_type == "CastLike" && i == 1);
+      if (steers(node.op_type, i) || (is_steering && reads_cells)) values.insert(node.inputs[i]);
     }
     values.erase("");
   }

@@ -1,6 +1,7 @@
 #include "expr/eval/parser.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "expr/error.h"
 #include "expr/eval/scanner.h"
@@ -251,8 +252,8 @@ class Parser {
   }
 
   Id reference(const std::string& name) {
-    for (auto local = scope_.locals.rbegin(); local != scope_.locals.rend(); ++local) {
-      if (local->first == name) return local->second;
+    for (const auto& [local, id] : std::views::reverse(scope_.locals)) {
+      if (local == name) return id;
     }
     const std::string suffix = scanner_.feature_suffix();
     // This is how deployment spells a call to a function.

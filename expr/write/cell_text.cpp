@@ -64,8 +64,10 @@ void write_cells(std::ostream& out, const Cells& cells, std::span<const std::int
     repeat('[', opened);
     append_cell(buffer, cells[i], cells.holds_floats(), syntax);
     opened = 0;
-    for (std::size_t axis = sizes.size(); axis-- > 0 && ++index[axis] == sizes[axis]; ++opened)
+    for (std::size_t axis = sizes.size(); axis-- > 0; ++opened) {
+      if (++index[axis] < sizes[axis]) break;
       index[axis] = 0;
+    }
     repeat(']', opened);
     if (i + 1 == cells.size()) break;
     buffer.push_back(',');

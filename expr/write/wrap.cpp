@@ -69,7 +69,7 @@ class Wrapper {
     for (std::size_t i = 1; i < parts.size(); ++i) {
       const std::size_t joined = run.size() + 1 + parts[i].size();
       if (indent + joined <= line_width) {
-        run = {run.data(), joined};
+        run = {run.begin(), parts[i].end()};
       } else {
         wrap(std::exchange(run, parts[i]), indent);
       }

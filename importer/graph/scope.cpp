@@ -1,5 +1,6 @@
 #include "importer/graph/scope.h"
 
+#include <ranges>
 #include <unordered_set>
 
 #include "expr/error.h"
@@ -84,7 +85,7 @@ Items Scope::resolve(const Strings& names) {
       failed.push_back(source.operation);
     }
   }
-  if (!failed.empty()) throw gather(std::move(failed));
+  if (!failed.empty()) throw gather(failed);
   return items;
 }
 
@@ -180,16 +181,14 @@ void Scope::report(Operation& operation, const Failure& failure) const {
   operation.problems.push_back({failure.fault, std::move(diagnostic)});
 }
 
-Obstacles Scope::gather(std::vector<const Operation*> failed) {
+Obstacles Scope::gather(const std::vector<const Operation*>& failed) {
   std::vector<Obstacles::Entry> entries;
   std::unordered_set<const Operation*> seen;
   std::unordered_set<std::string> said;
   // Inputs first, so that the list reads in the order of the graph.
   std::vector<std::pair<const Operation*, bool>> stack;
   const auto push = [&](const std::vector<const Operation*>& operations) {
-    for (auto each = operations.rbegin(); each != operations.rend(); ++each) {
-      stack.emplace_back(*each, false);
-    }
+    for (const Operation* each : std::views::reverse(operations)) stack.emplace_back(each, false);
   };
   push(failed);
   while (!stack.empty()) {

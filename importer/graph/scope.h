@@ -75,7 +75,7 @@ class Scope {
   void finish(Operation& operation);
   Items lower(Operation& operation, std::vector<const Item*> inputs);
   void report(Operation& operation, const Failure& failure) const;
-  static Obstacles gather(std::vector<const Operation*> failed);
+  static Obstacles gather(const std::vector<const Operation*>& failed);
 
   Context& context_;
   const Frame& frame_;

@@ -10,7 +10,7 @@
 namespace onnx2expr::importer {
 
 /// A float may also be null, which is NaN, or one of "NaN", "Infinity" and "-Infinity".
-Array json_to_tensor(const nlohmann::json& json, DType dtype);
+Array json_to_tensor(const nlohmann::json& value, DType dtype);
 Array parse_json_tensor(std::string_view text, DType dtype);
 
 }  // namespace onnx2expr::importer

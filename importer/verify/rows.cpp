@@ -67,8 +67,9 @@ void read_data_set(const fs::path& folder, const Columns& columns, std::vector<R
 
 Row parse_json_row(std::string_view line, const Columns& columns) {
   const nlohmann::json object = nlohmann::json::parse(line, nullptr, false);
-  if (!object.is_object())
-    throw invalid("this is not one JSON object; each row must be on a line of its own");
+  if (!object.is_object()) {
+    throw invalid("this is not one valid JSON object; give each row a line, and write NaN as null");
+  }
   Row row;
   const auto read = [&](const Column& column, Arrays& arrays) {
     Array array = json_to_tensor(object[column.name], column.dtype);

@@ -120,5 +120,7 @@ def convert(
         "functions": Function,
         "outputs": Output,
     }
-    parts: dict[str, Any] = {key: [from_json(kind, each) for each in members[key]] for key, kind in kinds.items()}
+    parts: dict[str, Any] = {
+        key: [from_json(kind, each) for each in members[key]] for key, kind in kinds.items()
+    }
     return from_json(Conversion, members | parts | {"remarks": diagnostics})
