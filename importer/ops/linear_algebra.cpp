@@ -11,7 +11,7 @@ Value scaled(const Value& x, double factor) {
 Value gemm(Node& n) {
   const Value a = matrix_operand(n, n.input(0), "transA");
   const Value b = matrix_operand(n, n.input(1), "transB");
-  const Value product = scaled(matmul(a, b), n.real("alpha", 1));
+  Value product = scaled(matmul(a, b), n.real("alpha", 1));
   // As in BLAS, C is not read when beta is 0.
   if (!n.has_input(2) || n.real("beta", 1) == 0) return product;
   return product + broadcast_to(scaled(n.input(2), n.real("beta", 1)), product.shape());

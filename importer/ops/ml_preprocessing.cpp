@@ -49,8 +49,8 @@ Value match_keys(const Node& n, const Value& x, const Value& keys) {
   if (keys.rank() != 1 || (keys.dtype() == DType::string) != (x.dtype() == DType::string)) {
     throw invalid("its keys do not fit an input of type {}", to_string(x.dtype()));
   }
-  const Value hits = join(unsqueeze(exact(x), {-1}), keys, DType::float32,
-                          is_float(keys.dtype()) ? matches : equal);
+  Value hits = join(unsqueeze(exact(x), {-1}), keys, DType::float32,
+                    is_float(keys.dtype()) ? matches : equal);
   if (keys.dtype() != DType::string) return hits;
   Strings texts;
   for (const std::int64_t position : keys.integers())

@@ -19,7 +19,7 @@ class Reducer {
 
   Value operator()(const Value& x, Aggregator aggregator) const {
     if (!reduced_length_) return reduce(x, aggregator, axes_);
-    const Value result = reduce(masked(x, aggregator), aggregator, axes_);
+    Value result = reduce(masked(x, aggregator), aggregator, axes_);
     if (is_float(x.dtype())) return result;
     return clamp(result, lowest(x.dtype()), highest(x.dtype()));
   }

@@ -8,7 +8,7 @@ namespace {
 
 /// The sizes of an item, with its true length in place of a padded size.
 Value shape_of(const Item& item) {
-  const Value sizes = item.tensor().builder().vector(item.tensor().shape(), DType::int64);
+  Value sizes = item.tensor().builder().vector(item.tensor().shape(), DType::int64);
   if (!item.length) return sizes;
   const std::int64_t axis = item.length->axis;
   return concat({slice(sizes, 0, 0, axis), flatten(item.length->count),
