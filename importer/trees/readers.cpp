@@ -175,8 +175,10 @@ Ensemble read_ensemble(const Node& n, std::int64_t features, std::int64_t target
       // NaN ends each set.
       if (next_member >= ensemble.members.size()) throw invalid("it has too few sets of members");
       node.first = static_cast<std::uint32_t>(next_member);
-      while (next_member < ensemble.members.size() && !std::isnan(ensemble.members[next_member++]))
+      while (next_member < ensemble.members.size()) {
+        if (std::isnan(ensemble.members[next_member++])) break;
         ++node.count;
+      }
     }
     ensemble.nodes.push_back(node);
   }

@@ -21,7 +21,7 @@ constexpr std::int64_t largest_table = std::int64_t{1} << 24;
 struct Landmarks {
   explicit Landmarks(const model::Graph& graph) {
     for (const model::Node& node : graph.nodes) {
-      const auto list = [&]<typename T>(const char* name, T empty) {
+      const auto list = [&]<typename T>(const char* name, const T& empty) {
         const auto found = node.attributes.find(name);
         const T* value = found == node.attributes.end() ? nullptr : std::get_if<T>(&found->second);
         return value == nullptr ? empty : *value;
