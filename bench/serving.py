@@ -78,6 +78,10 @@ def cells(array: Array, hashed: bool) -> list[Any]:
     return [struct.unpack(">d", xxhash.xxh3_64_digest(text.encode()))[0] for text in texts]
 
 
+class EvaluatorError(Exception):
+    """The evaluator could not run a model."""
+
+
 def measure(case: Case, program: Path, evaluator: Path, folder: Path) -> dict[str, float]:
     """Nanoseconds for each document."""
 
@@ -106,7 +110,7 @@ def measure(case: Case, program: Path, evaluator: Path, folder: Path) -> dict[st
         subprocess.check_output(evaluator, input=json.dumps(job).encode(), env=one_thread)
     )
     if "error" in answer:
-        raise SystemExit(f"{case.name}: {answer['error']}")
+        raise EvaluatorError(answer["error"])
     plain, ours = answer["conversions"]
     # A time means nothing unless the backend's results are right.
     for expected, actual in zip(plain["outputs"], ours["outputs"], strict=True):
@@ -133,15 +137,23 @@ def main() -> None:
     print("| Model | ONNX Runtime, µs | Not optimised | Ours | Estimate | Runtime / ours |")
     print("|---|--:|--:|--:|--:|--:|")
     ratios = []
+    failures = []
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         wanted = arguments.only
         for case in corpus_cases(wanted) if arguments.corpus else generated_cases(folder, wanted):
-            times = measure(case, arguments.program, arguments.evaluator, folder)
+            try:
+                times = measure(case, arguments.program, arguments.evaluator, folder)
+            except EvaluatorError as error:
+                failures.append(f"{case.name}: {error}")
+                continue
             ratios.append(times["runtime"] / times["ours"])
             columns = " | ".join(f"{time / 1000:.3g}" for time in times.values())
             print(f"| {case.name} | {columns} | {ratios[-1]:.2f} |", flush=True)
-    print(f"\nGeometric mean of the ratios: {statistics.geometric_mean(ratios):.2f}")
+    if ratios:
+        print(f"\nGeometric mean of the ratios: {statistics.geometric_mean(ratios):.2f}")
+    if failures:
+        raise SystemExit("\n".join(["Not timed:", *failures]))
 
 
 if __name__ == "__main__":
