@@ -65,9 +65,10 @@ std::string Scanner::identifier() {
   return std::string(text_.substr(start, position_ - start));
 }
 
-double Scanner::number() {
-  if (!is_digit(next())) fail("expected a number");
-  double value = 0;
+template <typename Number>
+Number Scanner::read_number(const char* complaint) {
+  if (!is_digit(next())) fail(complaint);
+  Number value = 0;
   const char* start = text_.data() + position_;
   const auto [end, error] = std::from_chars(start, text_.data() + text_.size(), value);
   if (error != std::errc()) fail("the number is out of range");
@@ -75,15 +76,9 @@ double Scanner::number() {
   return value;
 }
 
-std::int64_t Scanner::integer() {
-  if (!is_digit(next())) fail("expected a whole number");
-  std::int64_t value = 0;
-  const char* start = text_.data() + position_;
-  const auto [end, error] = std::from_chars(start, text_.data() + text_.size(), value);
-  if (error != std::errc()) fail("the number is out of range");
-  position_ += static_cast<std::size_t>(end - start);
-  return value;
-}
+double Scanner::number() { return read_number<double>("expected a number"); }
+
+std::int64_t Scanner::integer() { return read_number<std::int64_t>("expected a whole number"); }
 
 std::string Scanner::quoted() {
   const char quote = next();

@@ -39,6 +39,9 @@ class Scanner {
   [[noreturn]] void fail(std::string_view problem) const;
 
  private:
+  template <typename Number>
+  Number read_number(const char* complaint);
+
   void skip_space();
 
   std::string_view text_;
