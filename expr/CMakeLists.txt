@@ -16,6 +16,7 @@ add_library(onnx2expr_expr STATIC
   ir/builtin.cpp
   ir/forms.cpp
   ir/graph.cpp
+  ir/sides.cpp
   ir/type.cpp
   optimize/cheaper_functions.cpp
   optimize/dense_layer.cpp
@@ -24,11 +25,12 @@ add_library(onnx2expr_expr STATIC
   optimize/optimize.cpp
   optimize/rewrite.cpp
   optimize/rounding.cpp
+  optimize/shared_doubles.cpp
   optimize/split_query_work.cpp
   optimize/vectorize_activations.cpp
   package/files.cpp
   package/schema.cpp
-  spelling.cpp
+  text.cpp
   write/cell_text.cpp
   write/json.cpp
   write/model_calls.cpp

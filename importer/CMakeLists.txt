@@ -1,6 +1,7 @@
 add_library(onnx2expr_importer STATIC
   builder/arithmetic.cpp
   builder/array.cpp
+  builder/budget.cpp
   builder/cast.cpp
   builder/cellwise.cpp
   builder/contraction.cpp
@@ -15,10 +16,13 @@ add_library(onnx2expr_importer STATIC
   builder/value.cpp
   builder/view_formula.cpp
   builder/views.cpp
+  compile.cpp
   convert.cpp
   diagnostic.cpp
   evaluate.cpp
+  failure.cpp
   files.cpp
+  graph/caveats.cpp
   graph/dispatch.cpp
   graph/item.cpp
   graph/node.cpp
@@ -33,8 +37,8 @@ add_library(onnx2expr_importer STATIC
   interface/outputs.cpp
   interface/score.cpp
   interface/sizes.cpp
-  interface/source.cpp
   onnx/loader.cpp
+  onnx/model.cpp
   onnx/proto.cpp
   onnx/raw_data.cpp
   onnx/schema.cpp
@@ -71,6 +75,7 @@ add_library(onnx2expr_importer STATIC
   ops/slicing.cpp
   ops/sliding_window.cpp
   package.cpp
+  read_schema.cpp
   trees/ensemble.cpp
   trees/forest_builder.cpp
   trees/readers.cpp

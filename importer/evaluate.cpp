@@ -1,7 +1,8 @@
 #include "importer/evaluate.h"
 
+#include "importer/compile.h"
+#include "importer/failure.h"
 #include "importer/interface/sizes.h"
-#include "importer/interface/source.h"
 #include "importer/verify/features.h"
 
 namespace onnx2expr {
@@ -10,10 +11,10 @@ std::vector<std::pair<expr::Output, expr::Tensor>> evaluate(
     const Source& source, const Options& options,
     const std::map<std::string, std::string>& inputs) {
   using namespace importer;
-  const expr::Program program = convert(source, options).program;
+  const model::Model model = load(source, options.limits);
+  const expr::Program program = compile(model, source, options).conversion.program;
   std::vector<std::pair<expr::Output, expr::Tensor>> results;
   report_for(source.file, [&] {
-    const model::Model model = load(source, options.limits);
     Arrays arrays;
     for (const auto& [name, text] : inputs) {
       arrays.emplace(name, read_value(find_input(model.graph.inputs, name, "--input"), text,

@@ -1,5 +1,6 @@
 #include "importer/files.h"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 
@@ -11,8 +12,7 @@ namespace fs = std::filesystem;
 
 void check_file_size(std::uintmax_t size, std::int64_t limit) {
   if (std::cmp_greater(size, limit)) {
-    throw invalid("the file is past the limit of {} bytes", limit)
-        .with_hint("raise it with --limit file-size=N");
+    throw past_limit("file-size", "the file is past the limit of {} bytes", limit);
   }
 }
 
@@ -30,8 +30,7 @@ std::ifstream open_file(const fs::path& file, std::int64_t limit) {
   return in;
 }
 
-std::string read_rest(std::istream& in, std::int64_t limit) {
-  std::string bytes;
+std::string read_rest(std::istream& in, std::int64_t limit, std::string bytes) {
   std::array<char, 1U << 16U> block{};
   while (in.read(block.data(), block.size()) || in.gcount() > 0) {
     bytes.append(block.data(), static_cast<std::size_t>(in.gcount()));
@@ -65,6 +64,19 @@ std::string read_text(const fs::path& file) {
     throw invalid("the file is not UTF-8 text; it may be UTF-16").with_hint("save it as UTF-8");
   }
   return std::string(without_byte_order_mark(bytes));
+}
+
+std::vector<fs::path> sorted_entries(const fs::path& folder) {
+  std::error_code error;
+  std::vector<fs::path> paths(fs::directory_iterator(folder, error), {});
+  std::ranges::sort(paths);
+  return paths;
+}
+
+std::string contents(const fs::path& file) {
+  std::string text;
+  report_for(file, [&] { text = read_file(file); });
+  return text;
 }
 
 }  // namespace onnx2expr::importer

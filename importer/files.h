@@ -5,6 +5,7 @@
 #include <fstream>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "importer/limits.h"
 
@@ -13,7 +14,8 @@ namespace onnx2expr::importer {
 
 void check_file_size(std::uintmax_t size, std::int64_t limit);
 std::ifstream open_file(const std::filesystem::path& file, std::int64_t limit);
-std::string read_rest(std::istream& in, std::int64_t limit);
+/// `bytes` are those that have been read already.
+std::string read_rest(std::istream& in, std::int64_t limit, std::string bytes = {});
 std::string read_file(const std::filesystem::path& file, std::int64_t limit = Limits().file_size);
 
 std::string_view without_byte_order_mark(std::string_view text);
@@ -21,5 +23,10 @@ std::string_view without_byte_order_mark(std::string_view text);
 std::string_view take_line(std::string_view& text);
 /// A UTF-8 text file, without its byte-order mark.
 std::string read_text(const std::filesystem::path& file);
+
+/// The same as read_file(), but it throws an Error that names the file.
+std::string contents(const std::filesystem::path& file);
+/// Empty if there is no such folder.
+std::vector<std::filesystem::path> sorted_entries(const std::filesystem::path& folder);
 
 }  // namespace onnx2expr::importer

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "importer/compile.h"
+#include "importer/failure.h"
 #include "importer/interface/sizes.h"
-#include "importer/interface/source.h"
 
 namespace onnx2expr {
 namespace {
@@ -14,16 +15,6 @@ using namespace importer;
 constexpr double runtime_overhead = 2500;
 constexpr double runtime_pays_off = 20 * runtime_overhead;
 constexpr std::int64_t many_weights = 1'000'000;
-
-void count_operators(const model::Graph& graph, std::map<std::string, int>& counts) {
-  for (const model::Node& node : graph.nodes) {
-    ++counts[node.domain.empty() ? node.op_type : node.domain + '.' + node.op_type];
-    for (const auto& [name, attribute] : node.attributes) {
-      if (const auto* inner = std::get_if<std::shared_ptr<const model::Graph>>(&attribute))
-        count_operators(**inner, counts);
-    }
-  }
-}
 
 void describe_model(const model::Model& model, const Options& options, Inspection& result) {
   const InputSizes sizes(model.graph.inputs, options);
@@ -42,40 +33,10 @@ void describe_model(const model::Model& model, const Options& options, Inspectio
   result.outputs = model.graph.outputs;
   for (const auto& [domain, version] : model.opsets)
     result.opsets[domain.empty() ? "ai.onnx" : domain] = version;
-  count_operators(model.graph, result.operators);
-  for (const auto& [key, function] : model.functions)
-    count_operators(function.body, result.operators);
-}
-
-std::vector<std::string> caveats_of(const Inspection& inspection, const expr::Program& program) {
-  const auto uses = [&](std::initializer_list<const char*> names) {
-    return std::ranges::any_of(
-        names, [&](const char* name) { return inspection.operators.contains(name); });
-  };
-  const bool has_wide_integers = std::ranges::any_of(
-      program.inputs, [](const expr::Input& input) { return input.dtype.ends_with("int64"); });
-  const bool has_integers = std::ranges::any_of(program.inputs, [](const expr::Input& input) {
-    return input.dtype.find("int") != std::string::npos;
-  });
-  std::vector<std::string> caveats;
-  if ((has_integers || uses({"Cast"})) &&
-      uses({"Gather", "GatherElements", "GatherND", "ScatterElements", "ScatterND"})) {
-    caveats.emplace_back(
-        "An index that is out of range is an error in ONNX. Vespa reads zeros or another cell "
-        "instead.");
+  for (const model::Graph* graph : model.graphs()) {
+    for (const model::Node& node : graph->nodes)
+      ++result.operators[node.domain.empty() ? node.op_type : node.domain + '.' + node.op_type];
   }
-  if (has_wide_integers || (uses({"Cast"}) && uses({"Mod", "BitShift"}))) {
-    caveats.emplace_back(
-        "64-bit integers are exact only up to 2^53, and do not wrap around when they overflow.");
-  }
-  if (uses({"ReduceMax", "ReduceMin", "ArgMax", "ArgMin", "Hardmax", "MaxPool", "GlobalMaxPool"})) {
-    caveats.emplace_back(
-        "A maximum or minimum along an axis may skip NaN or return it. ONNX does not say which.");
-  }
-  if (program.is_backend_only)
-    caveats.emplace_back(
-        "The container loses NaN in these activations; use --phase global or none for it.");
-  return caveats;
 }
 
 std::vector<std::string> advice_on(const expr::Program& program, const expr::Estimate& estimate) {
@@ -104,11 +65,13 @@ std::vector<std::string> advice_on(const expr::Program& program, const expr::Est
 
 Inspection inspect(const Source& source, const Options& options) {
   Inspection result;
-  report_for(source.file, [&] { describe_model(load(source, options.limits), options, result); });
+  const model::Model model = load(source, options.limits);
+  report_for(source.file, [&] { describe_model(model, options, result); });
   try {
-    const expr::Program& program = result.conversion.emplace(convert(source, options)).program;
+    auto [conversion, caveats] = compile(model, source, options);
+    const expr::Program& program = result.conversion.emplace(std::move(conversion)).program;
     result.estimate = expr::estimate(program);
-    result.caveats = caveats_of(result, program);
+    for (const Caveat caveat : caveats) result.caveats.emplace_back(to_string(caveat));
     result.advice = advice_on(program, result.estimate);
   } catch (const Error& error) {
     result.obstacles = error.diagnostics();

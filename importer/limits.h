@@ -10,11 +10,11 @@ struct Limits {
   std::int64_t file_size = std::int64_t{4} << 30;
   /// Cells of one tensor, whether it is stored, folded or computed at run time.
   std::int64_t tensor_cells = std::int64_t{1} << 28;
-  /// Cells that folding may allocate in all, on top of four times the stored weights.
-  std::int64_t folded_cells = std::int64_t{1} << 24;
-  /// Nodes after loops are unrolled and functions are expanded.
-  std::int64_t nodes = 250'000;
-  /// Subgraphs and functions inside each other.
+  /// Cells that are computed at conversion, on top of eight for each number in the file.
+  std::int64_t folded_cells = std::int64_t{1} << 23;
+  /// Nodes that loops, functions and operators unroll to, on top of eight for each in the file.
+  std::int64_t nodes = 200'000;
+  /// Subgraphs and functions inside each other. It may be raised to 256.
   std::int64_t nesting = 32;
   /// Characters of all expressions together.
   std::int64_t output_size = std::int64_t{1} << 29;

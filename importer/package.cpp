@@ -6,18 +6,19 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <set>
 #include <sstream>
 
 #include "expr/emit/names.h"
+#include "importer/failure.h"
 #include "importer/files.h"
-#include "importer/interface/source.h"
 
 namespace onnx2expr {
 namespace {
 
 namespace fs = std::filesystem;
 using expr::PackageFile;
+using importer::contents;
+using importer::sorted_entries;
 
 [[noreturn]] void fail_to_write(const fs::path& path, int error = errno) {
   throw Error(Fault::output, path.string(),
@@ -51,19 +52,6 @@ class Handle {
   fs::path path_;
   int descriptor_;
 };
-
-std::vector<fs::path> sorted_entries(const fs::path& folder) {
-  std::error_code error;
-  std::vector<fs::path> paths(fs::directory_iterator(folder, error), {});
-  std::ranges::sort(paths);
-  return paths;
-}
-
-std::string contents(const fs::path& file) {
-  std::string text;
-  importer::report_for(file, [&] { text = importer::read_file(file); });
-  return text;
-}
 
 bool is_current(const fs::path& root, const PackageFile& file) {
   if (!fs::is_regular_file(root / file.path)) return false;
@@ -130,37 +118,7 @@ void install(const fs::path& root, const PackageFile& file) {
   fail_to_write(target, cause);
 }
 
-void scan_schema(const fs::path& folder, const std::string& name, std::set<std::string>& seen,
-                 expr::Schema& schema) {
-  if (!expr::is_identifier(name) || !seen.insert(name).second ||
-      !fs::exists(folder / (name + ".sd")))
-    return;
-  const std::string text = contents(folder / (name + ".sd"));
-  const std::vector<std::string> parents = schema.scan(importer::without_byte_order_mark(text));
-  for (const fs::path& file : sorted_entries(folder / name)) {
-    if (file.extension() == ".profile")
-      schema.scan(importer::without_byte_order_mark(contents(file)));
-  }
-  for (const std::string& parent : parents) scan_schema(folder, parent, seen, schema);
-}
-
 }  // namespace
-
-expr::Schema read_schema(const fs::path& root, const std::string& name) {
-  const fs::path folder = root / "schemas";
-  std::vector<std::string> names;
-  for (const fs::path& file : sorted_entries(folder)) {
-    if (file.extension() == ".sd") names.push_back(file.stem().string());
-  }
-  if (std::ranges::count(names, name) == 0) {
-    throw Error(Fault::usage, root.string(), fmt::format("the package has no schemas/{}.sd", name),
-                names.empty() ? "" : fmt::format("its schemas are {}", fmt::join(names, ", ")));
-  }
-  expr::Schema schema{name};
-  std::set<std::string> seen;
-  scan_schema(folder, name, seen, schema);
-  return schema;
-}
 
 std::vector<std::string> write_package(const expr::Program& program,
                                        const Destination& destination) {

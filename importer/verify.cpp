@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include "importer/compile.h"
+#include "importer/failure.h"
 #include "importer/files.h"
 #include "importer/graph/node.h"
-#include "importer/interface/source.h"
 #include "importer/onnx/loader.h"
 #include "importer/verify/columns.h"
 #include "importer/verify/compare.h"
@@ -22,19 +23,18 @@ class Verifier {
       : source_(source),
         options_(options),
         settings_(settings),
-        program_(convert(source, options).program),
-        model_(load(source, options.limits)) {}
+        model_(load(source, options.limits)),
+        program_(compile(model_, source, options).conversion.program) {}
 
   Verification run() {
-    const expr::Program& program = program_;
     Verification result;
-    for (const expr::Output& output : program.outputs) result.outputs.push_back({output.name});
-    const expr::Evaluator evaluator(program);
+    for (const expr::Output& output : program_.outputs) result.outputs.push_back({output.name});
+    const expr::Evaluator evaluator(program_);
     for (Row& row : rows()) {
       const expr::Values functions = evaluator.run(features_of(row));
       if (row.expected.empty() && !ask_runtime(row, result)) continue;
-      for (std::size_t i = 0; i < program.outputs.size(); ++i) {
-        const expr::Output& output = program.outputs[i];
+      for (std::size_t i = 0; i < program_.outputs.size(); ++i) {
+        const expr::Output& output = program_.outputs[i];
         const auto expected = row.expected.find(output.name);
         if (expected == row.expected.end()) continue;
         const Comparison comparison =
@@ -128,7 +128,7 @@ class Verifier {
     while (true) {
       options.outputs = names;
       try {
-        return convert(source_, options).program;
+        return compile(model_, source_, options).conversion.program;
       } catch (const Error& error) {
         for (const model::Node& node : model_.graph.nodes) {
           if (std::ranges::count(error.diagnostics(), describe(node, 0, "").node,
@@ -169,8 +169,8 @@ class Verifier {
   const Source& source_;
   const Options& options_;
   const VerifyOptions& settings_;
-  expr::Program program_;
   model::Model model_;
+  expr::Program program_;
   std::unique_ptr<Runtime> runtime_;
   bool has_skipped_ = false;
 };

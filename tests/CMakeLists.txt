@@ -30,11 +30,20 @@ add_executable(onnx2expr_tests
   corpus_test.cpp
   docs_test.cpp
   evaluator_test.cpp
+  limits_test.cpp
   loader_test.cpp
   ml_test.cpp
   operator_test.cpp
   optimizer_test.cpp
   package_test.cpp
+  random/cellwise.cpp
+  random/control.cpp
+  random/draft.cpp
+  random/layers.cpp
+  random/ml.cpp
+  random/movement.cpp
+  random/random_model.cpp
+  random/reductions.cpp
   random_models_test.cpp
   range_test.cpp
   reduction_test.cpp
@@ -44,7 +53,6 @@ add_executable(onnx2expr_tests
   support/corpus.cpp
   support/models.cpp
   support/process.cpp
-  support/random_model.cpp
   support/shell.cpp
   support/vespa.cpp
   trees_test.cpp)
@@ -53,6 +61,7 @@ target_link_libraries(onnx2expr_tests PRIVATE
   protobuf::libprotobuf)
 target_compile_definitions(onnx2expr_tests PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
+  SANITIZED=$<BOOL:${ONNX2EXPR_SANITIZE}>
   BUILD_FOLDER="${PROJECT_BINARY_DIR}"
   CONFORMANCE_FOLDER="${onnx_package}/backend/test/data")
 add_dependencies(onnx2expr_tests onnx2expr)
@@ -65,3 +74,7 @@ add_test(NAME conversion COMMAND onnx2expr_tests "~[conformance]")
 add_test(NAME python COMMAND python -m pytest -q -p no:cacheprovider
   ${CMAKE_CURRENT_SOURCE_DIR}/python)
 set_tests_properties(python PROPERTIES ENVIRONMENT ONNX2EXPR_BUILD=${PROJECT_BINARY_DIR})
+
+if(ONNX2EXPR_SANITIZE)
+  add_subdirectory(fuzz)
+endif()

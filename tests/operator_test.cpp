@@ -75,6 +75,46 @@ TEST_CASE("Max and Min keep a NaN from either side, in both engines") {
               {{"high", floats({nan, nan, 2})}, {"low", floats({nan, nan, 1})}}) == "");
 }
 
+TEST_CASE("A bound that is a number keeps NaN too") {
+  const Source source =
+      model(R"((float[2] v, float s) => (clipped, high, low) <float zero = {0}, float one = {1}> {
+    clipped = Clip(v, zero, one) high = Max(s, one) low = Min(one, v) })");
+  CHECK(against(source, {{"v", floats({nan, 3})}, {"s", floats({}, {nan})}},
+                {{"clipped", floats({nan, 1})},
+                 {"high", floats({}, {nan})},
+                 {"low", floats({nan, 1})}}) == "");
+}
+
+TEST_CASE("Where ONNX Runtime departs from the specification, the specification holds") {
+  // The expected values are those of ONNX's reference implementation.
+  const auto gives = [](const char* node, int opset, const Array& x, const Array& y) {
+    return against(model(fmt::format("(float{} x) => (y) <int64[1] last = {{-1}}> {{ y = {} }}",
+                                     importer::to_string(x.shape), node),
+                         opset),
+                   {{"x", x}}, {{"y", y}});
+  };
+  CHECK(gives("AveragePool <kernel_shape = [3], strides = [2], ceil_mode = 1, count_include_pad = "
+              "1> (x)",
+              18, floats({1, 1, 4}, {1, 2, 3, 4}), floats({1, 1, 2}, {2, 3.5})) == "");
+  CHECK(
+      gives(
+          R"(AveragePool <kernel_shape = [3,2], strides = [1,2], auto_pad = "SAME_UPPER", count_include_pad = 1> (x))",
+          19, floats({1, 1, 2, 2}, {1, 2, 3, 6}), floats({1, 1, 2, 1}, {2, 2})) == "");
+  CHECK(gives("ReduceSum(x, last)", 18, floats({2, 0}, {}), floats({2, 1}, {0, 0})) == "");
+  // For [1, 2], the reference gives [0, 1, 0, 2] and ONNX Runtime [1, 0, 2].
+  CHECK_HAS(refusal(model(R"((float[1,1,2] x) => (y) <float[1,1,1] w = {1}> {
+    y = ConvTranspose <strides = [2], auto_pad = "SAME_UPPER"> (x, w) })")),
+            "disagree on auto_pad");
+}
+
+TEST_CASE("A number that no float holds is not rounded before it is compared") {
+  CHECK(against(model("(float[3] x) => (up, down) { up = IsInf <detect_negative = 0> (x) down = "
+                      "IsInf <detect_positive = 0> (x) }"),
+                {{"x", floats({inf, 3e38, -inf})}},
+                {{"up", array(DType::boolean, {3}, {1, 0, 0})},
+                 {"down", array(DType::boolean, {3}, {0, 0, 1})}}) == "");
+}
+
 TEST_CASE("Operators on single cells and with zeros survive deployment") {
   const Source source = model(
       R"((float s, float[1] t, float[2] v) => (a, b, c, d, e, f, g) <float zero = {0}, float two = {2}> {

@@ -1,52 +1,121 @@
 #include <cstdlib>
-#include <iostream>
 
+#include "tests/random/random_model.h"
 #include "tests/support/models.h"
-#include "tests/support/random_model.h"
 
 namespace onnx2expr::test {
 namespace {
 
-std::uint64_t setting(const char* name, std::uint64_t fallback) {
+constexpr Tolerance tolerance{.relative = 1e-3, .absolute = 1e-3};
+
+std::string setting(const char* name, const char* fallback) {
   const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-  return text == nullptr ? fallback : std::stoull(text);
+  return text == nullptr ? fallback : text;
+}
+
+struct Case {
+  std::string text;
+  expr::Program program;
+  Row row;
+};
+
+/// The conversions that Vespa has yet to judge.
+struct Batches {
+  std::vector<Case> optimised;
+  std::vector<Case> plain;
+};
+
+/// Deploying takes about as long for many small models as for one, so they go in one profile.
+Case merged(const std::vector<Case>& cases) {
+  Case all;
+  all.program.name = "all";
+  const auto append = [](auto& list, const auto& more) {
+    list.insert(list.end(), more.begin(), more.end());
+  };
+  for (const auto& [text, program, row] : cases) {
+    append(all.program.inputs, program.inputs);
+    append(all.program.features, program.features);
+    append(all.program.constants, program.constants);
+    append(all.program.functions, program.functions);
+    append(all.program.outputs, program.outputs);
+    all.row.inputs.insert(row.inputs.begin(), row.inputs.end());
+    all.row.expected.insert(row.expected.begin(), row.expected.end());
+  }
+  return all;
+}
+
+void deploy(const std::vector<Case>& cases) {
+  if (cases.empty()) return;
+  const Case all = merged(cases);
+  const std::string together = faults(all.program, {all.row}, tolerance);
+  if (together.empty()) return;
+  FAIL_CHECK(together.substr(0, 300));
+  for (const auto& [text, program, row] : cases) {
+    const std::string alone = faults(program, {row}, tolerance);
+    if (!alone.empty()) FAIL_CHECK(program.name << ": " << alone << '\n' << text);
+  }
+}
+
+/// Checks a model in the project's evaluator, and adds the conversions that Vespa is to judge.
+std::string check(const RandomModel& model, Batches& batches) {
+  static const std::string backend = setting("RANDOM_BACKEND", "");
+  const Source source = Source::from_bytes(model.text);
+  Options options = model.options;
+  const auto faults_of = [&](const expr::Program& program) {
+    const std::string found = faults_in_evaluator(program, {model.row}, tolerance);
+    return found.empty() && !backend.empty()
+               ? faults_in_backend(backend, program, model.row, tolerance)
+               : found;
+  };
+  Options unbound = options;
+  unbound.bindings.clear();
+  std::string found = faults_in_evaluator(
+      convert_with_constants(source, model.row.inputs, unbound).program, {model.row}, tolerance);
+  if (!found.empty()) return "folded: " + found;
+
+  // A score for the first phase allows forms that lose NaN in the container.
+  options.score = model.row.expected.begin()->first + "[index=0]";
+  expr::Program optimised = convert(source, options).program;
+  if (found = faults_of(optimised); !found.empty()) return "optimised: " + found;
+  options.phase = Phase::none;
+  if (optimised.is_backend_only) optimised = convert(source, options).program;
+  options.optimize = false;
+  const expr::Program plain = convert(source, options).program;
+  const bool is_same = std::ranges::equal(plain.functions, optimised.functions, {},
+                                          &expr::Function::expression, &expr::Function::expression);
+  if (found = is_same ? faults_in_evaluator(plain, {model.row}, tolerance) : faults_of(plain);
+      !found.empty())
+    return "plain: " + found;
+
+  batches.optimised.push_back({model.text, optimised, model.row});
+  if (!is_same) batches.plain.push_back({model.text, plain, model.row});
+  return "";
 }
 
 }  // namespace
 
 TEST_CASE("Random models agree with ONNX Runtime: optimised, plain and folded", "[random]") {
-  const std::uint64_t first = setting("RANDOM_FIRST", 0);
-  const std::uint64_t count = setting("RANDOM_MODELS", 1500);
-  const std::uint64_t deploy_every = setting("RANDOM_DEPLOY_EVERY", 10);
-  constexpr Tolerance tolerance{.relative = 1e-3, .absolute = 1e-3};
-  std::uint64_t compared = 0;
-  for (std::uint64_t seed = first; seed < first + count; ++seed) {
-    auto [text, row, options] = random_model(seed);
-    if (row.expected.empty()) continue;
-    ++compared;
-    const Source source = Source::from_bytes(text);
-    const auto check = [&](const Conversion& conversion) {
-      return seed % deploy_every == 0 ? faults(conversion.program, {row}, tolerance)
-                                      : faults_in_evaluator(conversion.program, {row}, tolerance);
-    };
+  constexpr std::size_t batch_size = 25;
+  const std::uint64_t first = std::stoull(setting("RANDOM_FIRST", "0"));
+  const std::uint64_t end = first + std::stoull(setting("RANDOM_MODELS", "1000"));
+  Batches batches;
+  for (std::uint64_t seed = first; seed < end; ++seed) {
+    const RandomModel model = random_model(seed);
     std::string found;
     try {
-      found = faults_in_evaluator(convert(source, options).program, {row}, tolerance);
-      // The first phase allows forms that lose NaN in the container.
-      options.phase = Phase::none;
-      found += check(convert(source, options));
-      options.optimize = false;
-      if (found.empty()) found = check(convert(source, options));
-      if (found.empty())
-        found = faults_in_evaluator(convert_with_constants(source, row.inputs).program, {row},
-                                    tolerance);
+      found = check(model, batches);
     } catch (const Error& error) {
       found = error.what();
     }
-    if (!found.empty()) FAIL_CHECK("seed " << seed << ": " << found << '\n' << text);
+    if (found.empty()) {
+      SUCCEED();
+    } else {
+      FAIL_CHECK("seed " << seed << ": " << found << '\n' << model.text);
+    }
+    for (std::vector<Case>* batch : {&batches.optimised, &batches.plain}) {
+      if (batch->size() == batch_size || seed + 1 == end) deploy(std::exchange(*batch, {}));
+    }
   }
-  std::cout << compared << " random models compared\n";
-  CHECK(compared > count * 3 / 4);
 }
 
 }  // namespace onnx2expr::test

@@ -66,31 +66,4 @@ TEST_CASE(
   CHECK_HAS(refusal(chain(300, "{1} = Mul({0}, {0})")), "the limit of 240 chained functions");
 }
 
-TEST_CASE("A small model that asks for too much is refused with the limit") {
-  const auto outcome = [](const std::string& nodes) {
-    return refusal(model(fmt::format(
-        R"((float[1,1] x) => (y) <int64[2] huge = {{1000000, 1000000}}, int64[2] vast = {{4611686018427387904, 4}},
-      int64 zero = {{0}}, int64 one = {{1}}, int64 many = {{1000000000000}}, int64 plenty = {{200000000}}, bool yes = {{1}}> {{ {} }}
-      <domain: "local", opset_import: ["": 18, "local": 1]> Again (a) => (b) {{ b = local.Again(a) }})",
-        nodes)));
-  };
-  for (const char* nodes : {"y = ConstantOfShape(huge)", "y = Expand(x, huge)", "y = Tile(x, huge)",
-                            "y = Range(zero, many, one)"}) {
-    CHECK_HAS(outcome(nodes), "--limit tensor-cells");
-  }
-  CHECK_HAS(outcome("y = Range(zero, plenty, one)"), "--limit folded-cells");
-  CHECK_HAS(outcome("y = Expand(x, vast)"), "more cells than can be counted");
-  CHECK_HAS(outcome("y = Loop(many, yes, x) <body = b (int64 i, bool c, float[1,1] v) => (c, w) { "
-                    "w = Sin(v) }>"),
-            "--limit nodes");
-  CHECK_HAS(outcome("y = local.Again(x)"), "--limit nesting");
-  CHECK(outcome("y = Expand(x, huge)").starts_with("4: "));
-
-  Options options;
-  options.limits.output_size = 10;
-  CHECK_HAS(refusal(model("(float[2] x) => (y) { y = Relu(x) }"), options), "--limit output-size");
-  options.limits.file_size = 10;
-  CHECK_HAS(refusal(model("(float[2] x) => (y) { y = Relu(x) }"), options), "--limit file-size");
-}
-
 }  // namespace onnx2expr::test

@@ -231,6 +231,14 @@ TEST_CASE("Exported forests have the shape that the backend recognises") {
   CHECK(convert(CorpusModel("ranker_nan_xgb").file).program.use_fast_forest);
 }
 
+TEST_CASE("A forest's score is the same for each of its users") {
+  const std::string trees = Trees().stump("LEQ", 0, 1, 2).stump("LEQ", 1, 4, 8).attributes();
+  const Source source = model(fmt::format(R"((float[1,2] x) => (y) {{
+    t = ai.onnx.ml.TreeEnsembleRegressor <{}, n_targets = 1> (x) a = Neg(t) b = Exp(t) c = Mul(t, t) y = Sum(a, b, c, t) }})",
+                                          trees));
+  CHECK(against_runtime(source, rows_of({-1, 0.5})) == "");
+}
+
 TEST_CASE("Very many trees deploy, and a tree that is too deep is refused with the limit") {
   Trees many;
   for (int i = 0; i < 5000; ++i) many.stump("LEQ", i, 0.25, 0.5);

@@ -9,7 +9,7 @@
 #include <toml++/toml.h>
 
 #include "expr/emit/names.h"
-#include "expr/spelling.h"
+#include "expr/text.h"
 
 namespace onnx2expr::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "expr/cost/steps.h"
-#include "expr/optimize/rewrite.h"
+#include "expr/ir/sides.h"
 #include "expr/program.h"
 
 namespace onnx2expr::expr {

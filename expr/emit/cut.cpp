@@ -6,7 +6,7 @@
 
 #include "expr/cost/steps.h"
 #include "expr/emit/limits.h"
-#include "expr/optimize/rewrite.h"
+#include "expr/ir/sides.h"
 
 namespace onnx2expr::expr {
 namespace {

@@ -11,12 +11,16 @@ namespace {
 
 // The parser and the evaluator recurse over the text's structure.
 constexpr int max_nesting = 1500;
-constexpr std::int64_t max_literal_cells = std::int64_t{1} << 26;
+// A literal may leave out cells, which are then zeros. This many may be left out in all.
+constexpr std::int64_t max_omitted_cells = std::int64_t{1} << 20;
 
 class Parser {
  public:
   Parser(Graph& graph, std::string_view text, const TypeLookup& lookup)
-      : graph_(graph), scanner_(text), lookup_(lookup) {}
+      : graph_(graph),
+        scanner_(text),
+        lookup_(lookup),
+        cells_left_(max_omitted_cells + std::ssize(text)) {}
 
   Parsed run() && {
     const bool enclosed = scanner_.next() == '(';
@@ -291,7 +295,8 @@ class Parser {
       return graph_.generate(type, body);
     }
     scanner_.expect(":");
-    if (!type.is_dense() || type.size() > max_literal_cells) {
+    cells_left_ -= type.size();
+    if (!type.is_dense() || cells_left_ < 0) {
       scanner_.fail("only dense literals of moderate size are supported");
     }
     Ids cells(static_cast<std::size_t>(type.size()), graph_.number(0));
@@ -344,6 +349,7 @@ class Parser {
   Graph& graph_;
   Scanner scanner_;
   const TypeLookup& lookup_;
+  std::int64_t cells_left_;
   Scope scope_;
   int depth_ = 0;
   std::vector<std::string> hazards_;

@@ -10,12 +10,14 @@ namespace onnx2expr::expr {
 std::set<std::string> PortabilityChecker::check(const std::string& name, Id root) {
   visit(root, {});
   functions_[name] = root;
+  if (is_plain_double(root)) doubles_.insert(name);
   return std::exchange(hazards_, {});
 }
 
 void PortabilityChecker::visit(Id id, Context context) {
   const Node& node = graph_[id];
   if (node.op == Op::call) check_call(node, context.in_lambda);
+  if (node.op == Op::reference) check_reference(node.names[0], context.is_first_operand);
   if (node.op == Op::member) {
     if (!context.is_condition) hazards_.emplace("'in' is not the whole condition of an if");
     if (!context.in_lambda && !is_safe_in_set_test(node.children[0])) {
@@ -38,6 +40,7 @@ void PortabilityChecker::visit(Id id, Context context) {
     Context inner = context;
     inner.in_lambda |= i >= node.operands().size() && node.op != Op::map_subspaces;
     inner.is_condition = node.op == Op::branch && i == 0;
+    inner.is_first_operand = node.op == Op::call && i == 0;
     visit(node.children[i], inner);
   }
 }
@@ -56,12 +59,17 @@ void PortabilityChecker::check_call(const Node& node, bool in_lambda) {
   if (builtin == Builtin::logical_and || builtin == Builtin::logical_or) {
     hazards_.emplace("'&&' or '||' is used outside a lambda");
   }
+  if (builtin == Builtin::max || builtin == Builtin::min)
+    hazards_.emplace("max or min loses NaN outside a lambda");
   if (left.type->is_scalar() && !right.type->is_scalar()) {
     hazards_.emplace("a scalar stands left of a tensor");
   }
   if (node.type->is_scalar() && is_ordering(builtin) && !is_constant(node.children[1])) {
     hazards_.emplace("scalars are compared with no number on the right");
   }
+  if (builtin < Builtin::add && right.op == Op::number &&
+      store_in(left.type->cell(), right.number()) != right.number())
+    hazards_.emplace("a tensor is compared with a number that its cells cannot hold");
   const auto is_zero = [](const Node& side) { return side.op == Op::number && side.number() == 0; };
   if ((builtin == Builtin::multiply && (is_zero(left) || is_zero(right))) ||
       (builtin == Builtin::divide && is_zero(left))) {
@@ -71,6 +79,20 @@ void PortabilityChecker::check_call(const Node& node, bool in_lambda) {
       is_constant(node.children[1])) {
     hazards_.emplace("deployment folds an operator between constants");
   }
+}
+
+void PortabilityChecker::check_reference(const std::string& name, bool is_overwritten) {
+  if (!doubles_.contains(name)) return;
+  const auto [earlier, is_first] = doubles_read_.try_emplace(name, is_overwritten);
+  if (!is_first && (earlier->second || is_overwritten))
+    hazards_.emplace("the container overwrites " + name + ", which is read again");
+}
+
+bool PortabilityChecker::is_plain_double(Id id) const {
+  while (graph_[id].op == Op::call) id = graph_[id].children[0];
+  const Node& first = graph_[id];
+  if (first.op == Op::reference) return doubles_.contains(first.names[0]);
+  return first.op == Op::sum || (first.op == Op::branch && first.type->is_scalar());
 }
 
 bool PortabilityChecker::is_constant(Id id) const {

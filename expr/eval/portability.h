@@ -21,17 +21,24 @@ class PortabilityChecker {
   struct Context {
     bool in_lambda = false;
     bool is_condition = false;
+    bool is_first_operand = false;
     int levels = 0;
     int braces = 0;
   };
 
   void visit(Id id, Context context);
   void check_call(const Node& node, bool in_lambda);
+  void check_reference(const std::string& name, bool is_overwritten);
   bool is_constant(Id id) const;
+  /// Whether the container holds it as a plain double, which an operator on it overwrites.
+  bool is_plain_double(Id id) const;
   bool is_safe_in_set_test(Id id) const;
 
   const Graph& graph_;
   std::unordered_map<std::string, Id> functions_;
+  /// For each function that is a plain double and has been read, whether it was overwritten.
+  std::unordered_map<std::string, bool> doubles_read_;
+  std::set<std::string> doubles_;
   std::set<std::string> hazards_;
 };
 

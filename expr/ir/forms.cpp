@@ -30,6 +30,8 @@ std::optional<Builtin> mirrored(Builtin builtin) {
 
 std::optional<Id> portable_binary(Graph& graph, Builtin builtin, Id left, Id right) {
   if (builtin == Builtin::logical_and || builtin == Builtin::logical_or) return std::nullopt;
+  // Outside a lambda, the container gives the second operand where the first is NaN.
+  if (builtin == Builtin::max || builtin == Builtin::min) return std::nullopt;
   const bool both_scalar = graph.type(left).is_scalar() && graph.type(right).is_scalar();
   // The container throws, or exchanges the operands, when a scalar stands left of a tensor. It
   // holds features and reductions as tensors too.
@@ -43,6 +45,11 @@ std::optional<Id> portable_binary(Graph& graph, Builtin builtin, Id left, Id rig
   if (both_scalar && is_ordering(builtin) && !literal_right) return std::nullopt;
   // It also exchanges them when the left one is the result of a comparison.
   if (both_scalar && !literal_right && !mirrored(builtin) && is_comparison(graph, left)) {
+    return std::nullopt;
+  }
+  // The backend rounds the number to the tensor's cell type, which a comparison would show.
+  if (literal_right && builtin < Builtin::add &&
+      store_in(graph.type(left).cell(), graph[right].number()) != graph[right].number()) {
     return std::nullopt;
   }
   // Deployment replaces a product with zero by the scalar 0.

@@ -75,6 +75,7 @@ Graph::Slot& Graph::find_slot(std::uint32_t hash, const Node* node) {
 }
 
 Id Graph::add(Node node, const Type& type) {
+  if (observer_) observer_();
   node.type = &*types_.insert(type).first;
   node.label = label_;
   if (node.op != Op::generate) {
@@ -292,6 +293,16 @@ Ids reachable(const Graph& graph, std::span<const Id> roots) {
   }
   std::ranges::reverse(result);
   return result;
+}
+
+std::vector<std::uint32_t> count_uses(const Graph& graph, const Ids& nodes,
+                                      std::span<const Id> roots) {
+  std::vector<std::uint32_t> uses(graph.size());
+  for (const Id root : roots) ++uses[root];
+  for (const Id id : nodes) {
+    for (const Id child : graph[id].operands()) ++uses[child];
+  }
+  return uses;
 }
 
 }  // namespace onnx2expr::expr

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <set>
 #include <span>
@@ -116,6 +117,9 @@ class Graph {
   /// The same node over other children of the same types.
   Id with_children(Id id, Ids children);
 
+  /// `observer` is called whenever a node is asked for, and may throw to refuse it.
+  void observe(std::function<void()> observer) { observer_ = std::move(observer); }
+
   /// New nodes take this label, from which the emitter derives the names of functions.
   void set_label(const std::string& label);
   void adopt_label(Id id) { label_ = nodes_[id].label; }
@@ -134,6 +138,7 @@ class Graph {
   Slot& find_slot(std::uint32_t hash, const Node* node);
   void require_scalars(std::span<const Id> ids, std::string_view role) const;
 
+  std::function<void()> observer_;
   std::deque<Node> nodes_;
   std::set<Type> types_;
   /// An open-addressed table of the nodes, since a std::unordered_map misses the cache thrice.
@@ -161,5 +166,9 @@ class ScopedLabel {
 
 /// The nodes that `roots` depend on, children first. Lambda bodies are not entered.
 Ids reachable(const Graph& graph, std::span<const Id> roots);
+
+/// For each node, how many times it is an operand of `nodes`, or one of `roots`.
+std::vector<std::uint32_t> count_uses(const Graph& graph, const Ids& nodes,
+                                      std::span<const Id> roots);
 
 }  // namespace onnx2expr::expr

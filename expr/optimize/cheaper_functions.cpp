@@ -1,5 +1,6 @@
 #include <array>
 
+#include "expr/ir/forms.h"
 #include "expr/optimize/passes.h"
 #include "expr/optimize/rewrite.h"
 
@@ -46,8 +47,10 @@ Id erf_as_rational(Graph& graph, Id tensor) {
                                     0.0534675829,   0.196249741,    1.12837898};
   constexpr std::array denominator = {3.74809113e-05, 0.00121636928, 0.0154444899,
                                       0.116476746,    0.507252963,   1.0};
-  const Id above = graph.call(Builtin::max, {tensor, graph.number(-4)});
-  const Id x = graph.call(Builtin::min, {above, graph.number(4)});
+  const Id above =
+      apply(graph, graph.call(Builtin::max, {graph.argument(0), graph.number(-4)}), {tensor});
+  const Id x =
+      apply(graph, graph.call(Builtin::min, {graph.argument(0), graph.number(4)}), {above});
   const Id square = graph.call(Builtin::multiply, {x, x});
   const Id top = graph.call(Builtin::multiply, {x, polynomial(graph, square, numerator)});
   return graph.call(Builtin::divide, {top, polynomial(graph, square, denominator)});

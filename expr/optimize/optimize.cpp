@@ -33,10 +33,12 @@ bool optimize(Graph& graph, Ids& roots, Optimization level) {
         has_room && level == Optimization::backend && vectorize_activations(graph, roots);
     fuse_cellwise(graph, roots);
   }
-  if (!graph.contains(Op::exact)) return is_backend_only;
-  Rewriter(graph, roots).run([&](Id id) {
-    return graph[id].op == Op::exact ? graph[id].children[0] : id;
-  });
+  if (graph.contains(Op::exact)) {
+    Rewriter(graph, roots).run([&](Id id) {
+      return graph[id].op == Op::exact ? graph[id].children[0] : id;
+    });
+  }
+  if (graph.contains(Op::forest)) protect_shared_doubles(graph, roots);
   return is_backend_only;
 }
 

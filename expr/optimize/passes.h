@@ -12,6 +12,12 @@ namespace onnx2expr::expr {
 /// different answer. Only the values that feed such a step take their slower, rounded form.
 void settle_rounding(Graph& graph, Ids& roots);
 
+/// Puts arithmetic on a forest's score in a lambda, if the score has other users.
+///
+/// The container computes `f * 2` or `exp(f)` in place, in the value that it keeps for the function
+/// `f`, when that value is a plain double.
+void protect_shared_doubles(Graph& graph, Ids& roots);
+
 /// Moves scales and shifts on either side of a dense layer into its weights, and merges consecutive
 /// layers where one is cheaper than two.
 void fold_into_weights(Graph& graph, Ids& roots);

@@ -28,16 +28,6 @@ void Rewriter::run_where_rounding_is_free(const Rule& rule) {
   run([&](Id node) { return exact[original_] ? node : rule(node); });
 }
 
-std::vector<std::uint32_t> count_uses(const Graph& graph, const Ids& nodes,
-                                      std::span<const Id> roots) {
-  std::vector<std::uint32_t> uses(graph.size());
-  for (const Id root : roots) ++uses[root];
-  for (const Id id : nodes) {
-    for (const Id child : graph[id].operands()) ++uses[child];
-  }
-  return uses;
-}
-
 std::vector<bool> find_exact(const Graph& graph, std::span<const Id> roots,
                              const std::function<bool(const Node&)>& passes) {
   std::vector<bool> exact(graph.size());
@@ -49,22 +39,6 @@ std::vector<bool> find_exact(const Graph& graph, std::span<const Id> roots,
     for (const Id child : node.operands()) exact[child] = true;
   }
   return exact;
-}
-
-Side side_of_feature(std::string_view name) {
-  return name.starts_with("constant(") ? Side::constant
-         : name.starts_with("query(")  ? Side::query
-                                       : Side::document;
-}
-
-Side Sides::operator[](Id id) {
-  while (sides_.size() <= id) {
-    const Node& node = graph_[static_cast<Id>(sides_.size())];
-    Side side = node.op == Op::reference ? side_of_feature(node.names[0]) : Side::constant;
-    for (const Id child : node.operands()) side = std::max(side, sides_[child]);
-    sides_.push_back(side);
-  }
-  return sides_[id];
 }
 
 }  // namespace onnx2expr::expr

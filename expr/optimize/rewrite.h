@@ -32,28 +32,8 @@ class Rewriter {
   std::unordered_set<Id> shared_;
 };
 
-/// For each node, how many times it is an operand of `nodes`, or one of `roots`.
-std::vector<std::uint32_t> count_uses(const Graph& graph, const Ids& nodes,
-                                      std::span<const Id> roots);
-
 /// For each node, whether it feeds an Op::exact marker along nodes that `passes` accepts.
 std::vector<bool> find_exact(const Graph& graph, std::span<const Id> roots,
                              const std::function<bool(const Node&)>& passes);
-
-/// What a value depends on, and so how often Vespa computes a function that holds it.
-enum class Side : std::uint8_t { constant, query, document };
-
-Side side_of_feature(std::string_view name);
-
-/// The Side of each node of a graph that may still grow.
-class Sides {
- public:
-  explicit Sides(const Graph& graph) : graph_(graph) {}
-  Side operator[](Id id);
-
- private:
-  const Graph& graph_;
-  std::vector<Side> sides_;
-};
 
 }  // namespace onnx2expr::expr

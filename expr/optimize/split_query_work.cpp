@@ -4,6 +4,7 @@
 
 #include "expr/cost/steps.h"
 #include "expr/ir/forms.h"
+#include "expr/ir/sides.h"
 #include "expr/optimize/dense_layer.h"
 #include "expr/optimize/passes.h"
 #include "expr/optimize/rewrite.h"

@@ -32,14 +32,15 @@ std::optional<Id> vectorized(Graph& graph, const Node& node) {
     return std::nullopt;
   if (node.is_call(Builtin::relu))
     return bounded(graph, node.children[0], Aggregator::max, graph.number(0));
-  if ((node.is_call(Builtin::max) || node.is_call(Builtin::min)) &&
-      graph[node.children[1]].op == Op::number) {
+  if (node.op != Op::map) return std::nullopt;
+  const Node& body = graph[node.children[1]];
+  if ((body.is_call(Builtin::max) || body.is_call(Builtin::min)) &&
+      body.children[0] == graph.argument(0) && graph[body.children[1]].op == Op::number) {
     return bounded(graph, node.children[0],
-                   node.is_call(Builtin::max) ? Aggregator::max : Aggregator::min,
-                   node.children[1]);
+                   body.is_call(Builtin::max) ? Aggregator::max : Aggregator::min,
+                   body.children[1]);
   }
-  const std::optional<Id> slope =
-      node.op == Op::map ? leaky_slope(graph, node.children[1]) : std::nullopt;
+  const std::optional<Id> slope = leaky_slope(graph, node.children[1]);
   if (!slope) return std::nullopt;
   const Id factors =
       graph.literal({node.type->cell(), {{scratch_dimension, 2}}}, {*slope, graph.number(1)});

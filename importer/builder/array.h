@@ -27,6 +27,8 @@ struct Array {
   std::shared_ptr<const Strings> vocabulary;
   /// What a constant made from this array is called after.
   std::string name;
+  /// For a sparse tensor, the zeros that its file does not hold.
+  std::int64_t implied_cells = 0;
 
   std::int64_t size() const;
   Scalar at(std::int64_t offset) const;

@@ -11,8 +11,6 @@
 namespace onnx2expr::importer {
 namespace {
 
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
-
 /// Changes the type of a value that the new type holds, but for rounding to float.
 Value retype(const Value& x, DType to) {
   if (cell_type(x.dtype()) == cell_type(to) && !x.is_constant()) return x.with_dtype(to);

@@ -14,8 +14,8 @@ namespace {
 
 // From this many inputs on, a vector's weights are faster stored as (outputs, inputs).
 constexpr std::int64_t min_inputs_for_rows = 512;
-// Multiplications that folding does in the time of one cell of a formula.
-constexpr std::int64_t products_per_folded_cell = 16;
+// What a multiplication of floats takes, in the time of folding one cell of a formula.
+constexpr double cost_of_float_product = 1.0 / 16;
 
 // The last three axes of a product in standard form. Batch axes come before them.
 constexpr std::int64_t rows = -3;
@@ -39,7 +39,10 @@ bool own_axis_first(const Value& operand, std::int64_t own, const Value& other) 
 
 Value fold(const Value& x, const Value& y, const Shape& shape) {
   const Shape full = broadcast(x.shape(), y.shape());
-  x.builder().charge(cell_count(full) / products_per_folded_cell);
+  const auto* xs = std::get_if<std::vector<float>>(&x.array()->cells);
+  const auto* ys = std::get_if<std::vector<float>>(&y.array()->cells);
+  const bool floats = is_float(x.dtype()) && xs != nullptr && ys != nullptr;
+  x.builder().budget().spend_cells(cell_count(full), floats ? cost_of_float_product : 2);
   const auto spread = [&](const Value& operand) {
     Layout layout = operand.layout();
     for (std::size_t axis = 0; axis < full.size(); ++axis) {
@@ -51,14 +54,22 @@ Value fold(const Value& x, const Value& y, const Shape& shape) {
   const Layout left = spread(x);
   const Layout right = spread(y);
   Array result = x.builder().allocate(x.dtype(), shape);
-  std::int64_t next = 0;
-  std::int64_t terms = 0;
-  const std::int64_t count = x.dim(inner);
-  Scalar total = 0;
-  for_each_cell<2>({&left, &right}, [&](const auto& at) {
-    total = total + (x.array()->at(at[0]) * y.array()->at(at[1]));
-    if (++terms % count == 0) result.set(next++, std::exchange(total, 0));
-  });
+  const auto add_up = [&, count = x.dim(inner)](auto total, auto product) {
+    std::int64_t next = 0;
+    std::int64_t terms = 0;
+    for_each_cell<2>({&left, &right}, [&](const auto& at) {
+      total = total + product(at[0], at[1]);
+      if (++terms < count) return;
+      result.set(next++, std::exchange(total, 0));
+      terms = 0;
+    });
+  };
+  if (floats) {
+    add_up(0.0, [&](std::int64_t i, std::int64_t j) { return double{(*xs)[i]} * (*ys)[j]; });
+  } else {
+    add_up(Scalar(0),
+           [&](std::int64_t i, std::int64_t j) { return x.array()->at(i) * y.array()->at(j); });
+  }
   return {x.builder(), std::move(result)};
 }
 

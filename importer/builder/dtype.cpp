@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "expr/text.h"
 #include "importer/failure.h"
 
 namespace onnx2expr::importer {
@@ -52,9 +53,8 @@ DType dtype_numbered(std::int64_t number) {
 }
 
 std::optional<DType> dtype_named(std::string_view name) {
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c; };
   for (std::size_t i = 0; i < table.size(); ++i) {
-    if (std::ranges::equal(name, table.at(i).name, {}, lower)) return static_cast<DType>(i + 1);
+    if (table.at(i).name == expr::lower_case(name)) return static_cast<DType>(i + 1);
   }
   return std::nullopt;
 }

@@ -6,12 +6,13 @@
 namespace onnx2expr::importer {
 namespace {
 
-Axis merged(const Axis& outer, const Axis& inner) {
+Axis merged(const Axis& outer, const Axis& inner, Budget& budget) {
   if (outer.size == 1) return inner;
   if (inner.size == 1) return outer;
   if (!outer.table && !inner.table && outer.stride == inner.stride * inner.size) {
     return {outer.size * inner.size, inner.stride};
   }
+  budget.spend_cells(outer.size * inner.size);
   Ints offsets;
   offsets.reserve(static_cast<std::size_t>(outer.size * inner.size));
   const Layout both{0, {outer, inner}};
@@ -79,13 +80,13 @@ Layout Layout::selected(std::int64_t axis, const Ints& positions) const {
   return result;
 }
 
-std::optional<Layout> Layout::reshaped(const Shape& shape) const {
+std::optional<Layout> Layout::reshaped(const Shape& shape, Budget& budget) const {
   if (cell_count(shape) == 0) return row_major(shape);
   Layout result{base};
   auto next = axes.begin();
   Axis rest;
   for (const std::int64_t size : shape) {
-    while (rest.size % size != 0) rest = merged(rest, *next++);
+    while (rest.size % size != 0) rest = merged(rest, *next++, budget);
     const std::optional<Axis> axis = size == 1 ? Axis() : split_off(rest, size);
     if (!axis) return std::nullopt;
     result.axes.push_back(*axis);

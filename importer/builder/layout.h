@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 
+#include "importer/builder/budget.h"
 #include "importer/builder/shape.h"
 
 namespace onnx2expr::importer {
@@ -38,8 +39,9 @@ struct Layout {
   Shape shape() const;
   /// Keeps the given positions of one axis, in that order.
   Layout selected(std::int64_t axis, const Ints& positions) const;
-  /// Nothing if the same cells cannot be described in that shape.
-  std::optional<Layout> reshaped(const Shape& shape) const;
+  /// Nothing if the same cells cannot be described in that shape. Merging axes may spell out the
+  /// offset of every cell, which `budget` pays for.
+  std::optional<Layout> reshaped(const Shape& shape, Budget& budget) const;
   /// With each axis that does not vary cut down to size 1.
   Layout without_repeats() const;
 };

@@ -1,7 +1,6 @@
 #include "importer/builder/number_formats.h"
 
 #include <cmath>
-#include <limits>
 
 namespace onnx2expr::importer {
 
@@ -19,7 +18,7 @@ Scalar round_to_format(const Scalar& a, const FloatFormat& format) {
 }
 
 Scalar overflow_to_infinity(const Scalar& a, const FloatFormat& format) {
-  return select(fabs(a) > format.max, a * std::numeric_limits<double>::infinity(), a);
+  return select(fabs(a) > format.max, a * infinity, a);
 }
 
 Scalar wrap_around(const Scalar& a, DType dtype) {

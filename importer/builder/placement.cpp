@@ -82,7 +82,6 @@ expr::Cells cells_of(const Value& value, const Layout& layout) {
   if (floats != nullptr && covers_storage_in_order(layout, array.size())) {
     return expr::Cells(std::shared_ptr<const std::vector<float>>(value.array(), floats));
   }
-  value.builder().charge(std::max<std::int64_t>(std::int64_t(count) - array.size(), 0));
   if (floats != nullptr && layout.axes.size() == 2)
     return expr::Cells(gather_matrix(*floats, layout));
   const auto gather = [&](auto cells, auto read) {
@@ -108,9 +107,17 @@ expr::Id place_constant(const Value& value, const expr::Names& names) {
     dimensions.push_back({names[axis], value.dim(axis)});
   }
   const std::string& name = value.array()->name;
-  return expr::weights(value.graph(), {cell_type(value.dtype()), std::move(dimensions)},
-                       cells_of(value, layout),
-                       name.empty() ? value.graph().current_label() + "_constant" : name);
+  // A recurrent layer places the same weights in every step, and then the copy is not kept.
+  constexpr double cost_of_copying = 1.0 / 16;
+  const std::int64_t count = value.distinct_size();
+  Budget& budget = value.builder().budget();
+  budget.spend_cells(count, count > value.array()->size() ? 1 : cost_of_copying);
+  const std::size_t known_nodes = value.graph().size();
+  const expr::Id id = expr::weights(
+      value.graph(), {cell_type(value.dtype()), std::move(dimensions)}, cells_of(value, layout),
+      name.empty() ? value.graph().current_label() + "_constant" : name);
+  if (id >= known_nodes) budget.spend_cells(count);
+  return id;
 }
 
 }  // namespace
@@ -165,7 +172,13 @@ expr::Id place(const Value& value, const expr::Names& names) {
   expr::Graph& graph = value.graph();
   if (value.distinct_size() == 1) return expr::cell_at(graph, value.node(), value.layout().base);
   const std::optional<expr::Names> own = own_names(value);
-  if (!own) return generate_view(graph, value.node(), value.layout(), names);
+  if (!own) {
+    // The formula is derived from tables of each axis's offsets, for each of the node's dimensions.
+    const auto tables = static_cast<double>(2 + graph.type(value.node()).dimensions().size());
+    for (const std::int64_t axis : storage_order(value))
+      value.builder().budget().spend_cells(value.dim(axis), tables);
+    return generate_view(graph, value.node(), value.layout(), names);
+  }
   expr::Names renamed;
   for (const std::int64_t axis : storage_order(value)) renamed.push_back(names[axis]);
   return expr::rename_to(graph, value.node(), renamed);

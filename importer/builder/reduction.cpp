@@ -1,7 +1,6 @@
 #include "importer/builder/reduction.h"
 
 #include <cmath>
-#include <limits>
 
 #include "expr/ir/forms.h"
 #include "importer/builder/arithmetic.h"
@@ -24,7 +23,7 @@ Builtin step_of(Aggregator aggregator) {
 }
 
 Value fold(const Value& x, Aggregator aggregator, const Axes& axes) {
-  x.builder().charge(x.size() / 4);
+  x.builder().budget().spend_cells(x.size());
   const Axes kept = other_axes(axes, x.rank());
   const Value grouped = transpose(x, concatenated(kept, axes));
   const std::int64_t count = cell_count(project(x.shape(), axes));
@@ -58,7 +57,6 @@ Value emit(const Value& x, Aggregator aggregator, const Axes& axes) {
 }  // namespace
 
 Scalar identity(Aggregator aggregator, DType dtype) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   switch (aggregator) {
     case Aggregator::prod: return 1;
     case Aggregator::max: return is_float(dtype) ? -infinity : lowest(dtype);

@@ -1,11 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 
 #include "expr/ir/graph.h"
 
 namespace onnx2expr::importer {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 /// Wide enough for every ONNX integer, signed or not.
 __extension__ using Int128 = __int128;

@@ -8,7 +8,9 @@ namespace onnx2expr::importer {
 namespace {
 
 constexpr std::size_t max_rank = 64;
-constexpr std::int64_t folds_per_stored_cell = 4;
+// What these take, in the time and memory of lowering one ordinary node.
+constexpr double cost_of_ir_node = 1.0 / 3;
+constexpr double cost_of_axis = 1.0 / 32;
 
 }  // namespace
 
@@ -18,13 +20,13 @@ Value::Value(Builder& builder, std::shared_ptr<const Array> array)
       layout_(Layout::row_major(array->shape)),
       array_(std::move(array)),
       vocabulary_(array_->vocabulary) {
-  builder.check(array_->shape);
+  builder.admit(array_->shape);
 }
 
 Value::Value(Builder& builder, DType dtype, expr::Id node, const Shape& shape,
              const expr::Names& names)
     : builder_(&builder), dtype_(dtype), node_(node) {
-  builder.check(shape);
+  builder.admit(shape);
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     layout_.axes.push_back({shape[axis], graph().type(node).stride(names[axis])});
   }
@@ -33,14 +35,14 @@ Value::Value(Builder& builder, DType dtype, expr::Id node, const Shape& shape,
 expr::Graph& Value::graph() const { return builder_->graph(); }
 
 std::vector<Scalar> Value::cells() const {
-  builder_->charge(size());
+  builder_->budget().spend_cells(size(), double{sizeof(Scalar)} / sizeof(double));
   std::vector<Scalar> result;
   for_each_cell<1>({&layout_}, [&](const auto& at) { result.push_back(array_->at(at[0])); });
   return result;
 }
 
 Ints Value::integers() const {
-  builder_->charge(size());
+  builder_->budget().spend_cells(size());
   Ints result;
   for_each_cell<1>({&layout_}, [&](const auto& at) {
     result.push_back(static_cast<std::int64_t>(array_->at(at[0]).to_integer()));
@@ -55,7 +57,7 @@ std::optional<Scalar> Value::splat() const {
 
 Value Value::with_layout(Layout layout) const {
   const Shape sizes = layout.shape();
-  builder_->check(sizes);
+  builder_->admit(sizes);
   if (cell_count(sizes) == 0) return Value(*builder_, Array(dtype_, sizes));
   Value result = *this;
   result.layout_ = std::move(layout);
@@ -89,29 +91,32 @@ void check_size(const Shape& shape, const Limits& limits) {
   const bool too_long =
       std::ranges::any_of(shape, [&](std::int64_t size) { return size > limits.tensor_cells; });
   if (cell_count(shape) > limits.tensor_cells || too_long) {
-    throw invalid("a tensor of shape {} is past the limit of {} cells", to_string(shape),
-                  limits.tensor_cells)
-        .with_hint("raise it with --limit tensor-cells=N");
+    throw past_limit("tensor-cells", "a tensor of shape {} is past the limit of {} cells",
+                     to_string(shape), limits.tensor_cells);
   }
 }
 
-void Builder::charge(std::int64_t cells) {
-  if (cells > foldable_) {
-    throw invalid("computing the model's constants is past the limit of {} folded cells",
-                  limits_.folded_cells)
-        .with_hint("raise it with --limit folded-cells=N");
-  }
-  foldable_ -= cells;
+Builder::Builder(const Limits& limits) : limits_(limits), budget_(limits) {
+  graph_.observe([this] { budget_.spend_nodes(cost_of_ir_node); });
+}
+
+void Builder::admit(const Shape& shape) {
+  check_size(shape, limits_);
+  budget_.spend_nodes(static_cast<double>(2 + shape.size()) * cost_of_axis);
 }
 
 Array Builder::allocate(DType dtype, const Shape& shape) {
-  check(shape);
-  charge(cell_count(shape));
+  check_size(shape, limits_);
+  budget_.spend_cells(cell_count(shape));
   return {dtype, shape};
 }
 
 Value Builder::stored(std::shared_ptr<const Array> array) {
-  foldable_ += folds_per_stored_cell * array->size();
+  // A loop's body names the same weights in every turn.
+  if (stored_.insert(array).second) {
+    budget_.allow_for_cells(array->size() - array->implied_cells);
+    budget_.spend_cells(array->implied_cells);
+  }
   return {*this, std::move(array)};
 }
 

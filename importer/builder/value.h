@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <span>
 
 #include "expr/ir/graph.h"
 #include "importer/builder/array.h"
+#include "importer/builder/budget.h"
 #include "importer/builder/layout.h"
 #include "importer/limits.h"
 
@@ -82,19 +84,19 @@ void check_size(const Shape& shape, const Limits& limits);
 /// Owns the IR of one conversion, makes constants, and holds both to the limits.
 class Builder {
  public:
-  explicit Builder(const Limits& limits) : limits_(limits), foldable_(limits.folded_cells) {}
+  explicit Builder(const Limits& limits);
 
   expr::Graph& graph() { return graph_; }
   const Limits& limits() const { return limits_; }
+  Budget& budget() { return budget_; }
 
-  void check(const Shape& shape) const { check_size(shape, limits_); }
-  /// Zeros, counted against the limit on folding.
+  /// Throws Failure unless a value may have this shape, and pays for making one.
+  void admit(const Shape& shape);
+  /// Zeros, which are paid for as folded cells.
   Array allocate(DType dtype, const Shape& shape);
-  /// Counts work that is about as costly as folding so many cells.
-  void charge(std::int64_t cells);
+
   /// Weights from the model, which entitle it to some folding.
   Value stored(std::shared_ptr<const Array> array);
-
   Value scalar(const Scalar& number, DType dtype);
   Value filled(const Shape& shape, const Scalar& number, DType dtype);
   /// 0, 1, 2, ...
@@ -102,7 +104,7 @@ class Builder {
 
   template <typename Number>
   Value vector(const std::vector<Number>& numbers, DType dtype, std::string name = {}) {
-    Array array(dtype, {std::ssize(numbers)});
+    Array array = allocate(dtype, {std::ssize(numbers)});
     array.name = std::move(name);
     for (std::int64_t i = 0; i < array.size(); ++i) {
       if constexpr (std::is_integral_v<Number>) {
@@ -111,13 +113,14 @@ class Builder {
         array.set(i, numbers[i]);
       }
     }
-    return stored(std::make_shared<const Array>(std::move(array)));
+    return {*this, std::move(array)};
   }
 
  private:
   expr::Graph graph_;
   Limits limits_;
-  std::int64_t foldable_;
+  Budget budget_;
+  std::set<std::shared_ptr<const Array>> stored_;
 };
 
 }  // namespace onnx2expr::importer

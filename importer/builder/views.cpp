@@ -9,7 +9,7 @@ namespace {
 /// `position(i)` for each i below `count`.
 template <typename Position>
 Ints table_of(const Value& x, std::int64_t count, Position position) {
-  x.builder().charge(count);
+  x.builder().budget().spend_cells(count, 2);  // The offsets are a second table.
   Ints table(static_cast<std::size_t>(count));
   for (std::int64_t i = 0; i < count; ++i) table[i] = position(i);
   return table;
@@ -38,9 +38,7 @@ Value reshape(const Value& x, const Shape& shape) {
   if (cell_count(shape) != x.size()) {
     throw invalid("cannot reshape {} to {}", to_string(x.shape()), to_string(shape));
   }
-  // Merging axes may spell out the offset of every cell, repeated ones included.
-  if (x.distinct_size() > 1) x.builder().charge((x.size() - x.distinct_size()) / 2);
-  if (std::optional<Layout> layout = x.layout().reshaped(shape)) {
+  if (std::optional<Layout> layout = x.layout().reshaped(shape, x.builder().budget())) {
     return x.with_layout(std::move(*layout));
   }
   return materialize(x).with_layout(Layout::row_major(shape));

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "expr/emit/emit.h"
 #include "importer/failure.h"
+#include "importer/graph/caveats.h"
 #include "importer/graph/registry.h"
 #include "importer/onnx/model.h"
 
@@ -19,18 +21,10 @@ struct Context {
   Builder& builder;
   std::optional<std::int64_t> max_length;
 
-  std::int64_t nodes_lowered = 0;
   std::int64_t nesting = 0;
   std::vector<Diagnostic> remarks = {};
+  std::set<Caveat> caveats = {};
   expr::Comments comments = {};
-
-  void count_node() {
-    const std::int64_t limit = builder.limits().nodes;
-    if (++nodes_lowered <= limit) return;
-    throw invalid("the model is past the limit of {} nodes, with loops and functions unrolled",
-                  limit)
-        .with_hint("raise it with --limit nodes=N");
-  }
 
   /// Records a warning or a note, once.
   void remark(Diagnostic diagnostic) {
@@ -45,6 +39,8 @@ struct Frame {
   model::Attributes arguments = {};
   /// Whether this is ONNX's definition of an operator, whose nodes mean nothing to the user.
   bool is_definition = false;
+  const model::Function* function = nullptr;
+  const Frame* caller = nullptr;
 };
 
 }  // namespace onnx2expr::importer

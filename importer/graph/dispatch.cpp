@@ -72,11 +72,7 @@ std::vector<Obstacles::Entry> find_unknown_operators(Context& context, const mod
     if (function != nullptr && entered.insert(function).second) {
       enter(function->body, &function->opsets);
     }
-    for (const auto& [name, attribute] : next->attributes) {
-      if (const auto* graph = std::get_if<std::shared_ptr<const model::Graph>>(&attribute)) {
-        enter(**graph, versions);
-      }
-    }
+    for (const model::Graph* graph : next->subgraphs()) enter(*graph, versions);
   }
   return entries;
 }

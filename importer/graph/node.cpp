@@ -4,6 +4,7 @@
 
 #include "importer/builder/placement.h"
 #include "importer/builder/views.h"
+#include "importer/graph/caveats.h"
 #include "importer/graph/padding.h"
 #include "importer/graph/scope.h"
 
@@ -204,7 +205,10 @@ Items Node::call(const model::Function& function, bool is_definition) {
   if (inputs_.size() > body.inputs.size() || output_count() > body.outputs.size()) {
     throw invalid("it has more inputs or outputs than the function that it calls");
   }
-  Frame frame{function.opsets, attributes(), is_definition};
+  for (const Frame* open = &scope_.frame(); open != nullptr; open = open->caller) {
+    if (open->function == &function) throw invalid("the function calls itself, which ONNX forbids");
+  }
+  Frame frame{function.opsets, attributes(), is_definition, &function, &scope_.frame()};
   frame.arguments.insert(function.defaults.begin(), function.defaults.end());
   if (is_definition) {
     for (const model::Node& node : body.nodes) {
@@ -231,8 +235,6 @@ Items Node::expand() {
   function->opsets.try_emplace(definition_.domain, opset_);
   return call(*function, true);
 }
-
-void Node::count_unrolled_step() const { scope_.context().count_node(); }
 
 std::int64_t Node::max_length() const {
   if (const std::optional<std::int64_t> length = scope_.context().max_length) return *length;
@@ -271,6 +273,7 @@ Items Node::lower(const Operator& op) {
     }
     result.overflow = either_overflow(result.overflow, overflow_);
   }
+  add_caveats(definition_, inputs_, results, scope_.context().caveats);
   return results;
 }
 

@@ -65,8 +65,6 @@ class Node {
   /// The outputs by ONNX's definition of the operator in terms of others.
   Items expand();
 
-  /// Counts one step of unrolling against the limit on nodes.
-  void count_unrolled_step() const;
   /// The size to which results of data-dependent size are padded.
   std::int64_t max_length() const;
   /// Gives a value a function of its own, named after this node and `role`, under a comment.

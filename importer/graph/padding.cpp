@@ -1,7 +1,5 @@
 #include "importer/graph/padding.h"
 
-#include <limits>
-
 #include "importer/builder/builder.h"
 #include "importer/builder/placement.h"
 
@@ -104,7 +102,7 @@ std::optional<Value> either_overflow(const std::optional<Value>& a, const std::o
 Value show_overflow(const Value& x, const std::optional<Value>& overflow) {
   if (!overflow) return x;
   return join(x, *overflow, x.dtype(), [](const Scalar& cell, const Scalar& failed) {
-    return select(failed, std::numeric_limits<double>::quiet_NaN(), cell);
+    return select(failed, not_a_number, cell);
   });
 }
 

@@ -23,11 +23,10 @@ const std::string* dependency(const model::Node* node, std::size_t index) {
 Scope::Scope(Context& context, const Frame& frame, const model::Graph& graph, Scope* outer)
     : context_(context), frame_(frame), graph_(graph), outer_(outer) {
   if (context.nesting > context.builder.limits().nesting) {
-    throw invalid("subgraphs and functions nest past the limit of {} levels",
-                  context.builder.limits().nesting)
-        .with_hint("a function may be calling itself; otherwise raise it with --limit nesting=N");
+    throw past_limit("nesting", "subgraphs and functions nest past the limit of {} levels",
+                     context.builder.limits().nesting);
   }
-  context.count_node();
+  context.builder.budget().spend_nodes(graph.bulk());
   values_.reserve(graph.initializers.size() + graph.nodes.size());
   for (const auto& [name, weights] : graph.initializers) {
     define(name, [&context, &weights] { return context.builder.stored(weights.get()); });
@@ -159,7 +158,6 @@ Items Scope::lower(Operation& operation, std::vector<const Item*> inputs) {
     return {operation.make()};
   }
   const model::Node& node = *operation.node;
-  context_.count_node();
   const bool has_name = !frame_.is_definition && !node.outputs.empty() && !node.outputs[0].empty();
   const expr::ScopedLabel label(graph, has_name ? node.outputs[0] : graph.current_label());
   const int opset = opset_of(context_, frame_.opsets, node);

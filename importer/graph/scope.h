@@ -11,18 +11,6 @@
 
 namespace onnx2expr::importer {
 
-/// Everything in the way of the values that were asked for.
-struct Obstacles : std::exception {
-  struct Entry {
-    Fault fault;
-    Diagnostic diagnostic;
-  };
-
-  explicit Obstacles(std::vector<Entry> all) : entries(std::move(all)) {}
-
-  std::vector<Entry> entries;
-};
-
 /// One instance of a graph: the model's own, a branch, one turn of a loop, or one call of a
 /// function.
 ///

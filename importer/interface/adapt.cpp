@@ -72,7 +72,6 @@ std::optional<Value> adapt(Builder& builder, expr::Id source, const Wanted& want
     return std::nullopt;
   }
   if (!mapped) return reshape(as_value(builder, source, wanted.dtype), wanted.shape);
-  builder.charge(rows * bits_per_byte * bits_per_byte);
   const expr::Id cells = expr::cast_cells(graph, source, cell_type(wanted.dtype));
   Values each;
   for (std::int64_t i = 0; i < rows; ++i) {

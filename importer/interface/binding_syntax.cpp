@@ -6,7 +6,7 @@
 #include "expr/error.h"
 #include "expr/eval/scanner.h"
 #include "expr/ir/builtin.h"
-#include "expr/spelling.h"
+#include "expr/text.h"
 #include "importer/failure.h"
 #include "importer/files.h"
 
@@ -73,7 +73,7 @@ std::vector<std::string> parse_feature_lines(std::string_view text) {
     try {
       features.push_back(parse_feature(line));
     } catch (const Failure& failure) {
-      throw wrong_usage("line {}: {}", number, failure.what()).with_hint(failure.hint);
+      throw failure.within(fmt::format("line {}", number));
     }
   }
   return features;
@@ -85,8 +85,7 @@ Binding parse_binding(std::string_view text) {
     try {
       return {Binding::Form::row, parse_feature_lines(read_text(text.substr(1)))};
     } catch (const Failure& failure) {
-      throw Failure(failure.fault, fmt::format("{}: {}", text.substr(1), failure.what()))
-          .with_hint(failure.hint);
+      throw failure.within(text.substr(1));
     }
   }
   if (const auto list = inside(text, "[", ']')) return {Binding::Form::row, parse_list(*list)};

@@ -8,7 +8,7 @@
 #include "expr/eval/scanner.h"
 #include "importer/builder/builder.h"
 #include "importer/builder/placement.h"
-#include "importer/interface/source.h"
+#include "importer/failure.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -78,16 +78,17 @@ Item Inputs::make(const model::Input& input) {
     return builder.stored(std::move(constant));
   const Wanted wanted{element_type(input), sizes_.shape(input)};
   try {
-    builder.check(wanted.shape);
+    builder.admit(wanted.shape);
     if (cell_count(wanted.shape) == 0) return builder.filled(wanted.shape, 0, wanted.dtype);
     if (info(wanted.dtype).kind == Kind::complex) throw unsupported("Vespa has no complex numbers");
+    if (is_integer(wanted.dtype) && info(wanted.dtype).bits == 64)
+      context_.caveats.insert(Caveat::wide_integer);
     Made& made = made_[input.name];
     made.input = {input.name, std::string(to_string(wanted.dtype)),
                   bindings_.at(input.name).to_string(), natural_feature("", wanted).type};
     return bind(input, wanted, made.references);
   } catch (const Failure& failure) {
-    throw Failure(failure.fault, fmt::format("the input '{}': {}", input.name, failure.what()))
-        .with_hint(failure.hint);
+    throw failure.within(fmt::format("the input '{}'", input.name));
   }
 }
 

@@ -1,7 +1,6 @@
 #include "importer/interface/json_tensor.h"
 
 #include <cmath>
-#include <limits>
 
 #include <nlohmann/json.hpp>
 
@@ -26,12 +25,11 @@ void collect(const json& value, std::span<const std::int64_t> shape,
 }
 
 std::optional<Scalar> any_number(const json& cell) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   if (cell.is_boolean()) return cell.get<bool>() ? 1 : 0;
   if (cell.is_number_unsigned()) return Scalar::integer(cell.get<std::uint64_t>());
   if (cell.is_number_integer()) return Scalar::integer(cell.get<std::int64_t>());
   if (cell.is_number()) return cell.get<double>();
-  if (cell.is_null() || cell == "NaN") return std::numeric_limits<double>::quiet_NaN();
+  if (cell.is_null() || cell == "NaN") return not_a_number;
   if (cell == "Infinity") return infinity;
   if (cell == "-Infinity") return -infinity;
   return std::nullopt;

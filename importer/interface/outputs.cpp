@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "expr/emit/cut.h"
-#include "expr/optimize/rewrite.h"
+#include "expr/ir/sides.h"
 #include "importer/builder/builder.h"
 #include "importer/builder/placement.h"
+#include "importer/failure.h"
 #include "importer/graph/dispatch.h"
 #include "importer/graph/node.h"
 #include "importer/graph/padding.h"
 #include "importer/interface/score.h"
-#include "importer/interface/source.h"
 
 namespace onnx2expr::importer {
 namespace {

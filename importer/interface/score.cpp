@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "expr/spelling.h"
+#include "expr/text.h"
 
 namespace onnx2expr::importer {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "importer/failure.h"
 #include "importer/interface/json_tensor.h"
-#include "importer/interface/source.h"
 #include "importer/onnx/loader.h"
 
 namespace onnx2expr::importer {

@@ -28,14 +28,22 @@ Failure not_a_model() {
       .with_hint("export or download the model again");
 }
 
-void parse_text(const std::string& text, onnx::ModelProto& proto) {
+void check_nesting(std::string_view text) {
   int depth = 0;
-  for (const char c : text) {
-    depth += c == '{' || c == '(' ? 1 : (c == '}' || c == ')') && depth > 0 ? -1 : 0;
-    if (depth > max_brackets) {
-      throw invalid("the text nests past the limit of {} levels", max_brackets);
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '#') i = std::min(text.find('\n', i), text.size());
+    if (c == '"') {
+      for (++i; i < text.size() && text[i] != '"';) i += text[i] == '\\' ? 2 : 1;
     }
+    depth += c == '{' || c == '(' ? 1 : (c == '}' || c == ')') && depth > 0 ? -1 : 0;
+    if (depth > max_brackets)
+      throw invalid("the text nests past the limit of {} levels", max_brackets);
   }
+}
+
+void parse_text(const std::string& text, onnx::ModelProto& proto) {
+  check_nesting(text);
   std::string problem;
   try {
     const auto status = onnx::OnnxParser::Parse(proto, text.c_str());
@@ -48,10 +56,14 @@ void parse_text(const std::string& text, onnx::ModelProto& proto) {
   throw invalid("this is not valid ONNX text: {}", problem);
 }
 
+void reject_mistake(std::string_view head) {
+  if (auto mistake = recognize_mistake(without_byte_order_mark(head))) throw std::move(*mistake);
+}
+
 onnx::ModelProto parse(std::string_view bytes) {
   const std::string_view text = without_byte_order_mark(bytes);
   const std::string_view head = text.substr(0, sniffed_bytes);
-  if (std::optional<Failure> mistake = recognize_mistake(head)) throw std::move(*mistake);
+  reject_mistake(head);
   onnx::ModelProto proto;
   if (looks_like_text_model(head)) {
     parse_text(std::string(text), proto);
@@ -74,8 +86,13 @@ model::Model load_model(const fs::path& file, const Limits& limits) {
   const fs::path folder = fs::absolute(file).parent_path();
   // A binary model starts with its IR version. Streaming it avoids holding the weights twice.
   constexpr int ir_version_tag = 0x08;
-  if (in.peek() != ir_version_tag)
-    return parse_model(read_rest(in, limits.file_size), folder, limits);
+  if (in.peek() != ir_version_tag) {
+    // A checkpoint of gigabytes is recognised without reading it.
+    std::string head(sniffed_bytes, '\0');
+    head.resize(static_cast<std::size_t>(in.read(head.data(), sniffed_bytes).gcount()));
+    reject_mistake(head);
+    return parse_model(read_rest(in, limits.file_size, std::move(head)), folder, limits);
+  }
   onnx::ModelProto proto;
   if (!proto.ParseFromIstream(&in)) throw not_a_model();
   return take_checked(proto, {folder, limits});

@@ -57,6 +57,8 @@ struct Node {
   Strings outputs;
   Attributes attributes;
   Strings captures;  ///< The values that its subgraphs read from around it.
+
+  std::vector<const Graph*> subgraphs() const;
 };
 
 struct Input {
@@ -71,6 +73,11 @@ struct Graph {
   std::vector<std::pair<std::string, Weights>> initializers;
   std::vector<Node> nodes;
   Strings outputs;
+
+  /// The length of all its lists of names and of attribute values. Subgraphs are left out.
+  std::int64_t listed_items() const;
+  /// Its size in nodes, where one with long lists counts as several.
+  double bulk() const;
 };
 
 /// The version of each domain.
@@ -87,6 +94,9 @@ struct Model {
   Opsets opsets;
   /// By domain, name and overload.
   std::map<std::tuple<std::string, std::string, std::string>, Function> functions;
+
+  /// The main graph, the functions' bodies, and all subgraphs.
+  std::vector<const Graph*> graphs() const;
 };
 
 }  // namespace onnx2expr::importer::model

@@ -83,20 +83,16 @@ model::Node take_node(onnx::NodeProto& proto, const Storage& storage) {
                    .outputs = take_all<Strings>(proto.mutable_output()),
                    .attributes = {},
                    .captures = {}};
-  std::set<std::string> captures;
   for (onnx::AttributeProto& attribute : *proto.mutable_attribute()) {
     if (attribute.has_t() && !node.outputs.empty())
       attribute.mutable_t()->set_name(node.outputs[0]);
-    const auto [entry, is_new] =
-        node.attributes.try_emplace(attribute.name(), take_attribute(attribute, storage));
-    if (!is_new) {
+    if (!node.attributes.try_emplace(attribute.name(), take_attribute(attribute, storage)).second) {
       throw invalid("the {} node '{}' has the attribute '{}' twice", node.op_type, node.name,
                     attribute.name());
     }
-    if (const auto* graph = std::get_if<std::shared_ptr<const model::Graph>>(&entry->second)) {
-      add_free_names(**graph, captures);
-    }
   }
+  std::set<std::string> captures;
+  for (const model::Graph* graph : node.subgraphs()) add_free_names(*graph, captures);
   node.captures.assign(captures.begin(), captures.end());
   return node;
 }

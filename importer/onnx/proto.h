@@ -14,6 +14,8 @@ namespace onnx2expr::importer {
 struct Storage {
   std::filesystem::path folder;
   Limits limits;
+  /// Shared by a model's tensors, since any number of them may name the same bytes.
+  std::shared_ptr<std::int64_t> external_bytes = std::make_shared<std::int64_t>(0);
 };
 
 Array decode_tensor(const onnx::TensorProto& tensor, const Storage& storage);

@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <limits>
 #include <ranges>
 
 #include "importer/failure.h"
@@ -15,7 +14,6 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "ONNX stores tensors little-endian");
 
 double small_float(std::uint64_t bits, DType dtype) {
-  constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
   const DTypeInfo& type = info(dtype);
   if (dtype == DType::float8e8m0) {
     return bits == 0xff ? not_a_number : std::ldexp(1, static_cast<int>(bits) - 127);
@@ -30,8 +28,7 @@ double small_float(std::uint64_t bits, DType dtype) {
       std::ldexp(static_cast<double>(exponent == 0 ? mantissa : one + mantissa),
                  std::max(exponent - 1, 0) + type.format.min_exponent - type.format.mantissa_bits);
   if (size > type.format.max) {
-    size = type.format.has_infinity && mantissa == 0 ? std::numeric_limits<double>::infinity()
-                                                     : not_a_number;
+    size = type.format.has_infinity && mantissa == 0 ? infinity : not_a_number;
   }
   return bits >= sign ? -size : size;
 }

@@ -59,14 +59,15 @@ std::string read_external(const onnx::TensorProto& tensor, std::int64_t size,
   }
   const fs::path file = external_file(location, storage.folder);
   const auto available = static_cast<std::int64_t>(fs::file_size(file));
-  if (available > storage.limits.file_size) {
-    throw invalid("its data file '{}' is past the limit of {} bytes", location,
-                  storage.limits.file_size)
-        .with_hint("raise it with --limit file-size=N");
-  }
   if (offset > available || length > available - offset) {
     throw invalid("its {} bytes at offset {} lie past the end of '{}'", length, offset, location);
   }
+  if (length != size) throw invalid("its shape needs {} bytes, but it holds {}", size, length);
+  if (length > storage.limits.file_size - *storage.external_bytes) {
+    throw past_limit("file-size", "the external data is past the limit of {} bytes",
+                     storage.limits.file_size);
+  }
+  *storage.external_bytes += length;
   std::string bytes(static_cast<std::size_t>(length), '\0');
   std::ifstream in(file, std::ios::binary);
   if (!in.seekg(offset).read(bytes.data(), length)) {
@@ -109,8 +110,7 @@ Array decode_tensor(const onnx::TensorProto& tensor, const Storage& storage) {
     array.name = tensor.name();
     return array;
   } catch (const Failure& failure) {
-    throw Failure(failure.fault, fmt::format("the tensor '{}': {}", tensor.name(), failure.what()))
-        .with_hint(failure.hint);
+    throw failure.within(fmt::format("the tensor '{}'", tensor.name()));
   }
 }
 
@@ -118,7 +118,8 @@ Array decode_sparse_tensor(const onnx::SparseTensorProto& tensor, const Storage&
   const Array values = decode_tensor(tensor.values(), storage);
   const Array indices = decode_tensor(tensor.indices(), storage);
   const Shape shape(tensor.dims().begin(), tensor.dims().end());
-  check_size(shape, {.tensor_cells = storage.limits.folded_cells});
+  check_size(shape, storage.limits);
+  Budget(storage.limits).spend_cells(cell_count(shape) - values.size());
   if (values.dtype == DType::string) throw unsupported("sparse tensors of strings are not read");
   // The indices are either offsets or coordinates.
   const Shape radices = indices.shape.size() == 1 ? Shape{cell_count(shape)} : shape;
@@ -127,6 +128,7 @@ Array decode_sparse_tensor(const onnx::SparseTensorProto& tensor, const Storage&
   }
   Array array(values.dtype, shape);
   array.name = values.name;
+  array.implied_cells = std::max<std::int64_t>(array.size() - values.size(), 0);
   std::int64_t next = 0;
   for (std::int64_t i = 0; i < values.size(); ++i) {
     std::int64_t offset = 0;

@@ -53,8 +53,8 @@ Value conv_transpose(Node& n) {
       (!wanted.empty() && wanted.size() < sizes.size())) {
     throw invalid("its attributes and weights do not fit the shape {}", to_string(x.shape()));
   }
-  n.builder().check(extra);
-  n.builder().check(wanted);
+  n.builder().admit(extra);
+  n.builder().admit(wanted);
   const std::size_t mode = n.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
   for (std::int64_t i = 0; i < std::ssize(sizes); ++i) {
     SlidingWindow::Slide& slide = slides[i];
@@ -63,6 +63,11 @@ Value conv_transpose(Node& n) {
       const std::int64_t full = (slide.stride * (sizes[i] - 1)) + added + slide.span();
       const std::int64_t total = full - (wanted.empty() ? sizes[i] * slide.stride
                                                         : *(wanted.end() - std::ssize(sizes) + i));
+      if (total < 0 && wanted.empty()) {
+        throw unsupported(
+            "ONNX and ONNX Runtime disagree on auto_pad where a stride is longer than the kernel")
+            .with_hint("export it with pads and output_padding");
+      }
       slide.before = total < 0 ? 0 : mode == 2 ? total / 2 : total - (total / 2);
       slide.after = total - slide.before;
     }

@@ -119,7 +119,7 @@ Value feature_vectorizer(Node& n) {
   Values parts;
   for (const Value& input : n.inputs()) {
     const Value rows = cast(to_matrix(input, input.rank() > 1 ? 1 : 0), DType::float32);
-    n.builder().check({sizes[parts.size()]});
+    n.builder().admit({sizes[parts.size()]});
     parts.push_back(pad(rows, 1, 0, sizes[parts.size()] - rows.dim(1), rows.like(0)));
   }
   return concat(parts, 1);

@@ -1,4 +1,3 @@
-#include <limits>
 #include <numeric>
 
 #include "importer/ops/ml_common.h"
@@ -42,7 +41,7 @@ Value svm_regressor(Node& n) {
 class OneVersusOne {
  public:
   OneVersusOne(const Node& n, std::int64_t classes) : n_(n), classes_(classes) {
-    n.builder().check({classes, classes, classes});
+    n.builder().admit({classes, classes, classes});
     for (std::int64_t first = 0; first < classes; ++first) {
       for (std::int64_t second = first + 1; second < classes; ++second)
         pairs_.emplace_back(first, second);
@@ -52,7 +51,7 @@ class OneVersusOne {
   /// Positive where the first class of a pair wins.
   Value decisions() const {
     const Ints& counts = n_.ints("vectors_per_class");
-    n_.builder().check(counts.empty() ? Ints() : Ints{std::ranges::min(counts)});
+    n_.builder().admit(counts.empty() ? Ints() : Ints{std::ranges::min(counts)});
     if (std::ssize(counts) != classes_ ||
         std::ranges::max(counts) > std::ssize(n_.reals("coefficients"))) {
       throw invalid("its attribute 'vectors_per_class' does not fit its classes");
@@ -137,7 +136,7 @@ Value couple(const Value& pairwise) {
     }
     p = where(is_settled(p), p, next);
   }
-  return squeeze(where(is_settled(p), p, p.like(std::numeric_limits<double>::quiet_NaN())), {1});
+  return squeeze(where(is_settled(p), p, p.like(not_a_number)), {1});
 }
 
 Items svm_classifier(Node& n) {

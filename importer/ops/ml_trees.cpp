@@ -11,10 +11,11 @@ namespace {
 /// Computes an ensemble's score for each target, as doubles.
 class Scorer {
  public:
-  Scorer(const Ensemble& ensemble, Aggregator aggregator, std::int64_t targets)
-      : ensemble_(ensemble),
+  Scorer(const Node& n, const Ensemble& ensemble, Aggregator aggregator, std::int64_t targets)
+      : builder_(n.builder()),
+        ensemble_(ensemble),
         aggregator_(aggregator),
-        trees_(ensemble.trees_bottom_up()),
+        trees_(ensemble.trees_bottom_up(builder_.budget())),
         trees_of_target_(static_cast<std::size_t>(targets)) {
     for (std::size_t tree = 0; tree < trees_.size(); ++tree) {
       for (const std::uint32_t index : trees_[tree]) {
@@ -29,13 +30,13 @@ class Scorer {
   bool has_weights_for(std::int64_t target) const { return !trees_of_target_[target].empty(); }
 
   /// One column for each of the first `targets` targets, with its base value added.
-  Value scores(const Node& n, const Value& rows, std::int64_t targets,
-               const std::vector<double>& base, DType dtype) const {
-    if (rows.size() == 0) return n.builder().filled({rows.dim(0), targets}, 0, dtype);
+  Value scores(const Value& rows, std::int64_t targets, const std::vector<double>& base,
+               DType dtype) const {
+    if (rows.size() == 0) return builder_.filled({rows.dim(0), targets}, 0, dtype);
     Values cells;
     for (std::int64_t example = 0; example < rows.dim(0); ++example) {
       for (std::int64_t target = 0; target < targets; ++target) {
-        n.count_unrolled_step();
+        builder_.budget().spend_nodes(1);
         const Value features = row(rows, 0, example);
         const bool adds = aggregator_ == Aggregator::sum || aggregator_ == Aggregator::avg;
         const Value score = adds ? total(features, target) : extreme(features, target);
@@ -100,6 +101,7 @@ class Scorer {
                [&](const Scalar& a) { return select(equal(a, none), 0, a); });
   }
 
+  Builder& builder_;
   const Ensemble& ensemble_;
   Aggregator aggregator_;
   std::vector<std::vector<std::uint32_t>> trees_;
@@ -117,8 +119,8 @@ Value tree_features(const Node& n) {
 
 std::int64_t target_count(const Node& n) {
   const std::int64_t targets = n.integer("n_targets");
-  if (targets < 1 || targets > n.builder().limits().nodes)
-    throw invalid("it has {} targets", targets);
+  if (targets < 1) throw invalid("it has {} targets", targets);
+  n.builder().budget().spend_nodes(static_cast<double>(targets));
   return targets;
 }
 
@@ -136,9 +138,9 @@ Value regressor(Node& n) {
   const std::int64_t targets = target_count(n);
   const Ensemble ensemble = read_legacy_ensemble(n, "target", rows.dim(1), targets);
   const Scorer scorer(
-      ensemble, aggregators.at(n.choice("aggregate_function", {"AVERAGE", "SUM", "MIN", "MAX"})),
+      n, ensemble, aggregators.at(n.choice("aggregate_function", {"AVERAGE", "SUM", "MIN", "MAX"})),
       targets);
-  return apply_transform(scorer.scores(n, rows, targets, base_values(n, targets), DType::float32),
+  return apply_transform(scorer.scores(rows, targets, base_values(n, targets), DType::float32),
                          post_transform_of(n));
 }
 
@@ -147,14 +149,14 @@ Items classifier(Node& n) {
   const Classes classes(n, "classlabels_int64s");
   const Transform transform = post_transform_of(n);
   const Ensemble ensemble = read_legacy_ensemble(n, "class", rows.dim(1), classes.count());
-  const Scorer scorer(ensemble, Aggregator::sum, classes.count());
+  const Scorer scorer(n, ensemble, Aggregator::sum, classes.count());
   const std::vector<double> base = base_values(n, classes.count());
   if (classes.count() != 2 || scorer.has_weights_for(1) || base.size() == 2) {
-    const Value scores = scorer.scores(n, rows, classes.count(), base, DType::float32);
+    const Value scores = scorer.scores(rows, classes.count(), base, DType::float32);
     return {classes.best(scores), classes.annotate(apply_transform(scores, transform))};
   }
   // Most exporters of a binary classifier put the weights of its second class on the first.
-  const Value score = scorer.scores(n, rows, 1, base, DType::float32);
+  const Value score = scorer.scores(rows, 1, base, DType::float32);
   const bool is_probability =
       transform == Transform::probit ||
       (transform == Transform::none &&
@@ -174,8 +176,8 @@ Value tree_ensemble(Node& n) {
     throw invalid("its aggregate function or its post transform is not known");
   }
   const Ensemble ensemble = read_ensemble(n, rows.dim(1), targets);
-  const Scorer scorer(ensemble, aggregators.at(static_cast<std::size_t>(aggregator)), targets);
-  return apply_transform(scorer.scores(n, rows, targets, {}, n.input(0).dtype()),
+  const Scorer scorer(n, ensemble, aggregators.at(static_cast<std::size_t>(aggregator)), targets);
+  return apply_transform(scorer.scores(rows, targets, {}, n.input(0).dtype()),
                          static_cast<Transform>(transform));
 }
 

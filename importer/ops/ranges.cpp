@@ -1,5 +1,4 @@
 #include <cmath>
-#include <limits>
 
 #include "importer/graph/padding.h"
 #include "importer/ops/operators.h"
@@ -17,8 +16,7 @@ Value step_count(const Value& start, const Value& limit, const Value& delta) {
   const DType wide = is_float(start.dtype()) ? start.dtype() : DType::int64;
   const Value span = exact(cast(limit, wide) - cast(start, wide));
   return join(span, exact(delta), DType::float64, [](const Scalar& distance, const Scalar& step) {
-    return select(equal(step, 0), std::numeric_limits<double>::quiet_NaN(),
-                  maximum(call(Builtin::ceil, distance / step), 0));
+    return select(equal(step, 0), not_a_number, maximum(call(Builtin::ceil, distance / step), 0));
   });
 }
 

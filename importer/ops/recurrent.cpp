@@ -101,7 +101,7 @@ Values unroll(const Cell& cell, const Family& family, const Value& from_inputs, 
   Values outputs;
   for (std::int64_t i = 0; i < steps; ++i) {
     const std::int64_t t = backward ? steps - 1 - i : i;
-    cell.n.count_unrolled_step();
+    cell.n.builder().budget().spend_nodes(1);
     Values next = family.step(cell, row(from_inputs, 0, t), state);
     outputs.push_back(next[0]);
     if (cell.n.has_input(4)) {

@@ -1,12 +1,9 @@
-#include <limits>
 
 #include "importer/graph/padding.h"
 #include "importer/ops/operators.h"
 
 namespace onnx2expr::importer {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Reduces over a node's axes, and leaves out the padding of an input that has some.
 class Reducer {

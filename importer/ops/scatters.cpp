@@ -23,7 +23,7 @@ Value neutral(Aggregator aggregator, const Value& x) {
 Value scatter_at_constants(Value target, const Ints& offsets, const Value& updates,
                            std::optional<Aggregator> combine) {
   const std::int64_t rows = target.dim(0);
-  target.builder().charge(rows);
+  target.builder().budget().spend_cells(rows);
   Ints hits(static_cast<std::size_t>(rows));
   std::vector<Ints> rounds;
   for (std::int64_t update = 0; update < std::ssize(offsets); ++update) {
@@ -31,7 +31,7 @@ Value scatter_at_constants(Value target, const Ints& offsets, const Value& updat
     if (offset < 0 || offset >= rows) throw invalid("index {} is out of range", offset);
     const std::int64_t round = combine ? hits[offset]++ : 0;
     if (round == std::ssize(rounds)) {
-      target.builder().charge(rows);
+      target.builder().budget().spend_cells(rows);
       rounds.push_back(combine ? Ints(hits.size(), updates.dim(0))
                                : axes_between(updates.dim(0), updates.dim(0) + rows));
     }

@@ -16,7 +16,8 @@ std::int64_t position_in(const Node& n, std::size_t input, std::int64_t room = 0
 
 /// Each change copies the list, which a long loop would otherwise do unnoticed.
 Values copy_of_elements(const Node& n) {
-  n.builder().charge(std::ssize(n.item(0).elements()));
+  n.builder().budget().spend_cells(std::ssize(n.item(0).elements()),
+                                   double{sizeof(Value)} / sizeof(double));
   return n.item(0).elements();
 }
 
@@ -40,7 +41,7 @@ Item split_to_sequence(Node& n) {
   if (each < 1) throw invalid("the size of its parts must be positive");
   Values parts;
   for (std::int64_t left = x.dim(axis); left > 0; left -= each) {
-    n.count_unrolled_step();
+    n.builder().budget().spend_nodes(1);
     const Value part = slice(x, axis, x.dim(axis) - left, std::min(each, left));
     parts.push_back(n.has_input(1) || n.flag("keepdims") ? part : squeeze(part, {axis}));
   }

@@ -78,7 +78,7 @@ Value pad_by_copying(const Value& x, std::int64_t axis, std::int64_t before, std
   const std::int64_t size = x.dim(axis);
   if (before + after == 0) return x;
   if (size == 0) throw invalid("it cannot pad an empty axis with its own cells");
-  x.builder().charge(before + size + after);
+  x.builder().budget().spend_cells(before + size + after, 2);
   Ints positions = axes_between(-before, size + after);
   const std::int64_t period =
       mode == PadMode::wrap ? size : std::max<std::int64_t>(2 * (size - 1), 1);
@@ -102,7 +102,8 @@ Value pad_node(Node& n) {
   const Value fill = n.has_input(2)               ? n.input(2)
                      : x.dtype() == DType::string ? Value(n.builder(), Array({}, Strings{""}))
                                                   : x.like(n.real("value", 0));
-  const std::int64_t limit = n.builder().limits().tensor_cells + 1;
+  // No sum of three such sizes overflows, and no tensor is this long.
+  constexpr std::int64_t limit = std::int64_t{1} << 60;
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const std::int64_t before = std::clamp(pads[i], -limit, limit);
     const std::int64_t after = std::clamp(pads[axes.size() + i], -limit, limit);

@@ -4,7 +4,7 @@
 
 namespace onnx2expr::importer {
 
-std::vector<std::vector<std::uint32_t>> Ensemble::trees_bottom_up() const {
+std::vector<std::vector<std::uint32_t>> Ensemble::trees_bottom_up(Budget& budget) const {
   // Trees may share nodes, so each tree marks with numbers of its own.
   std::vector<std::size_t> marks(nodes.size());
   std::vector<std::vector<std::uint32_t>> trees;
@@ -27,6 +27,7 @@ std::vector<std::vector<std::uint32_t>> Ensemble::trees_bottom_up() const {
       if (std::exchange(marks[index], done) != done) order.push_back(index);
       stack.pop_back();
     }
+    budget.spend_cells(std::ssize(order));
   }
   return trees;
 }

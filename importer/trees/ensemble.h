@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "importer/builder/budget.h"
+
 namespace onnx2expr::importer {
 
 /// Decision trees as ONNX describes them, in any version.
@@ -42,7 +44,7 @@ struct Ensemble {
   std::vector<std::uint32_t> roots;
 
   /// The nodes of each tree, children first. Throws Failure if there is a cycle.
-  std::vector<std::vector<std::uint32_t>> trees_bottom_up() const;
+  std::vector<std::vector<std::uint32_t>> trees_bottom_up(Budget& budget) const;
 };
 
 }  // namespace onnx2expr::importer

@@ -14,8 +14,9 @@ namespace {
 
 using Mode = Ensemble::Mode;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-constexpr std::int64_t characters_per_leaf = 50;
+// Trees may share nodes, so their text is paid for before it is printed, at the most that is usual.
+constexpr double characters_per_split = 100;
+constexpr double characters_per_member = 20;
 
 double first_float_above(double bound) {
   const auto nearest = static_cast<float>(bound);
@@ -27,6 +28,8 @@ double first_float_above(double bound) {
 
 std::optional<double> ForestBuilder::add(std::span<const std::uint32_t> tree,
                                          const LeafValue& leaf_value) {
+  Budget& budget = row_.builder().budget();
+  budget.spend_cells(std::ssize(tree), double{sizeof(Split)} / sizeof(double));
   const std::size_t start = forest_.splits.size();
   // Positions count from the tree's lowest, so that a small tree needs a small table.
   const auto [low, high] = std::ranges::minmax(tree);
@@ -47,7 +50,7 @@ std::optional<double> ForestBuilder::add(std::span<const std::uint32_t> tree,
     forest_.splits.resize(start);
     return value;
   }
-  leaves_ += root.leaves;
+  budget.spend_characters(root.characters);
   forest_.roots.push_back(root.index);
   return std::nullopt;
 }
@@ -114,7 +117,7 @@ ForestBuilder::Subtree ForestBuilder::set_split(const Ensemble::Node& node, Subt
   // A chain of equalities that all lead to the same place is one set.
   const Split next = forest_.splits[if_false.index];
   if (next.test == Test::member && next.feature == tested && same(next.if_true, if_true.index)) {
-    row_.builder().charge(std::ssize(forest_.sets[next.set]));
+    row_.builder().budget().spend_cells(std::ssize(forest_.sets[next.set]));
     members.insert(members.end(), forest_.sets[next.set].begin(), forest_.sets[next.set].end());
     if_false = children_[next.set].second;
   }
@@ -157,24 +160,23 @@ ForestBuilder::Subtree ForestBuilder::push(Split split, Subtree if_true, Subtree
   split.if_true = if_true.index;
   split.if_false = if_false.index;
   forest_.splits.push_back(split);
+  const auto members =
+      static_cast<double>(split.test == Test::member ? forest_.sets[split.set].size() : 0);
   const Subtree result{static_cast<std::uint32_t>(forest_.splits.size() - 1),
                        1 + std::max(if_true.depth, if_false.depth),
-                       if_true.leaves + if_false.leaves};
+                       if_true.characters + if_false.characters + characters_per_split +
+                           (members * characters_per_member)};
   if (result.depth > expr::limits::levels_per_tree) {
     throw unsupported("a tree is deeper than the limit of {} levels, which Vespa's parsers set",
                       expr::limits::levels_per_tree)
         .with_hint("train the model with a maximum depth");
-  }
-  const std::int64_t max_size = row_.builder().limits().output_size;
-  if (leaves_ + result.leaves > max_size / characters_per_leaf) {
-    throw invalid("its trees are past the limit of {} characters of output", max_size)
-        .with_hint("raise it with --limit output-size=N");
   }
   return result;
 }
 
 bool ForestBuilder::same(std::uint32_t first, std::uint32_t second) const {
   if (first == second) return true;
+  row_.builder().budget().spend_cells(1);
   const Split& a = forest_.splits[first];
   const Split& b = forest_.splits[second];
   if (a.test != b.test || a.feature != b.feature || a.value != b.value) return false;

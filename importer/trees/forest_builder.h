@@ -33,7 +33,7 @@ class ForestBuilder {
   struct Subtree {
     std::uint32_t index = 0;
     int depth = 0;
-    std::int64_t leaves = 1;
+    double characters = 0;
   };
 
   Subtree convert(const Ensemble::Node& node, Subtree if_true, Subtree if_false);
@@ -54,7 +54,6 @@ class ForestBuilder {
   std::vector<Subtree> converted_;
   std::map<std::uint32_t, expr::Id> features_;
   std::map<expr::Id, std::uint32_t> slots_;
-  std::int64_t leaves_ = 0;
 };
 
 }  // namespace onnx2expr::importer

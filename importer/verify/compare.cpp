@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "importer/builder/layout.h"
 #include "importer/failure.h"
@@ -10,8 +9,6 @@
 
 namespace onnx2expr::importer {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// A label is compared as its index.
 double wanted_cell(const expr::Output& output, const Array& expected, std::int64_t offset) {

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "expr/spelling.h"
+#include "expr/text.h"
 #include "importer/failure.h"
 #include "importer/files.h"
 #include "importer/interface/json_tensor.h"
@@ -126,19 +126,15 @@ class CsvReader {
         array.shape = column.shape;
         ((*row).*arrays).emplace(column.name, std::move(array));
       } catch (const Failure& failure) {
-        throw invalid("{}, '{}': {}", row->origin, column.name, failure.what())
-            .with_hint(failure.hint);
+        throw failure.within(fmt::format("{}, '{}'", row->origin, column.name));
       }
       ++row;
     }
   }
 
-  json value_of(std::string cell, DType dtype) const {
-    if (dtype == DType::string) return cell;
-    const std::string written = cell;
-    std::ranges::transform(cell, cell.begin(), [](char c) {
-      return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c;
-    });
+  json value_of(const std::string& written, DType dtype) const {
+    if (dtype == DType::string) return written;
+    std::string cell = expr::lower_case(written);
     if (cell.empty() || cell == "na" || cell == "n/a" || cell == "#n/a" || cell == "null")
       return nullptr;
     if (cell == "true" || cell == "false") return cell == "true";

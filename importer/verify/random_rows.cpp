@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numbers>
 #include <numeric>
 #include <random>
@@ -90,8 +89,7 @@ class Generator {
   }
 
   Scalar real(const Column& column, std::int64_t feature, bool positive) {
-    if (landmarks_.takes_nan && !positive && chance(0.05))
-      return std::numeric_limits<double>::quiet_NaN();
+    if (landmarks_.takes_nan && !positive && chance(0.05)) return not_a_number;
     const double radius = std::sqrt(-2 * std::log(1 - uniform()));
     const double normal = radius * std::cos(2 * std::numbers::pi * uniform());
     double value = positive ? std::fabs(normal) : normal;

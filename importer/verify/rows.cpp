@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "expr/spelling.h"
+#include "expr/text.h"
 #include "importer/failure.h"
 #include "importer/files.h"
 #include "importer/interface/json_tensor.h"
@@ -34,7 +34,7 @@ void read_data_set(const fs::path& folder, const Columns& columns, std::vector<R
       try {
         if (kind == "input" || fs::exists(file)) arrays.emplace(list[i].name, load_tensor(file));
       } catch (const Failure& failure) {
-        throw invalid("{}: {}", (folder.filename() / file.filename()).string(), failure.what());
+        throw failure.within((folder.filename() / file.filename()).string());
       }
     }
     return arrays;
@@ -109,7 +109,7 @@ std::vector<Row> parse_json_lines(std::string_view text, const Columns& columns)
     try {
       rows.push_back(parse_json_row(line, columns));
     } catch (const Failure& failure) {
-      throw invalid("line {}: {}", number, failure.what());
+      throw failure.within(fmt::format("line {}", number));
     }
     rows.back().origin = fmt::format("line {}", number);
   }

@@ -14,6 +14,9 @@
 namespace onnx2expr::test {
 namespace {
 
+// Deploying runs none of our code, and takes most of the time, so the sanitizers leave it out.
+constexpr bool is_sanitized = SANITIZED;
+
 std::string differences(std::string_view engine, const expr::Program& program,
                         const std::vector<Row>& rows, const std::vector<expr::Values>& results,
                         const Tolerance& tolerance) {
@@ -97,7 +100,8 @@ std::string faults_in_evaluator(const expr::Program& program, std::vector<Row> r
 
 std::string faults(const expr::Program& program, std::vector<Row> rows, const Tolerance& tolerance,
                    const fs::path& package, bool stateless) {
-  if (std::string found = faults_in_evaluator(program, rows, tolerance); !found.empty())
+  if (std::string found = faults_in_evaluator(program, rows, tolerance);
+      !found.empty() || is_sanitized)
     return found;
   const TemporaryFolder folder;
   if (package.empty()) {
@@ -108,6 +112,16 @@ std::string faults(const expr::Program& program, std::vector<Row> rows, const To
   }
   return with_expressions(faults_in_vespa(program, rows, tolerance,
                                           package.empty() ? folder.path() : package, stateless),
+                          program);
+}
+
+std::string faults_in_backend(const std::string& evaluator, const expr::Program& program, Row row,
+                              const Tolerance& tolerance) {
+  const Verdict verdict =
+      ask_backend(evaluator, program, importer::to_features(program, row.inputs));
+  return with_expressions(verdict.error.empty()
+                              ? differences("the backend", program, {row}, verdict.rows, tolerance)
+                              : "the backend: " + verdict.error,
                           program);
 }
 

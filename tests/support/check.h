@@ -35,6 +35,10 @@ std::string faults(const expr::Program& program, std::vector<Row> rows, const To
 std::string faults_in_evaluator(const expr::Program& program, std::vector<Row> rows,
                                 const Tolerance& tolerance);
 
+/// The same for Vespa's C++ backend, through the `evaluator` that docs/performance.md describes.
+std::string faults_in_backend(const std::string& evaluator, const expr::Program& program, Row row,
+                              const Tolerance& tolerance);
+
 /// Converts with the given inputs stored in the model, so that everything that depends on them
 /// folds.
 Conversion convert_with_constants(const Source& source, const Arrays& constants,

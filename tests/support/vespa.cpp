@@ -1,11 +1,13 @@
 #include "tests/support/vespa.h"
 
 #include <cmath>
+#include <sstream>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "expr/eval/scanner.h"
+#include "expr/write/writers.h"
 
 namespace onnx2expr::test {
 namespace {
@@ -65,6 +67,30 @@ Verdict ask_vespa(const Request& request) {
   for (const json& row : answer["rows"]) {
     expr::Values& values = verdict.rows.emplace_back();
     for (const auto& [name, value] : row.items()) values[name] = to_tensor(value);
+  }
+  return verdict;
+}
+
+Verdict ask_backend(const std::string& evaluator, const expr::Program& program,
+                    const expr::Values& features) {
+  static Conversation backend({evaluator});
+  std::ostringstream conversion;
+  expr::write_json(conversion, program);
+  json document = json::object();
+  for (const auto& [name, tensor] : features) document[name] = to_json(tensor)["cells"];
+  const TemporaryFolder folder;
+  const json question = {
+      {"conversions", json::array({folder.write("conversion.json", conversion.view()).string()})},
+      {"documents", json::array({document})}};
+  const json answer = json::parse(backend.ask(question.dump()));
+  Verdict verdict;
+  verdict.error = answer.value("error", "");
+  if (!verdict.error.empty()) return verdict;
+  expr::Values& values = verdict.rows.emplace_back();
+  for (const expr::Output& output : program.outputs) {
+    values[output.function] =
+        to_tensor({{"type", output.type.to_string()},
+                   {"cells", answer["conversions"][0]["outputs"][0][output.name]}});
   }
   return verdict;
 }

@@ -14,8 +14,7 @@ struct RandomModel {
 };
 
 /// A valid model of mixed operators, opsets, types and shapes, with size-1 and empty axes, ranks
-/// above 10, shared values and non-finite inputs. It avoids only what ONNX leaves undefined, and
-/// steps whose result hangs on rounding. It may have no outputs.
+/// above 10, shared values and non-finite inputs. All its names hold the seed.
 RandomModel random_model(std::uint64_t seed);
 
 }  // namespace onnx2expr::test

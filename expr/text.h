@@ -13,4 +13,7 @@ std::vector<std::string> nearest_names(std::string_view wrong, std::vector<std::
 /// Without white space at either end.
 std::string_view trimmed(std::string_view text);
 
+/// With A to Z as a to z, in any locale.
+std::string lower_case(std::string_view text);
+
 }  // namespace onnx2expr::expr

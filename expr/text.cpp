@@ -1,4 +1,4 @@
-#include "expr/spelling.h"
+#include "expr/text.h"
 
 #include <algorithm>
 #include <numeric>
@@ -40,6 +40,12 @@ std::string_view trimmed(std::string_view text) {
   const std::size_t start = text.find_first_not_of(space);
   if (start == std::string_view::npos) return {};
   return text.substr(start, text.find_last_not_of(space) + 1 - start);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return result;
 }
 
 }  // namespace onnx2expr::expr

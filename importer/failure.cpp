@@ -1,16 +1,12 @@
-#include "importer/interface/source.h"
-
-#include <algorithm>
+#include "importer/failure.h"
 
 #include "expr/error.h"
-#include "expr/spelling.h"
-#include "importer/graph/scope.h"
-#include "importer/onnx/loader.h"
+#include "expr/text.h"
 
 namespace onnx2expr::importer {
 
-model::Model load(const Source& source, const Limits& limits) {
-  return source.bytes ? parse_model(*source.bytes, {}, limits) : load_model(source.file, limits);
+Failure Failure::within(std::string_view place) const {
+  return Failure(fault, fmt::format("{}: {}", place, what())).with_hint(hint);
 }
 
 void report_for(const std::filesystem::path& file, const std::function<void()>& work) {
@@ -28,12 +24,17 @@ void report_for(const std::filesystem::path& file, const std::function<void()>& 
       diagnostics.push_back(diagnostic);
     }
     throw Error(worst, file.string(), std::move(diagnostics));
+  } catch (const std::filesystem::filesystem_error& error) {
+    throw Error(
+        Fault::invalid, file.string(),
+        fmt::format("cannot read '{}': {}", error.path1().string(), error.code().message()));
   } catch (const std::bad_alloc&) {
     throw Error(Fault::invalid, file.string(), "the model needs more memory than there is");
   }
 }
 
-std::string real_names(std::string_view what, std::string_view wrong, Strings names) {
+std::string real_names(std::string_view what, std::string_view wrong,
+                       std::vector<std::string> names) {
   constexpr std::size_t max_names = 12;
   if (names.empty()) return fmt::format("the model has no {}", what);
   if (names.size() <= max_names)

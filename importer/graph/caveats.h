@@ -1,0 +1,25 @@
+#pragma once
+
+#include <set>
+
+#include "importer/graph/item.h"
+#include "importer/onnx/model.h"
+
+namespace onnx2expr::importer {
+
+/// A case in which Vespa cannot reproduce ONNX. See docs/numbers.md.
+enum class Caveat : std::uint8_t {
+  index_out_of_range,
+  wide_integer,
+  nan_in_extreme,
+  nan_in_container
+};
+
+/// A sentence for the user.
+std::string_view to_string(Caveat caveat);
+
+/// Adds the caveats that touch a node, which has been lowered from `inputs` to `results`.
+void add_caveats(const model::Node& node, std::span<const Item* const> inputs, const Items& results,
+                 std::set<Caveat>& caveats);
+
+}  // namespace onnx2expr::importer
