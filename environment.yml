@@ -18,6 +18,9 @@ dependencies:
   - onnxruntime-cpp 1.24.* *cpu*
   - onnx=1.22
   - python=3.11
+  # Sanitizers and libFuzzer. clang-tidy also needs its headers.
+  - clang-22
+  - compiler-rt22
   # Benchmarks and packages
   - python-xxhash=3
   - time=1
@@ -28,6 +31,5 @@ dependencies:
   - wheel
   # Linters
   - clang-tools=22.1
-  - clang-22  # Has the headers that clang-tidy needs.
   - ruff=0.16
   - mypy=2.3

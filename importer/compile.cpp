@@ -1,5 +1,7 @@
 #include "importer/compile.h"
 
+#include "expr/cost/estimate.h"
+#include "expr/emit/limits.h"
 #include "expr/emit/names.h"
 #include "expr/optimize/optimize.h"
 #include "importer/interface/inputs.h"
@@ -44,6 +46,17 @@ void check_output_size(const expr::Program& program, const Limits& limits) {
   Budget(limits).spend_characters(static_cast<double>(size));
 }
 
+void warn_of_slow_deployment(const expr::Program& program, Context& context) {
+  const int levels = expr::estimate(program).levels;
+  if (levels <= expr::limits::levels_per_model_file) return;
+  context.remark({.severity = Severity::warning,
+                  .message = fmt::format(
+                      "Vespa may take minutes or never finish deploying this .model file: the time "
+                      "doubles with each nested operation past about {}, and it has {}",
+                      expr::limits::levels_per_model_file, levels),
+                  .hint = "write a rank profile, or put the ONNX file itself under models/"});
+}
+
 Compilation run(const model::Model& model, const std::string& name, const Options& options) {
   check_options(options);
   expr::Program program;
@@ -75,6 +88,7 @@ Compilation run(const model::Model& model, const std::string& name, const Option
   inputs.declare(outputs.roots(), program);
   outputs.emit(program);
   check_output_size(program, options.limits);
+  if (options.stateless) warn_of_slow_deployment(program, context);
   if (program.is_backend_only) context.caveats.insert(Caveat::nan_in_container);
   return {{std::move(program), std::move(context.remarks)}, std::move(context.caveats)};
 }

@@ -23,8 +23,11 @@ class Verifier {
       : source_(source),
         options_(options),
         settings_(settings),
-        model_(load(source, options.limits)),
-        program_(compile(model_, source, options).conversion.program) {}
+        model_(load(source, options.limits)) {
+    auto [conversion, caveats] = compile(model_, source, options);
+    program_ = std::move(conversion.program);
+    divides_integers_ = caveats.contains(Caveat::integer_division);
+  }
 
   Verification run() {
     Verification result;
@@ -56,7 +59,8 @@ class Verifier {
   std::vector<Row> rows() {
     const Columns columns = columns_of(model_, options_, program_);
     if (settings_.data.empty())
-      return random_rows(model_, columns, runtime(), settings_.rows, settings_.seed);
+      return random_rows(model_, columns, runtime(), settings_.rows, settings_.seed,
+                         divides_integers_);
     std::vector<Row> given;
     report_for(settings_.data, [&] { given = read_rows(settings_.data, columns); });
     for (Row& row : given) {
@@ -172,6 +176,7 @@ class Verifier {
   model::Model model_;
   expr::Program program_;
   std::unique_ptr<Runtime> runtime_;
+  bool divides_integers_ = false;
   bool has_skipped_ = false;
 };
 

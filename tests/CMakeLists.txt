@@ -25,6 +25,7 @@ add_custom_target(vespa_judge DEPENDS ${judge}/Judge.class)
 add_executable(onnx2expr_tests
   binding_test.cpp
   cast_test.cpp
+  caveat_test.cpp
   cli_test.cpp
   conformance_test.cpp
   corpus_test.cpp
@@ -32,6 +33,7 @@ add_executable(onnx2expr_tests
   evaluator_test.cpp
   limits_test.cpp
   loader_test.cpp
+  locale_test.cpp
   ml_test.cpp
   operator_test.cpp
   optimizer_test.cpp
@@ -71,10 +73,11 @@ target_compile_options(onnx2expr_tests PRIVATE -O0)
 
 add_test(NAME conformance COMMAND onnx2expr_tests "[conformance]")
 add_test(NAME conversion COMMAND onnx2expr_tests "~[conformance]")
-add_test(NAME python COMMAND python -m pytest -q -p no:cacheprovider
-  ${CMAKE_CURRENT_SOURCE_DIR}/python)
-set_tests_properties(python PROPERTIES ENVIRONMENT ONNX2EXPR_BUILD=${PROJECT_BINARY_DIR})
 
 if(ONNX2EXPR_SANITIZE)
   add_subdirectory(fuzz)
+else()
+  add_test(NAME python COMMAND python -m pytest -q -p no:cacheprovider
+    ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set_tests_properties(python PROPERTIES ENVIRONMENT ONNX2EXPR_BUILD=${PROJECT_BINARY_DIR})
 endif()

@@ -178,6 +178,17 @@ TEST_CASE("verify catches and locates a wrong weight, and fails when it compares
             "cannot load ONNX Runtime");
 }
 
+TEST_CASE("verify survives a model that divides integers") {
+  const Folder folder;
+  folder.write("ratio.onnx", model_text("(int64[4] a, int64[4] b) => (y) { y = Div(a, b) }"));
+  CHECK_HAS(folder.run("onnx2expr verify ratio.onnx").out, "64 of 64 rows agree");
+  CHECK_HAS(folder.run("onnx2expr inspect ratio.onnx").out, "divided by zero");
+  folder.write("rows.jsonl", R"({"a": [1, 2, 3, 4], "b": [1, 1, 0, 1]})");
+  const Finished result = folder.run("onnx2expr verify ratio.onnx --data rows.jsonl");
+  // Only some processors trap on it. On the others, the results differ.
+  CHECK(has(result.err, result.status == 4 ? "divide an integer by zero" : "cell 2 is"));
+}
+
 TEST_CASE("verify reads rows as spreadsheets and programs save them") {
   const Folder folder;
   const auto outcome = [&](const std::string& name, const std::string& content) {

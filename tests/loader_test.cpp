@@ -95,6 +95,13 @@ TEST_CASE("A broken graph names the node") {
   CHECK_HAS(refusal(model("(float x, int64 z) => (y) { y = Add(x, z) }")), "must be of one type");
   CHECK_HAS(refusal(model("(float x) => (y) { y = Relu <alpha = 1.0> (x) }")),
             "has no attribute 'alpha'");
+  CHECK_HAS(refusal(model("(float[2] x) => (y) { y = ReduceSum <keepdims = 2> (x) }")),
+            "'keepdims' is 2, but must be 0 or 1");
+  CHECK_HAS(refusal(model("(float[2] x) => (y) { y = Softmax <axis: int = @outer> (x) }")),
+            "it is in no function");
+  CHECK_HAS(
+      refusal(model("(float[1,1,1] x) => (y) { y = ConvTranspose <output_shape = [9]> (x, x) }")),
+      "is too large for its input");
   CHECK_HAS(refusal(model("(float x) => (y) { y = Relu(x) y = Neg(x) }")), "'y' is defined twice");
   CHECK_HAS(refusal(model("(float[3] x) => (y) <float[3] w = {1, 2}> { y = Add(x, w) }")),
             "the tensor 'w': its shape [3] needs 3 values, but it holds 2");
@@ -153,10 +160,61 @@ TEST_CASE("External data must lie under the model's folder") {
   CHECK_HAS(outcome("gone.data"), "its data file 'gone.data' is missing");
 }
 
+TEST_CASE("External data counts against the file size, however often it is named") {
+  const TemporaryFolder folder;
+  folder.write("w.data", std::string(4000, '\0'));
+  onnx::ModelProto proto;
+  REQUIRE(proto.ParseFromString(with_external_data("w.data")));
+  onnx::GraphProto& graph = *proto.mutable_graph();
+  graph.mutable_initializer(0)->set_dims(0, 1000);
+  (*graph.add_initializer() = graph.initializer(0)).set_name("x");
+  const fs::path file = folder.write("m.onnx", proto.SerializeAsString());
+  Options options;
+  options.limits.file_size = 8000;
+  CHECK(refusal(file, options) == "converted");
+  options.limits.file_size = 7999;
+  CHECK_HAS(refusal(file, options), "--limit file-size");
+}
+
+TEST_CASE("The zeros of sparse tensors count as folded cells") {
+  onnx::ModelProto proto = proto_of("() => (y) { y = Add(a, b) }");
+  for (const char* name : {"a", "b"}) {
+    onnx::SparseTensorProto& tensor = *proto.mutable_graph()->add_sparse_initializer();
+    tensor.add_dims(1000);
+    REQUIRE(tensor.mutable_values()->ParseFromString(importer::serialize_tensor(floats({7}))));
+    REQUIRE(tensor.mutable_indices()->ParseFromString(importer::serialize_tensor(integers({3}))));
+    tensor.mutable_values()->set_name(name);
+  }
+  CHECK_HAS(expressions(source_of(proto)), "constant(");
+  Options options;
+  options.limits.folded_cells = 1500;
+  CHECK_HAS(refusal(source_of(proto), options), "the limit of 1500 folded cells");
+}
+
 TEST_CASE("Subgraphs that nest without end are refused") {
   std::string text;
   for (int i = 0; i < 10'000; ++i) text += "y = If(c) <then_branch = g () => (y) {";
   CHECK_HAS(refusal(model("(bool c) => (y) {" + text)), "past the limit");
+
+  std::string disguised;
+  for (int i = 0; i < 10'000; ++i)
+    disguised += R"x(y = If(c) <s = "\"}", then_branch = g () => (y) { # })x"
+                 "\n";
+  CHECK_HAS(refusal(model("(bool c) => (y) {" + disguised)), "past the limit");
+
+  // Each level is a graph, a node and an attribute, each with its length in front.
+  std::string bytes;
+  const auto wrap = [&](char tag) {
+    std::string head(1, tag);
+    for (std::size_t size = bytes.size(); size > 0 || head.size() == 1; size >>= 7U)
+      head += static_cast<char>((size & 0x7fU) | (size > 0x7f ? 0x80U : 0U));
+    bytes.insert(0, head);
+  };
+  for (int i = 0; i < 10'000; ++i) {
+    for (const char tag : {'\x32', '\x2a', '\x0a'}) wrap(tag);
+  }
+  wrap('\x3a');
+  CHECK_HAS(refusal(Source::from_bytes("\x08\x0a" + bytes)), "nest past protobuf's limit");
 }
 
 }  // namespace onnx2expr::test

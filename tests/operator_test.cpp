@@ -107,6 +107,16 @@ TEST_CASE("Where ONNX Runtime departs from the specification, the specification 
             "disagree on auto_pad");
 }
 
+TEST_CASE("An empty sequence ends in zeros, whatever the first state") {
+  const Source source = model(
+      fmt::format("(float[2,2,1] x, int32[2] lengths, float[1,2,1] first) => (all, h, c) <{}> {{"
+                  R"(all, h, c = LSTM <hidden_size = 1> (x, w, w, "", lengths, first, first) }})",
+                  weights("w", {1, 4, 1})));
+  CHECK(against_runtime(source, {{{"x", some_floats({2, 2, 1})},
+                                  {"lengths", array(DType::int32, {2}, {0, 1})},
+                                  {"first", floats({1, 2, 1}, {3, 1})}}}) == "");
+}
+
 TEST_CASE("A number that no float holds is not rounded before it is compared") {
   CHECK(against(model("(float[3] x) => (up, down) { up = IsInf <detect_negative = 0> (x) down = "
                       "IsInf <detect_positive = 0> (x) }"),

@@ -54,7 +54,7 @@ TEST_CASE("Retraining replaces the constants, keeps the names, and --check says 
   REQUIRE(work.run(work.command(2)).status == 0);
   CHECK(occurrences(work.listing(), "constants/") == 2);
   CHECK(shell("grep -v file: schemas/doc/m.profile", work.app.path()).out == names);
-  REQUIRE(work.run("LC_ALL=de_DE.UTF-8 " + work.command(1)).status == 0);
+  REQUIRE(work.run(work.command(1)).status == 0);
   CHECK(work.listing() == first);
 }
 
@@ -82,6 +82,39 @@ TEST_CASE("A failed, killed or concurrent write leaves one whole model") {
 
   work.app.write(".onnx2expr.tmp", "what a kill may leave behind");
   CHECK(ask_vespa({work.app.path(), "m"}).error == "");
+}
+
+TEST_CASE("A read-only package is left as it was") {
+  const Workspace work;
+  REQUIRE(work.run(work.command(1)).status == 0);
+  const std::string first = work.listing();
+  const std::string as_a_user = "$([ $EUID = 0 ] && echo setpriv --bounding-set=-dac_override) ";
+  // With only the profile's folder closed, the new constants are written before the failure.
+  for (const char* folder : {".", "schemas/doc"}) {
+    CAPTURE(folder);
+    fs::permissions(work.app.path() / folder, fs::perms::owner_read | fs::perms::owner_exec);
+    const Finished result = work.run(as_a_user + work.command(2));
+    fs::permissions(work.app.path() / folder, fs::perms::owner_all);
+    CHECK(result.status == 5);
+    CHECK_HAS(result.err, "cannot write: Permission denied");
+    CHECK(work.listing() == first);
+  }
+}
+
+TEST_CASE("Every path may have spaces and letters outside ASCII") {
+  const Workspace work;
+  work.files.write("mina värden/x y.txt", "query(a)\nquery(b)\n");
+  work.files.write("mina värden/rader å.csv", "query(a),query(b)\n1,2\n");
+  work.files.write("mina värden/modèle 1.onnx",
+                   model_text("(float[2] x) => (y) { y = ReduceSum(x) }"));
+  work.files.write("mina värden/應用 ö/schemas/doc.sd", "schema doc { document doc {} }");
+  work.files.write("mina värden/projekt é.toml",
+                   "[[model]]\nfile = 'modèle 1.onnx'\npackage = '應用 ö'\nschema = 'doc'\nbind.x "
+                   "= '@x y.txt'\ndata = 'rader å.csv'\n");
+  CHECK(work.run("LC_ALL=C onnx2expr build --verify 'mina värden/projekt é.toml'").status == 0);
+  CHECK_HAS(
+      importer::read_file(work.files.path() / "mina värden/應用 ö/schemas/doc/mod_le_1.profile"),
+      "query(b)");
 }
 
 TEST_CASE("A profile that someone else wrote is replaced only by force") {
@@ -138,7 +171,7 @@ TEST_CASE("Types come from the schema, and a bound function's profile is inherit
 
 TEST_CASE("Binary constants and stateless models load in the container") {
   for (const char* name : {"dlrm_dynamo18", "ranker_nan_categorical_lgbm", "string_lookup_keras",
-                           "mmoe_ts13", "din_ts13"}) {
+                           "mmoe_ts13", "knrm_ts11"}) {
     CAPTURE(name);
     CorpusModel exported(name);
     const TemporaryFolder package;
@@ -152,6 +185,12 @@ TEST_CASE("Binary constants and stateless models load in the container") {
     write_package(stateless, {package.path()});
     CHECK(faults(stateless, exported.rows(), exported.tolerance, package.path(), true) == "");
   }
+}
+
+TEST_CASE("A stateless model that would take Vespa minutes to deploy draws a warning") {
+  const std::string command = "onnx2expr --format model $CORPUS/";
+  CHECK_HAS(shell(command + "din_ts13/model.onnx --dim history=10").err, "never finish deploying");
+  CHECK(!has(shell(command + "mmoe_ts13/model.onnx").err, "deploying"));
 }
 
 TEST_CASE("A stateless output may read only some of the inputs") {

@@ -16,6 +16,9 @@ constexpr int chained_functions = 240;
 /// Levels along any path through all functions, which Vespa's Java code follows by recursion.
 constexpr int levels_per_path = 1000;
 
+/// The same in a `.model` file, where deployment expands every call. Past this it is only slow.
+constexpr int levels_per_model_file = 33;
+
 /// Levels of one decision tree, which Vespa's parsers read by recursion.
 constexpr int levels_per_tree = 256;
 

@@ -39,13 +39,14 @@ bool can_grow(std::string_view op, int bits) {
 }  // namespace
 
 std::string_view to_string(Caveat caveat) {
-  constexpr std::array<std::string_view, 4> sentences = {
+  constexpr std::array<std::string_view, 5> sentences = {
       "An index that is out of range is an error in ONNX. Vespa reads zeros or another cell "
       "instead.",
       "Integers are exact only up to 2^53, also on the way to a result, and those of 64 bits do "
       "not wrap around when they overflow.",
       "A maximum or minimum along an axis may skip NaN or return it. ONNX does not say which.",
-      "The container loses NaN in these activations; use --phase global or none for it."};
+      "The container loses NaN in these activations; use --phase global or none for it.",
+      "ONNX leaves an integer that is divided by zero undefined. Vespa gives NaN."};
   return sentences.at(static_cast<std::size_t>(caveat));
 }
 
@@ -62,6 +63,8 @@ void add_caveats(const model::Node& node, std::span<const Item* const> inputs, c
   if (const auto index = index_input(op); index && input(*index) != nullptr)
     caveats.insert(Caveat::index_out_of_range);
   const int bits = is_integer(result->dtype()) ? info(result->dtype()).bits : 0;
+  if (bits > 0 && is_one_of(op, {"Div", "Mod"}) && input(1) != nullptr)
+    caveats.insert(Caveat::integer_division);
   // A negative number wraps around to one near 2^64.
   const bool is_wide_cast = op.starts_with("Cast") && result->dtype() == DType::uint64;
   if (can_grow(op, bits) || is_wide_cast) caveats.insert(Caveat::wide_integer);

@@ -12,7 +12,8 @@ enum class Caveat : std::uint8_t {
   index_out_of_range,
   wide_integer,
   nan_in_extreme,
-  nan_in_container
+  nan_in_container,
+  integer_division
 };
 
 /// A sentence for the user.

@@ -97,6 +97,8 @@ const model::Attribute* Node::find(std::string_view name) const {
   };
   const model::Attribute* own = look_in(definition_.attributes, name);
   if (const auto* reference = std::get_if<model::Reference>(own)) {
+    if (scope_.frame().function == nullptr)
+      throw invalid("its attribute '{}' refers to a function's, but it is in no function", name);
     own = look_in(scope_.frame().arguments, reference->name);
   }
   if (own != nullptr || !schema_) return own;
@@ -117,6 +119,13 @@ const T* Node::get(std::string_view name, bool required) const {
 std::int64_t Node::integer(std::string_view name, std::optional<std::int64_t> fallback) const {
   const auto* value = get<std::int64_t>(name, !fallback);
   return value != nullptr ? *value : fallback.value_or(0);
+}
+
+bool Node::flag(std::string_view name, bool fallback) const {
+  const std::int64_t value = integer(name, fallback ? 1 : 0);
+  if (value != 0 && value != 1)
+    throw invalid("its attribute '{}' is {}, but must be 0 or 1", name, value);
+  return value == 1;
 }
 
 double Node::real(std::string_view name, std::optional<double> fallback) const {

@@ -44,7 +44,8 @@ class Node {
   std::int64_t integer(std::string_view name, std::optional<std::int64_t> fallback = {}) const;
   double real(std::string_view name, std::optional<double> fallback = {}) const;
   std::string text(std::string_view name, std::optional<std::string> fallback = {}) const;
-  bool flag(std::string_view name) const { return integer(name, 0) != 0; }
+  /// Runtimes disagree on a flag that is neither 0 nor 1, so that is invalid.
+  bool flag(std::string_view name, bool fallback = false) const;
   DType dtype(std::string_view name) const { return dtype_numbered(integer(name)); }
   /// The position of a text attribute's value among `choices`.
   std::size_t choice(std::string_view name, std::initializer_list<std::string_view> choices) const;

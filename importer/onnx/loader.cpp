@@ -7,6 +7,7 @@
 #include <onnx/defs/parser.h>
 
 #include "importer/files.h"
+#include "importer/onnx/plain_locale.h"
 #include "importer/onnx/proto.h"
 #include "importer/onnx/raw_data.h"
 #include "importer/onnx/sniff.h"
@@ -44,6 +45,7 @@ void check_nesting(std::string_view text) {
 
 void parse_text(const std::string& text, onnx::ModelProto& proto) {
   check_nesting(text);
+  const PlainLocale locale;
   std::string problem;
   try {
     const auto status = onnx::OnnxParser::Parse(proto, text.c_str());

@@ -7,6 +7,7 @@
 #include <onnx/defs/schema.h>
 
 #include "importer/failure.h"
+#include "importer/onnx/plain_locale.h"
 #include "importer/onnx/proto.h"
 
 namespace onnx2expr::importer {
@@ -53,11 +54,13 @@ int body_version(const std::vector<int>& versions, int opset) {
 }  // namespace
 
 std::optional<Schema> Schema::find(const std::string& domain, const std::string& name, int opset) {
+  const PlainLocale locale;  // ONNX builds its schemas on first use.
   const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Instance()->GetSchema(name, opset, domain);
   return schema == nullptr ? std::nullopt : std::optional(Schema(*schema));
 }
 
 std::vector<Schema> Schema::all() {
+  const PlainLocale locale;
   std::set<std::tuple<std::string, std::string, int>> keys;
   for (const onnx::OpSchema& schema : onnx::OpSchemaRegistry::get_all_schemas_with_history()) {
     keys.emplace(schema.domain(), schema.Name(), schema.since_version());
@@ -136,6 +139,7 @@ void Schema::check_types(const Signatures& inputs) const {
 std::optional<model::Function> Schema::expand(const model::Node& node,
                                               const model::Attributes& attributes,
                                               const Signatures& inputs, int opset) const {
+  const PlainLocale locale;
   onnx::FunctionProto body;
   if (schema_->HasContextDependentFunction()) {
     const onnx::NodeProto proto = to_proto(node, attributes);

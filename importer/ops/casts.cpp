@@ -4,7 +4,7 @@ namespace onnx2expr::importer {
 namespace {
 
 CastRules rules_of(const Node& n) {
-  return {.saturate = n.integer("saturate", 1) != 0,
+  return {.saturate = n.flag("saturate", true),
           .saturate_infinity_in_fnuz = n.opset() >= 24,
           .rounding =
               static_cast<CastRules::Rounding>(n.choice("round_mode", {"up", "down", "nearest"}))};

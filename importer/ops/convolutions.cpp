@@ -68,6 +68,8 @@ Value conv_transpose(Node& n) {
             "ONNX and ONNX Runtime disagree on auto_pad where a stride is longer than the kernel")
             .with_hint("export it with pads and output_padding");
       }
+      if (total <= -slide.stride)
+        throw invalid("its output shape {} is too large for its input", to_string(wanted));
       slide.before = total < 0 ? 0 : mode == 2 ? total / 2 : total - (total / 2);
       slide.after = total - slide.before;
     }

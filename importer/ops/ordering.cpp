@@ -29,7 +29,7 @@ Values top_k(Node& n) {
   const Value x = move_axis(n.input(0), axis, -1);
   const std::int64_t k = n.opset() < 10 ? n.integer("k") : n.integer_input(1);
   if (k < 0 || k > x.dim(-1)) throw invalid("it cannot take the top {} of {} cells", k, x.dim(-1));
-  const Value places = unsqueeze(sorted_places(x, n.integer("largest", 1) != 0), {-2});
+  const Value places = unsqueeze(sorted_places(x, n.flag("largest", true)), {-2});
   const Value wanted = along(n.builder().iota(k, DType::float32), -2, places.rank());
   const Value is_wanted = join(places, wanted, DType::float32, equal);
   const Value positions = contract(is_wanted, positions_along(places, -1, DType::float32), {-1});

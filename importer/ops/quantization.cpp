@@ -36,7 +36,7 @@ Value quantize_linear(Node& n) {
   const Value zero_point =
       n.has_input(2) ? lined_up(n, n.input(2), x) : n.builder().scalar(0, dtype);
   if (!is_float(dtype)) return to_integers(steps, zero_point);
-  return cast(steps + zero_point, dtype, {.saturate = n.integer("saturate", 1) != 0});
+  return cast(steps + zero_point, dtype, {.saturate = n.flag("saturate", true)});
 }
 
 Value dequantize_linear(Node& n) {

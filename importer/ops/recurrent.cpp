@@ -98,6 +98,9 @@ std::vector<std::function<Value(const Value&)>> read_activations(const Node& n,
 Values unroll(const Cell& cell, const Family& family, const Value& from_inputs, Values state,
               bool backward) {
   const std::int64_t steps = from_inputs.dim(0);
+  const auto runs_at = [&](std::int64_t t) {
+    return compare(Builtin::greater, along(cell.n.input(4), 0, 2), static_cast<double>(t));
+  };
   Values outputs;
   for (std::int64_t i = 0; i < steps; ++i) {
     const std::int64_t t = backward ? steps - 1 - i : i;
@@ -105,12 +108,16 @@ Values unroll(const Cell& cell, const Family& family, const Value& from_inputs, 
     Values next = family.step(cell, row(from_inputs, 0, t), state);
     outputs.push_back(next[0]);
     if (cell.n.has_input(4)) {
-      const Value running =
-          compare(Builtin::greater, along(cell.n.input(4), 0, 2), static_cast<double>(t));
+      const Value running = runs_at(t);
       outputs.back() = where(running, next[0], next[0].like(0));
       for (std::size_t k = 0; k < next.size(); ++k) next[k] = where(running, next[k], state[k]);
     }
     state = std::move(next);
+  }
+  // ONNX does not say what an empty sequence ends in. ONNX Runtime gives zeros, not the first
+  // state.
+  for (std::size_t k = 0; cell.n.has_input(4) && k < state.size(); ++k) {
+    if (cell.n.has_input(5 + k)) state[k] = where(runs_at(0), state[k], state[k].like(0));
   }
   if (backward) std::ranges::reverse(outputs);
   state.insert(state.begin(), stack(outputs, 0));

@@ -51,7 +51,8 @@ bool is_mask(const Column& column) {
 /// The standard distributions differ between libraries, so the numbers are derived here.
 class Generator {
  public:
-  Generator(const model::Graph& graph, std::uint64_t seed) : landmarks_(graph), engine_(seed) {}
+  Generator(const model::Graph& graph, std::uint64_t seed, bool avoid_zero)
+      : landmarks_(graph), engine_(seed), least_id_(avoid_zero ? 1 : 0) {}
 
   /// Integers are below `id_count`. With `positive`, floats suit a logarithm.
   Array draw(const Column& column, std::int64_t id_count, bool positive) {
@@ -84,8 +85,9 @@ class Generator {
 
   std::int64_t integer(std::int64_t count) {
     if (!landmarks_.categories.empty() && chance(0.75)) return pick(landmarks_.categories);
-    return chance(0.1) ? 0
-                       : static_cast<std::int64_t>(engine_() % static_cast<std::uint64_t>(count));
+    const auto id =
+        chance(0.1) ? 0 : static_cast<std::int64_t>(engine_() % static_cast<std::uint64_t>(count));
+    return std::max(id, least_id_);
   }
 
   Scalar real(const Column& column, std::int64_t feature, bool positive) {
@@ -104,6 +106,7 @@ class Generator {
 
   Landmarks landmarks_;
   std::mt19937_64 engine_;
+  std::int64_t least_id_;
 };
 
 /// How many ids the model accepts in one input, with all other inputs as in `inputs`.
@@ -137,8 +140,9 @@ std::int64_t count_valid_ids(const Runtime& runtime, Arrays inputs, const Column
 }  // namespace
 
 std::vector<Row> random_rows(const model::Model& model, const Columns& columns,
-                             const Runtime& runtime, int count, std::uint64_t seed) {
-  Generator generator(model.graph, seed);
+                             const Runtime& runtime, int count, std::uint64_t seed,
+                             bool avoid_zero) {
+  Generator generator(model.graph, seed, avoid_zero);
   Arrays plain;
   for (const Column& column : columns.inputs)
     plain.emplace(column.name, generator.draw(column, 1, true));

@@ -117,7 +117,8 @@ void recurrent(Draft& d, const Known& x) {
   const auto weights = [&](const Shape& sizes) {
     return d.weights(x.dtype(), importer::concatenated({ways}, sizes));
   };
-  const Ints lengths = d.numbers(x.dim(1), 1, x.dim(0));
+  // ONNX Runtime's RNN, unlike its GRU and LSTM, may end an empty sequence in anything.
+  const Ints lengths = d.numbers(x.dim(1), op == "RNN" ? 1 : 0, x.dim(0));
   Knowns inputs = {
       x,
       weights({gates * hidden, x.dim(2)}),
