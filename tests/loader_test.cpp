@@ -102,6 +102,17 @@ TEST_CASE("A broken graph names the node") {
   CHECK_HAS(
       refusal(model("(float[1,1,1] x) => (y) { y = ConvTranspose <output_shape = [9]> (x, x) }")),
       "is too large for its input");
+  CHECK_HAS(
+      refusal(model(
+          R"((float[2] x) => (y) <int64[4] p = {1, 1, 1, 1}, int64[2] a = {0, -1}> { y = Pad(x, p, "", a) })")),
+      "axis 0 is named twice");
+  CHECK_HAS(
+      refusal(model(
+          "(float[2,2] x, int64[2] n) => (y) { y = ReverseSequence <batch_axis = 0> (x, n) }")),
+      "must be 0 and 1");
+  CHECK_HAS(
+      refusal(model("(float[1,1,1] x) => (y) { y = ConvTranspose <output_padding = [1]> (x, x) }")),
+      "less than its stride");
   CHECK_HAS(refusal(model("(float x) => (y) { y = Relu(x) y = Neg(x) }")), "'y' is defined twice");
   CHECK_HAS(refusal(model("(float[3] x) => (y) <float[3] w = {1, 2}> { y = Add(x, w) }")),
             "the tensor 'w': its shape [3] needs 3 values, but it holds 2");

@@ -167,6 +167,15 @@ Value diagonal(const Value& x, std::int64_t first, std::int64_t second) {
 
 Value windows(const Value& x, std::int64_t axis, std::int64_t count, std::int64_t step,
               std::int64_t size, std::int64_t dilation) {
+  axis = normalize_axis(axis, x.rank());
+  Layout layout =
+      slice(x, axis, 0, count == 0 ? 0 : ((count - 1) * step) + ((size - 1) * dilation) + 1)
+          .layout();
+  if (const Axis whole = layout.axes[axis]; !whole.table) {
+    layout.axes[axis] = {count, whole.stride * step};
+    layout.axes.insert(layout.axes.begin() + axis + 1, {size, whole.stride * dilation});
+    return x.with_layout(std::move(layout));
+  }
   const Ints positions = table_of(x, cell_count({count, size}), [&](auto i) {
     return (i / size * step) + (i % size * dilation);
   });

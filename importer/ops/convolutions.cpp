@@ -59,6 +59,8 @@ Value conv_transpose(Node& n) {
   for (std::int64_t i = 0; i < std::ssize(sizes); ++i) {
     SlidingWindow::Slide& slide = slides[i];
     const std::int64_t added = extra.empty() ? 0 : extra[i];
+    if (added >= std::max(slide.stride, slide.dilation))
+      throw invalid("its output padding must be less than its stride or its dilation");
     if (!wanted.empty() || mode >= 2) {
       const std::int64_t full = (slide.stride * (sizes[i] - 1)) + added + slide.span();
       const std::int64_t total = full - (wanted.empty() ? sizes[i] * slide.stride

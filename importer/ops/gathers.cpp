@@ -56,12 +56,12 @@ Value one_hot(Node& n) {
 
 Value reverse_sequence(Node& n) {
   const Value& x = n.input(0);
-  const std::int64_t time = n.integer("time_axis");
-  const Value sources =
-      join(positions_along(x, time), along(n.input(1), n.integer("batch_axis"), x.rank()),
-           DType::int64, [](const Scalar& t, const Scalar& length) {
-             return select(t < length, (length - 1) - t, t);
-           });
+  const std::int64_t time = n.flag("time_axis") ? 1 : 0;
+  if (n.integer("batch_axis") != 1 - time) throw invalid("its time and batch axes must be 0 and 1");
+  const Value sources = join(positions_along(x, time), along(n.input(1), 1 - time, x.rank()),
+                             DType::int64, [](const Scalar& t, const Scalar& length) {
+                               return select(t < length, (length - 1) - t, t);
+                             });
   const Value rows = to_matrix(x, 2);
   const Value offsets =
       element_offsets({x.dim(0), x.dim(1)}, time, reshape(sources, {x.dim(0), x.dim(1)}));

@@ -95,7 +95,8 @@ Value pad_node(Node& n) {
   Value x = n.input(0);
   const auto mode = static_cast<PadMode>(n.choice("mode", {"constant", "reflect", "edge", "wrap"}));
   const Ints pads = n.ints_or_input(n.opset() == 1 ? "paddings" : "pads", 1).value_or(Ints());
-  const Axes axes = n.ints_or_input("axes", 3).value_or(axes_between(0, x.rank()));
+  const Axes axes =
+      normalize_axes(n.ints_or_input("axes", 3).value_or(axes_between(0, x.rank())), x.rank());
   if (pads.size() != 2 * axes.size()) {
     throw invalid("it has {} pads for {} axes", pads.size(), axes.size());
   }
