@@ -15,14 +15,23 @@ def main(program: Path) -> None:
     for file in sorted(EXCESSIVE.glob("*.onnxtxt")):
         with tempfile.NamedTemporaryFile("r") as peak:
             start = time.perf_counter()
-            command = ["time", "-q", "--format=%M", f"--output={peak.name}", program, file]
+            command: list[str | Path] = [
+                "time",
+                "-q",
+                "--format=%M",
+                f"--output={peak.name}",
+                program,
+                file,
+            ]
             result = subprocess.run(command, capture_output=True, text=True, check=False)
             seconds = time.perf_counter() - start
             megabytes = int(peak.read()) / 1000
         expected = file.read_text().splitlines()[0].removeprefix("# ")
         is_refused = result.returncode == 4 and expected in result.stderr
         outcome = expected if is_refused else f"WRONG: {result.returncode}, {result.stderr[:200]}"
-        print(f"| {file.stem} | {file.stat().st_size} | {seconds:.2f} | {megabytes:.0f} | {outcome} |")
+        print(
+            f"| {file.stem} | {file.stat().st_size} | {seconds:.2f} | {megabytes:.0f} | {outcome} |"
+        )
 
 
 if __name__ == "__main__":

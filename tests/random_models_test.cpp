@@ -1,5 +1,7 @@
 #include <cstdlib>
 
+#include "expr/cost/estimate.h"
+#include "importer/package.h"
 #include "tests/random/random_model.h"
 #include "tests/support/models.h"
 
@@ -56,6 +58,18 @@ void deploy(const std::vector<Case>& cases) {
   }
 }
 
+/// A `.model` file is deployed by itself, and only if Vespa can do that quickly.
+std::string faults_when_stateless(const RandomModel& model) {
+  Options options = model.options;
+  options.bindings.clear();
+  options.stateless = true;
+  const expr::Program program = convert(Source::from_bytes(model.text), options).program;
+  if (expr::estimate(program).levels > 20) return "";
+  const TemporaryFolder package;
+  write_package(program, {package.path()});
+  return faults(program, {model.row}, tolerance, package.path(), true);
+}
+
 /// Checks a model in the project's evaluator, and adds the conversions that Vespa is to judge.
 std::string check(const RandomModel& model, Batches& batches) {
   static const std::string backend = setting("RANDOM_BACKEND", "");
@@ -98,12 +112,14 @@ TEST_CASE("Random models agree with ONNX Runtime: optimised, plain and folded", 
   constexpr std::size_t batch_size = 25;
   const std::uint64_t first = std::stoull(setting("RANDOM_FIRST", "0"));
   const std::uint64_t end = first + std::stoull(setting("RANDOM_MODELS", "1000"));
+  const std::uint64_t stateless_every = std::stoull(setting("RANDOM_STATELESS_EVERY", "10"));
   Batches batches;
   for (std::uint64_t seed = first; seed < end; ++seed) {
     const RandomModel model = random_model(seed);
     std::string found;
     try {
       found = check(model, batches);
+      if (found.empty() && seed % stateless_every == 0) found = faults_when_stateless(model);
     } catch (const Error& error) {
       found = error.what();
     }

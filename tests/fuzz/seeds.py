@@ -22,7 +22,14 @@ rank-profile p { inputs { query(q) tensor<bfloat16>(x[2]) query(z): 0.5 }
 
 BINDINGS = [
     ["", "", "", "", "", "[1, 2]"],
-    ["attribute(a)", "[bm25(title), fieldMatch(t).x]", "query(w)", "tensor(a[2],b[8])", "y[1]", "1"],
+    [
+        "attribute(a)",
+        "[bm25(title), fieldMatch(t).x]",
+        "query(w)",
+        "tensor(a[2],b[8])",
+        "y[1]",
+        "1",
+    ],
     ["attribute(a)", "present(attribute(a))", "", "tensor<float>(k{},x[8])", "y[0,0,1]", '"NaN"'],
     ["unpack_bits(attribute(a))", "[attribute(n), f]", "attribute(w)", "", "same", "[3]", SCHEMA],
     ["f", "query(q)", "", "", "y[index=0]", "[null, true]", SCHEMA],
@@ -56,7 +63,9 @@ def models() -> Iterator[bytes]:
     for i, file in enumerate(sorted(f for f in files if f.stat().st_size < MAX_BYTES)):
         model = onnx.load(file)
         for floats in (False, True):
-            yield with_stored_inputs(model, file.parent / "test_data_set_0", floats).SerializeToString()
+            yield with_stored_inputs(
+                model, file.parent / "test_data_set_0", floats
+            ).SerializeToString()
         if i % 20 == 0:
             yield printer.to_text(model).encode()
 

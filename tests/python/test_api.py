@@ -1,15 +1,14 @@
 import json
-import os
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import onnx
 import onnx2expr
 import pytest
+from conftest import BUILD, ROOT
 from vespa.package import ApplicationPackage, Field
 
-CORPUS = Path(__file__).resolve().parents[2] / "testdata" / "corpus"
+CORPUS = ROOT / "testdata" / "corpus"
 
 
 def tensor(name, file):
@@ -58,7 +57,7 @@ def test_a_pyvespa_package_deploys_and_scores(tmp_path, name, phase, size):
         "functions": [conversion.score_function],
         "rows": [{"attribute(row)": {"type": field_type, "cells": cells}}],
     }
-    judge = Path(os.environ["ONNX2EXPR_BUILD"]) / "tests" / "judge"
+    judge = BUILD / "tests" / "judge"
     command = ["java", "-classpath", f"{judge}:{judge}/jars/*", "Judge"]
     answer = json.loads(subprocess.check_output(command, input=json.dumps(request), text=True))
     assert "error" not in answer

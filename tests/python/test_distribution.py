@@ -1,16 +1,13 @@
 """The installed library, the archive and the wheel, each used from outside the checkout."""
 
-import os
 import re
 import subprocess
 import sys
 import tarfile
-from pathlib import Path
 
 import pytest
+from conftest import BUILD, ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ["ONNX2EXPR_BUILD"])
 MODEL = ROOT / "testdata" / "corpus" / "mlp_relu_ts13" / "model.onnx"
 BARE = {"PATH": "/usr/bin:/bin"}
 

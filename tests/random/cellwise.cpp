@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "tests/random/steps.h"
 
 namespace onnx2expr::test::random {
@@ -105,7 +103,7 @@ void selection(Draft& d, const Known& x) {
 
 void clip(Draft& d, const Known& x) {
   // With no bound, ONNX clips infinity to the largest number in some opsets only.
-  if (x.any([](double cell) { return std::isinf(cell); })) return;
+  if (x.has_infinity()) return;
   if (d.opset < 11) {
     d.add(d.pick({"Clip <min = -0.5, max = 1.0>", "Clip <min = 0.0>"}), {x});
     return;

@@ -42,8 +42,8 @@ bool Known::any(const std::function<bool(double)>& predicate) const {
   return false;
 }
 
-bool Known::is_finite() const {
-  return !any([](double cell) { return !std::isfinite(cell); });
+bool Known::has_infinity() const {
+  return any([](double cell) { return std::isinf(cell); });
 }
 
 bool Known::has_nan() const {
@@ -118,12 +118,13 @@ Known Draft::indices(const Shape& sizes, std::int64_t low, std::int64_t high) {
 Known Draft::fresh(DType dtype, const Shape& sizes, double chance_of_stored) {
   const bool is_stored = chance(chance_of_stored);
   const bool is_wild = is_float(dtype) && !is_stored && chance(0.15);
+  const auto special = pick<double>({inf, -inf, nan, nan});
   const double divisor = !is_float(dtype) ? 1 : chance(0.25) ? 10 : 4;
   Array value(dtype, sizes);
   for (std::int64_t i = 0; i < value.size(); ++i) {
     const auto whole = static_cast<double>(below(17) - (lowest(dtype) < 0 ? 8 : 0));
     value.set(i, dtype == DType::boolean  ? whole < 8
-                 : is_wild && chance(0.2) ? pick<double>({inf, -inf, nan})
+                 : is_wild && chance(0.2) ? (chance(0.8) ? special : -inf)
                                           : whole / divisor);
   }
   return leaf(value, is_stored);

@@ -37,8 +37,9 @@ struct Known {
   bool is_exact() const { return precision == Precision::exact; }
   bool suits_a_step() const { return precision != Precision::loose; }
   bool any(const std::function<bool(double)>& predicate) const;
-  bool is_finite() const;
+  bool is_finite() const { return !has_nan() && !has_infinity(); }
   bool has_nan() const;
+  bool has_infinity() const;
   /// Whether it has no zero, nor a cell that another engine could compute as zero.
   bool is_clear_of_zero() const;
 };

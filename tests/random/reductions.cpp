@@ -9,7 +9,8 @@ void reduce(Draft& d, const Known& x) {
   const bool is_log = op.starts_with("Log");
   const bool adds = op == "Sum" || op == "L1" || op == "SumSquare";
   // The other edges have tests of their own, by the specification.
-  if (!adds && (x.is_empty() || !x.is_finite())) return;
+  const bool compares = op == "Max" || op == "Min";
+  if ((!adds && x.is_empty()) || (compares && x.has_nan()) || (is_log && !x.is_finite())) return;
   if ((is_log && !(x.is_exact() && is_float(x.dtype()))) ||
       (op == "Prod" && (x.value.size() > 12 || !x.is_exact())))
     return;
@@ -19,7 +20,7 @@ void reduce(Draft& d, const Known& x) {
     axis -= d.opset >= 11 && !x.is_empty() && d.chance(0.4) ? x.rank() : 0;
   const std::string keep = fmt::format("keepdims = {}", d.below(2));
   const Effect effect = is_log || op == "Mean" || op == "L2" ? Effect::approximates
-                        : op == "Max" || op == "Min"         ? Effect::rounds
+                        : compares                           ? Effect::rounds
                                                              : Effect::sums;
   if (axes.empty()) {
     d.add(fmt::format("Reduce{} <{}>", op, keep), {x}, effect);
@@ -63,7 +64,7 @@ void order(Draft& d, const Known& x) {
 }
 
 void product(Draft& d, const Known& x) {
-  if (x.rank() == 0 || x.is_empty() || !x.is_finite()) return;
+  if (x.rank() == 0 || x.is_empty() || (x.has_infinity() && !x.is_exact())) return;
   if (const Known other = d.pick(d.pool); other.is_finite() && !other.is_empty() && d.chance(0.3) &&
                                           d.add("MatMul", {other, x}, Effect::sums))
     return;
@@ -75,7 +76,7 @@ void product(Draft& d, const Known& x) {
 }
 
 void gemm(Draft& d, const Known& x) {
-  if (x.rank() != 2 || x.is_empty() || !x.is_finite()) return;
+  if (x.rank() != 2 || x.is_empty() || (x.has_infinity() && !x.is_exact())) return;
   const Ints flags = d.numbers(2, 0, 1);
   const std::int64_t width = d.chance(0.4) ? 40 : d.between(1, 4);
   const std::int64_t inner = x.dim(1 - flags[0]);
@@ -87,7 +88,7 @@ void gemm(Draft& d, const Known& x) {
 }
 
 void einsum(Draft& d, const Known& x) {
-  if (x.rank() == 0 || x.rank() > 5 || x.is_empty() || !x.is_finite()) return;
+  if (x.rank() == 0 || x.rank() > 5 || x.is_empty() || (x.has_infinity() && !x.is_exact())) return;
   const Shape all = importer::concatenated(x.shape(), {d.between(1, 3)});
   const auto some_axes = [&](std::int64_t least) {
     Axes axes = d.permutation(x.rank() + 1);

@@ -14,9 +14,6 @@
 namespace onnx2expr::test {
 namespace {
 
-// Deploying runs none of our code, and takes most of the time, so the sanitizers leave it out.
-constexpr bool is_sanitized = SANITIZED;
-
 std::string differences(std::string_view engine, const expr::Program& program,
                         const std::vector<Row>& rows, const std::vector<expr::Values>& results,
                         const Tolerance& tolerance) {

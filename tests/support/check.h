@@ -18,6 +18,9 @@ using importer::Row;
 using importer::Shape;
 using importer::Tolerance;
 
+/// Deploying runs none of our code, and takes most of the time, so the sanitizers leave it out.
+constexpr bool is_sanitized = SANITIZED;
+
 constexpr Tolerance float_tolerance{.relative = 1e-5, .absolute = 1e-6};
 constexpr Tolerance no_tolerance{};
 
