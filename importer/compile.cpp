@@ -62,8 +62,10 @@ Compilation run(const model::Model& model, const std::string& name, const Option
   expr::Program program;
   program.name = name;
   program.inherits = options.inherits;
-  Registry registry = standard_operators();
-  if (options.add_operators) options.add_operators(registry);
+  static const Registry standard = standard_operators();
+  std::optional<Registry> extended;
+  if (options.add_operators) options.add_operators(extended.emplace(standard));
+  const Registry& registry = extended ? *extended : standard;
 
   Builder builder(options.limits);
   for (const model::Graph* graph : model.graphs()) {

@@ -159,6 +159,16 @@ TEST_CASE("The main patterns reach the backend's fast kernels") {
   CHECK(kernels(convolution, document("x")) == std::vector{table_copy, matrix_matrix, reduce});
 }
 
+TEST_CASE("Arithmetic in a wider type stays out of float weights") {
+  CHECK(against(model(R"((float[3] x) => (y) <int64[1] one = {1}, int64 odd = {1000000000039}> {
+    top, index = TopK(x, one) y = Mul(index, odd) })"),
+                {{"x", floats({1, 2, 3})}}, {{"y", integers({2000000000078})}}) == "");
+  CHECK(against(model(R"((float[2] x) => (y) <float[2] w = {1, 2}, double tiny = {1e-60}> {
+    sum = MatMul(x, w) wide = Cast <to = 11> (sum) y = Mul(wide, tiny) })"),
+                {{"x", floats({1, 2})}}, {{"y", array(DType::float64, {}, {5e-60})}},
+                {.relative = 1e-6}) == "");
+}
+
 TEST_CASE("The forms that lose NaN in the container are only for the backend's phases") {
   const Source source = model("(float[64] x) => (y) { r = Relu(x) y = ReduceSum(r) }");
   CHECK(convert(source).program.is_backend_only);

@@ -104,6 +104,12 @@ class WeightFolder {
         !fits_in(affine.scale, layer->weights)) {
       return std::nullopt;
     }
+    // A scalar result may go on in double, with a scale that is out of a float's range.
+    if (affine.scale && graph_.type(*affine.scale).is_scalar() &&
+        !std::isnormal(
+            store_in(graph_.type(layer->weights).cell(), evaluate(*affine.scale).cells[0]))) {
+      return std::nullopt;
+    }
     return rebuild(*layer, times(affine.scale, layer->weights), affine.shift);
   }
 

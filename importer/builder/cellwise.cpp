@@ -54,7 +54,11 @@ Value emit(const Value& x, const Value& y, DType dtype, const BinaryFormula& for
         return operand.distinct_size() == 1 && cell_type(operand.dtype()) == CellType::float64;
       });
   expr::Ids nodes;
-  for (const Value& operand : operands) nodes.push_back(place(operand, names));
+  for (const Value& operand : operands) {
+    // A scalar has no cell type, so only this keeps integer arithmetic out of float weights.
+    const bool becomes_integer = is_integer(dtype) && operand.distinct_size() == 1;
+    nodes.push_back(place(becomes_integer ? exact(operand) : operand, names));
+  }
   if (needs_double &&
       expr::Type::join(graph.type(nodes.front()), graph.type(nodes.back())).cell() !=
           CellType::float64) {

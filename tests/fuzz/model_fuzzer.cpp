@@ -1,12 +1,22 @@
 // The loader and the importer. An input is a model, in either of ONNX's formats.
 
-#include <onnx/onnx_pb.h>
-
 #include "importer/inspect.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/mutate.h"
 
 using namespace onnx2expr;
+
+namespace {
+
+std::optional<std::size_t> store(const onnx::ModelProto& model, std::uint8_t* out,
+                                 std::size_t max_size) {
+  const std::string bytes = model.SerializeAsString();
+  if (bytes.size() > max_size) return std::nullopt;
+  std::ranges::copy(bytes, out);
+  return bytes.size();
+}
+
+}  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   Options options = fuzz::frugal_options();
@@ -29,8 +39,18 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
   if (seed % 8 == 0 || !model.ParseFromString(fuzz::as_text(data, size)))
     return LLVMFuzzerMutate(data, size, max_size);
   fuzz::mutate(model, seed);
-  const std::string bytes = model.SerializeAsString();
-  if (bytes.size() > max_size) return size;
-  std::ranges::copy(bytes, data);
-  return bytes.size();
+  return store(model, data, max_size).value_or(size);
+}
+
+extern "C" std::size_t LLVMFuzzerCustomCrossOver(const std::uint8_t* first, std::size_t first_size,
+                                                 const std::uint8_t* second,
+                                                 std::size_t second_size, std::uint8_t* out,
+                                                 std::size_t max_size, unsigned /*seed*/) {
+  onnx::ModelProto model;
+  onnx::ModelProto next;
+  if (!model.ParseFromString(fuzz::as_text(first, first_size)) ||
+      !next.ParseFromString(fuzz::as_text(second, second_size)))
+    return 0;
+  fuzz::chain(*model.mutable_graph(), *next.mutable_graph());
+  return store(model, out, max_size).value_or(0);
 }

@@ -133,4 +133,22 @@ class Mutator {
 
 void mutate(Message& model, unsigned seed) { Mutator(seed).run(model); }
 
+void chain(onnx::GraphProto& graph, onnx::GraphProto& next) {
+  if (graph.output().empty() || next.input().empty()) return;
+  const auto rename = [&, joint = next.input(0).name(),
+                       suffix = std::to_string(graph.node_size())](std::string& name) {
+    if (!name.empty()) name = name == joint ? graph.output(0).name() : name + suffix;
+  };
+  next.mutable_input()->DeleteSubrange(0, 1);
+  for (auto& input : *next.mutable_input()) rename(*input.mutable_name());
+  for (auto& output : *next.mutable_output()) rename(*output.mutable_name());
+  for (auto& tensor : *next.mutable_initializer()) rename(*tensor.mutable_name());
+  for (auto& node : *next.mutable_node()) {
+    std::ranges::for_each(*node.mutable_input(), rename);
+    std::ranges::for_each(*node.mutable_output(), rename);
+  }
+  graph.clear_output();
+  graph.MergeFrom(next);
+}
+
 }  // namespace onnx2expr::fuzz

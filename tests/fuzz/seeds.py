@@ -61,7 +61,15 @@ def with_stored_inputs(model: onnx.ModelProto, data: Path, floats: bool) -> onnx
 def models() -> Iterator[bytes]:
     files = [*CONFORMANCE.glob("*/*/model.onnx"), *ROOT.glob("testdata/corpus/*/model.onnx")]
     for i, file in enumerate(sorted(f for f in files if f.stat().st_size < MAX_BYTES)):
+        if "_expanded" in file.parent.name:
+            continue
         model = onnx.load(file)
+        # Changes to what is never read would be wasted.
+        for field in ("producer_name", "producer_version", "doc_string"):
+            model.ClearField(field)
+        model.graph.ClearField("value_info")
+        for output in model.graph.output:
+            output.ClearField("type")
         for floats in (False, True):
             yield with_stored_inputs(
                 model, file.parent / "test_data_set_0", floats

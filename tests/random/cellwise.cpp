@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "tests/random/steps.h"
 
 namespace onnx2expr::test::random {
@@ -39,7 +41,10 @@ void smooth(Draft& d, const Known& x) {
 
 /// Functions that magnify an error, or that end somewhere.
 void steep(Draft& d, const Known& x) {
-  if (x.is_exact() && is_float(x.dtype()) && d.chance(0.6)) {
+  // A single cell is a double in Vespa, and would not overflow.
+  const bool is_large =
+      x.any([](double cell) { return std::isfinite(cell) && std::fabs(cell) > 80; });
+  if (x.is_exact() && is_float(x.dtype()) && !is_large && d.chance(0.6)) {
     d.add(d.pick({"Log", "Exp", "Tan", "Asin", "Acos", "Sinh", "Cosh", "Acosh", "Atanh"}), {x},
           Effect::approximates);
   } else if (x.is_clear_of_zero()) {
