@@ -30,7 +30,7 @@ class Mutator {
  private:
   int below(std::int64_t count) { return static_cast<int>(random_() % count); }
   template <typename Choices>
-  typename Choices::value_type pick(const Choices& choices) {
+  Choices::value_type pick(const Choices& choices) {
     return choices[below(std::ssize(choices))];
   }
 
