@@ -13,6 +13,9 @@ bool is_identifier(std::string_view text);
 /// goes in front of what would not start with a letter.
 std::string to_identifier(std::string_view text, std::string_view fallback);
 
+/// Whether this is a word of the expression language, such as `if` or `reduce`.
+bool is_keyword(std::string_view name);
+
 /// Whether Vespa gives this name a meaning of its own in an expression.
 bool is_reserved(std::string_view name);
 

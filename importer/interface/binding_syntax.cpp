@@ -5,7 +5,6 @@
 #include "expr/emit/names.h"
 #include "expr/error.h"
 #include "expr/eval/scanner.h"
-#include "expr/ir/builtin.h"
 #include "expr/text.h"
 #include "importer/failure.h"
 #include "importer/files.h"
@@ -53,9 +52,13 @@ std::string parse_feature(std::string_view text) {
     const std::string name = scanner.identifier();
     std::string feature = name + scanner.feature_suffix();
     scanner.expect_end();
-    const bool is_call =
-        std::ranges::count(expr::builtins(), name, &expr::BuiltinInfo::spelling) > 0;
-    if (std::ranges::all_of(text, is_safe) && expr::is_identifier(name) && !is_call) return feature;
+    // A function may have the name of a keyword, and random(...) is also a rank feature.
+    const bool is_call = expr::is_keyword(name) && feature != name && name != "random";
+    const bool is_literal = name == "true" || name == "false" || name == "tensor";
+    if (name == "rankingExpression")
+      throw wrong_usage("'{}' is not needed: bind the function by its name alone", text);
+    if (std::ranges::all_of(text, is_safe) && expr::is_identifier(name) && !is_call && !is_literal)
+      return feature;
   } catch (const expr::Error& error) {
     throw wrong_usage("'{}' is not a rank feature: {}", text, error.what())
         .with_hint("to bind an expression, put it in a function and bind the function's name");
