@@ -2,6 +2,7 @@ add_executable(onnx2expr
   cli/arguments.cpp
   cli/build.cpp
   cli/convert.cpp
+  cli/crash_report.cpp
   cli/eval.cpp
   cli/inspect.cpp
   cli/main.cpp

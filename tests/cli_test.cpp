@@ -189,6 +189,18 @@ TEST_CASE("verify survives a model that divides integers") {
   CHECK(has(result.err, result.status == 4 ? "divide an integer by zero" : "cell 2 is"));
 }
 
+TEST_CASE("A crash while verifying is an error that names the model") {
+  const Folder folder;
+  // Opening the pipe waits until the program asks for its rows.
+  const Finished result = folder.run(
+      "mkfifo rows.jsonl; onnx2expr verify twice.onnx --data rows.jsonl --diagnostics json & "
+      "exec 3>rows.jsonl; kill -SEGV $!; wait $!");
+  CHECK(result.status == 4);
+  const json error = json::parse(result.err);
+  CHECK(error.at("file") == "twice.onnx");
+  CHECK_HAS(error.at("message").get<std::string>(), "verification crashed");
+}
+
 TEST_CASE("verify reads rows as spreadsheets and programs save them") {
   const Folder folder;
   const auto outcome = [&](const std::string& name, const std::string& content) {

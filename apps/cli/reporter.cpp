@@ -37,27 +37,12 @@ Reporter::Reporter(DiagnosticStyle style, bool quiet)
       use_colour_(is_terminal_ && colour_is_welcome()) {}
 
 int Reporter::fail(const Error& error) {
-  if (style_ == DiagnosticStyle::text)
-    write(Severity::error, error.what());
-  else
-    report(error.file(), error.diagnostics());
+  write(text_of(error));
   return static_cast<int>(error.fault());
 }
 
 void Reporter::report(const std::string& file, const Diagnostic& diagnostic) {
-  if (quiet_ && diagnostic.severity != Severity::error) return;
-  if (style_ == DiagnosticStyle::text) {
-    write(diagnostic.severity, (file.empty() ? "" : file + ": ") + diagnostic.to_string());
-  } else if (style_ == DiagnosticStyle::json) {
-    Json json = to_json(diagnostic);
-    json["file"] = file;
-    write_line(to_text(json));
-  } else {
-    write_line(fmt::format(
-        "::{}{}::{}",
-        diagnostic.severity == Severity::note ? "notice" : to_string(diagnostic.severity),
-        file.empty() ? "" : " file=" + escaped(file, ":,"), escaped(diagnostic.to_string(""))));
-  }
+  write(text_of(file, diagnostic));
 }
 
 void Reporter::report(const std::string& file, const std::vector<Diagnostic>& diagnostics) {
@@ -65,19 +50,43 @@ void Reporter::report(const std::string& file, const std::vector<Diagnostic>& di
 }
 
 void Reporter::progress(const std::string& line) {
-  if (is_terminal_ && !quiet_ && style_ == DiagnosticStyle::text) write_line(line);
+  if (is_terminal_ && !quiet_ && style_ == DiagnosticStyle::text) write(line + '\n');
 }
 
-void Reporter::write(Severity severity, const std::string& text) {
+std::string Reporter::text_of(const Error& error) const {
+  if (style_ == DiagnosticStyle::text) return labelled(Severity::error, error.what());
+  std::string text;
+  for (const Diagnostic& diagnostic : error.diagnostics())
+    text += text_of(error.file(), diagnostic);
+  return text;
+}
+
+std::string Reporter::text_of(const std::string& file, const Diagnostic& diagnostic) const {
+  if (quiet_ && diagnostic.severity != Severity::error) return "";
+  if (style_ == DiagnosticStyle::text)
+    return labelled(diagnostic.severity,
+                    (file.empty() ? "" : file + ": ") + diagnostic.to_string());
+  if (style_ == DiagnosticStyle::json) {
+    Json json = to_json(diagnostic);
+    json["file"] = file;
+    return to_text(json) + '\n';
+  }
+  return fmt::format(
+      "::{}{}::{}\n",
+      diagnostic.severity == Severity::note ? "notice" : to_string(diagnostic.severity),
+      file.empty() ? "" : " file=" + escaped(file, ":,"), escaped(diagnostic.to_string("")));
+}
+
+std::string Reporter::labelled(Severity severity, const std::string& message) const {
   constexpr std::array colours = {"\x1b[1;36m", "\x1b[1;33m", "\x1b[1;31m"};
-  write_line(fmt::format("{}{}:{} {}",
-                         use_colour_ ? colours.at(static_cast<std::size_t>(severity)) : "",
-                         to_string(severity), use_colour_ ? "\x1b[0m" : "", text));
+  return fmt::format("{}{}:{} {}\n",
+                     use_colour_ ? colours.at(static_cast<std::size_t>(severity)) : "",
+                     to_string(severity), use_colour_ ? "\x1b[0m" : "", message);
 }
 
-void Reporter::write_line(const std::string& line) {
+void Reporter::write(const std::string& text) {
   const std::scoped_lock lock(mutex_);
-  std::cerr << line + '\n';
+  std::cerr << text;
 }
 
 }  // namespace onnx2expr::cli

@@ -18,10 +18,13 @@ class Reporter {
   void report(const std::string& file, const std::vector<Diagnostic>& diagnostics);
   /// Shown only on a terminal.
   void progress(const std::string& line);
+  /// What `fail` writes.
+  std::string text_of(const Error& error) const;
 
  private:
-  void write(Severity severity, const std::string& text);
-  void write_line(const std::string& line);
+  std::string text_of(const std::string& file, const Diagnostic& diagnostic) const;
+  std::string labelled(Severity severity, const std::string& message) const;
+  void write(const std::string& text);
 
   DiagnosticStyle style_;
   bool quiet_;

@@ -1,29 +1,14 @@
-#include <unistd.h>
-
-#include <csignal>
-
 #include <iostream>
 
 #include <fmt/format.h>
 
 #include "apps/cli/commands.h"
+#include "apps/cli/crash_report.h"
 
 namespace onnx2expr::cli {
-namespace {
-
-/// Our own code divides only doubles, so this signal is ONNX Runtime's.
-void on_division_by_zero(int /*signal*/) {
-  constexpr std::string_view message =
-      "error: ONNX Runtime crashed, because a row makes the model divide an integer by zero\n"
-      "  hint: give rows that do not with --data\n";
-  [[maybe_unused]] const auto written = ::write(STDERR_FILENO, message.data(), message.size());
-  ::_exit(static_cast<int>(Fault::invalid));
-}
-
-}  // namespace
 
 int run_verify(const Job& job, Reporter& reporter, std::ostream& summary) {
-  std::signal(SIGFPE, on_division_by_zero);
+  const CrashReport crash_report(job.model, reporter);
   const Verification result = verify(source_of(job), options_of(job), job.verification);
   reporter.report(job.model, result.remarks);
   for (const Verification::Output& output : result.outputs) {
