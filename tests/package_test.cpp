@@ -193,11 +193,12 @@ TEST_CASE("A stateless model that would take Vespa minutes to deploy draws a war
   CHECK(!has(shell(command + "mmoe_ts13/model.onnx").err, "deploying"));
 }
 
-TEST_CASE("A stateless output may read only some of the inputs") {
+TEST_CASE("A stateless output may read only some of the inputs, or none") {
   Options options;
   options.stateless = true;
-  const Source source =
-      model("(float[2] a, float[2] b, float d0) => (y, z) { y = Mul(a, d0) z = Neg(b) }");
+  const Source source = model(
+      "(float[2] a, float[2] b, float d0) => (y, z, zero) "
+      "{ y = Mul(a, d0) z = Neg(b) zero = Constant <value_float = 0.0> () }");
   const expr::Program program = convert(source, options).program;
   const TemporaryFolder package;
   write_package(program, {package.path()});

@@ -41,8 +41,9 @@ class CallRewriter {
     function.expression = rewrite_calls(function.expression, self.inputs);
     for (const std::string& input : inputs_) {
       if (!is_public || !self.inputs.insert(input).second) continue;
+      // Not a factor of 1, which deployment drops from a function that is 0.
       function.expression =
-          fmt::format("({}) * min(reduce({}, count), 1)", function.expression, input);
+          fmt::format("({}) + min(reduce({}, count), 0)", function.expression, input);
       function.is_forest = false;
     }
     return function;
