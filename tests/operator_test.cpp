@@ -107,6 +107,12 @@ TEST_CASE("Where ONNX Runtime departs from the specification, the specification 
             "disagree on auto_pad");
 }
 
+TEST_CASE("Einsum sums an operand's own axis before it multiplies") {
+  const Source source = model(R"((float[2] x) => (y, z) <float[2] w = {2, -1}> {
+    y = Einsum <equation = "a,b->a"> (x, w) z = Einsum <equation = "b,a->a"> (w, x) })");
+  CHECK(against_runtime(source, {{{"x", floats({inf, 3})}}}) == "");
+}
+
 TEST_CASE("An empty sequence ends in zeros, whatever the first state") {
   const Source source = model(
       fmt::format("(float[2,2,1] x, int32[2] lengths, float[1,2,1] first) => (all, h, c) <{}> {{"

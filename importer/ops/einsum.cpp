@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "importer/ops/operators.h"
 
@@ -89,6 +90,13 @@ Value aligned(Value x, Labels labels, const Labels& all) {
   return unsqueeze(transpose(x, order), missing);
 }
 
+/// Those of `axes` that have size 1 in all of `operands`.
+Axes absent_from(std::span<const Value> operands, Axes axes) {
+  for (const Value& x : operands)
+    std::erase_if(axes, [&](std::int64_t axis) { return x.dim(axis) != 1; });
+  return axes;
+}
+
 Value einsum(Node& n) {
   Values operands = n.inputs();
   const Equation equation = parse_equation(n.text("equation"), operands);
@@ -96,17 +104,18 @@ Value einsum(Node& n) {
     operands[i] = aligned(operands[i], equation.inputs[i], equation.all);
   }
   const Axes summed = axes_between(std::ssize(equation.output), std::ssize(equation.all));
+  // Each axis is summed as soon as no other factor has it. That is the least work, and gives
+  // infinity where ONNX Runtime and the reference do, rather than NaN.
+  const std::span<const Value> all = operands;
   Value product = operands[0];
-  // Each axis is summed as soon as no later operand has it.
-  for (auto next = operands.begin() + 1; next != operands.end(); ++next) {
-    Axes done = summed;
-    std::erase_if(done, [&](std::int64_t axis) {
-      return std::any_of(next + 1, operands.end(),
-                         [&](const Value& x) { return x.dim(axis) != 1; });
-    });
-    product = contract(product, *next, done);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const Axes done = absent_from(all.subspan(i + 1), summed);
+    const Axes own = absent_from(all.first(i), done);
+    const Value factor =
+        absent_from(all.subspan(i, 1), own) == own ? all[i] : reduce(all[i], Aggregator::sum, own);
+    product = i == 0 ? factor : contract(product, factor, done);
   }
-  return squeeze(reduce(product, Aggregator::sum, summed), summed);
+  return squeeze(product, summed);
 }
 
 }  // namespace
