@@ -35,11 +35,12 @@ add_library(onnx2expr_expr STATIC
   write/json.cpp
   write/model_calls.cpp
   write/profile.cpp
+  write/sha1.cpp
   write/wrap.cpp)
 target_include_directories(onnx2expr_expr PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:include/onnx2expr>)
 target_include_directories(onnx2expr_expr SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_precompile_headers(onnx2expr_expr PRIVATE ${common_headers})
 target_compile_features(onnx2expr_expr PUBLIC cxx_std_20)
-target_link_libraries(onnx2expr_expr PUBLIC fmt::fmt 
+target_link_libraries(onnx2expr_expr PUBLIC fmt::fmt
   PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -1,5 +1,6 @@
 #include "importer/package.h"
 
+#include "expr/write/sha1.h"
 #include "importer/files.h"
 #include "tests/support/corpus.h"
 #include "tests/support/models.h"
@@ -34,6 +35,16 @@ struct Workspace {
   TemporaryFolder app;
   TemporaryFolder files;
 };
+
+std::string faults_when_stateless(const Source& source, const Arrays& inputs) {
+  Options options;
+  options.stateless = true;
+  const expr::Program program = convert(source, options).program;
+  const TemporaryFolder package;
+  write_package(program, {package.path()});
+  return faults(program, runtime_rows(source, program, {inputs}), no_tolerance, package.path(),
+                true);
+}
 
 }  // namespace
 
@@ -194,22 +205,33 @@ TEST_CASE("A stateless model that would take Vespa minutes to deploy draws a war
 }
 
 TEST_CASE("A stateless output may read only some of the inputs, or none") {
-  Options options;
-  options.stateless = true;
   const Source source = model(
       "(float[2] a, float[2] b, float d0) => (y, z, zero) "
       "{ y = Mul(a, d0) z = Neg(b) zero = Constant <value_float = 0.0> () }");
-  const expr::Program program = convert(source, options).program;
-  const TemporaryFolder package;
-  write_package(program, {package.path()});
-  const Arrays inputs = {{"a", floats({1, 2})}, {"b", floats({3, 4})}, {"d0", floats({}, {2})}};
-  CHECK(faults(program, runtime_rows(source, program, {inputs}), no_tolerance, package.path(),
-               true) == "");
+  CHECK(faults_when_stateless(
+            source, {{"a", floats({1, 2})}, {"b", floats({3, 4})}, {"d0", floats({}, {2})}}) == "");
+}
+
+TEST_CASE("A stateless model's inputs have only names that Vespa can load") {
+  // The examples of FIPS 180.
+  CHECK(expr::sha1_prefix("abc") == 0xa9993e364706816a);
+  CHECK(expr::sha1_prefix("abcdbcdecdefdefgefghfghighijhijkijkljklmklmnlmnomnopnopq") ==
+        0x84983e441c3bd26e);
+
+  // The hash for f_1829 has no letter, and stands between the other two in a call.
+  const Source source =
+      model("(float[2] a, float[2] f_1829, float[2] max) => (y) { y = Sum(a, f_1829, max) }");
+  Options options;
+  options.stateless = true;
+  const Array x = floats({1, 2});
+  CHECK(faults_when_stateless(source, {{"a", x}, {"f_1829", x}, {"max", x}}) == "");
+  for (const char* name : {"f_1829", "query(q)"}) {
+    options.bindings["f_1829"] = name;
+    CHECK_HAS(refusal(source, options), "cannot load a .model file");
+  }
 }
 
 TEST_CASE("A stateless model's inputs of one type are not exchanged") {
-  Options options;
-  options.stateless = true;
   for (const int count : {5, 12, 13, 30}) {
     std::vector<std::string> names;
     Arrays inputs;
@@ -220,11 +242,7 @@ TEST_CASE("A stateless model's inputs of one type are not exchanged") {
     const Source source =
         model(fmt::format("(float[2] {}) => (y) {{ y = Concat <axis = 0> ({}) }}",
                           fmt::join(names, ", float[2] "), fmt::join(names, ", ")));
-    const expr::Program program = convert(source, options).program;
-    const TemporaryFolder package;
-    write_package(program, {package.path()});
-    CHECK(faults(program, runtime_rows(source, program, {inputs}), no_tolerance, package.path(),
-                 true) == "");
+    CHECK(faults_when_stateless(source, inputs) == "");
   }
 }
 

@@ -7,6 +7,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "expr/emit/names.h"
+#include "expr/write/sha1.h"
+
 namespace onnx2expr::expr {
 namespace {
 
@@ -86,6 +89,13 @@ class CallRewriter {
 };
 
 }  // namespace
+
+bool can_name_model_input(std::string_view name) {
+  // Vespa names a call after the hashes of its arguments, with dots between them. It then misreads
+  // a hash that has no letter as the start of a number.
+  const std::string hash = fmt::format("{:x}", sha1_prefix(fmt::format("{0}={0}", name)));
+  return is_identifier(name) && hash.find_first_of("abcdef") != std::string::npos;
+}
 
 std::vector<Function> functions_for_model_file(const Program& program) {
   CallRewriter rewriter(program);

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "expr/program.h"
 
 namespace onnx2expr::expr {
+
+/// Whether a tensor input of a `.model` file can have this name.
+bool can_name_model_input(std::string_view name);
 
 /// The program's functions as a `.model` file needs them.
 ///

@@ -6,6 +6,7 @@
 #include "expr/emit/names.h"
 #include "expr/error.h"
 #include "expr/eval/scanner.h"
+#include "expr/write/model_calls.h"
 #include "importer/builder/builder.h"
 #include "importer/builder/placement.h"
 #include "importer/failure.h"
@@ -40,6 +41,10 @@ bool can_be_tensor(const std::string& feature) {
          feature.starts_with("constant(") || expr::is_identifier(feature);
 }
 
+bool is_reserved_in_model_file(std::string_view name) {
+  return expr::is_reserved(name) || !expr::can_name_model_input(name);
+}
+
 Failure mismatch(const std::string& source, const expr::Feature& feature, const Wanted& wanted) {
   return wrong_usage("{} is {}, but the input is {} of shape {}, or {}", source, type_text(feature),
                      to_string(wanted.dtype), to_string(wanted.shape),
@@ -62,7 +67,7 @@ Inputs::Inputs(Context& context, const Options& options)
     bindings_[name] = parse_binding(text);
   }
   // Names that are valid as they stand have the first choice.
-  expr::NameTable names(options.stateless ? expr::is_reserved : expr::is_reserved_in_query);
+  expr::NameTable names(options.stateless ? is_reserved_in_model_file : expr::is_reserved_in_query);
   for (const bool valid : {true, false}) {
     for (const model::Input& input : inputs) {
       if (expr::is_identifier(input.name) != valid || bindings_.contains(input.name)) continue;
@@ -183,6 +188,11 @@ expr::Feature Inputs::feature_for(expr::Feature assumed, bool is_default) const 
 }
 
 expr::Id Inputs::reference(const expr::Feature& feature) {
+  if (options_.stateless && !feature.type.is_scalar() &&
+      !expr::can_name_model_input(feature.name)) {
+    throw wrong_usage("Vespa cannot load a .model file with a tensor called {}", feature.name)
+        .with_hint("bind it to another plain name, or leave it unbound");
+  }
   const expr::Feature& known = features_.try_emplace(feature.name, feature).first->second;
   if (type_text(known) != type_text(feature)) {
     throw wrong_usage("{} would be both {} and {}", feature.name, type_text(known),
