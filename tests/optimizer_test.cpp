@@ -92,6 +92,16 @@ TEST_CASE("Scales, shifts and a second linear layer fold into the weights") {
   CHECK(against_runtime(source, {{{"x", some_floats({1, 8})}}}, rounding) == "");
 }
 
+TEST_CASE("Without the optimiser, an infinity that cancels between two layers is NaN") {
+  const Source source =
+      model(R"((float[2] x) => (y) <float[2,2] w = {2, 1, 1, 1}, float[2] v = {1, -1}> {
+    h = MatMul(x, w) y = MatMul(h, v) })");
+  Options plain;
+  plain.optimize = false;
+  CHECK(against(source, {{"x", floats({inf, 1})}}, {{"y", floats({}, {nan})}}, no_tolerance,
+                plain) == "");
+}
+
 TEST_CASE("A large offset stays in front of its layer, where it cancels exactly") {
   const Source source =
       model(fmt::format("(float[1,2] x) => (y) <{}> {{ s = ai.onnx.ml.Scaler <offset = "
