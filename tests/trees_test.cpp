@@ -239,6 +239,19 @@ TEST_CASE("A forest's score is the same for each of its users") {
   CHECK(against_runtime(source, rows_of({-1, 0.5})) == "");
 }
 
+TEST_CASE("A forest over doubles may test another forest's score again and again") {
+  const Source source = model(R"((double[1,2] x) => (y) {
+    first = ai.onnx.ml.TreeEnsemble <n_targets = 1, tree_roots = [0], nodes_modes = uint8[1] {0},
+      nodes_featureids = [0], nodes_splits = double[1] {0}, nodes_truenodeids = [0], nodes_trueleafs = [1],
+      nodes_falsenodeids = [1], nodes_falseleafs = [1], leaf_targetids = [0,0], leaf_weights = double[2] {3,5}> (x)
+    y = ai.onnx.ml.TreeEnsemble <n_targets = 1, tree_roots = [0,1], nodes_modes = uint8[2] {0,0},
+      nodes_featureids = [0,0], nodes_splits = double[2] {4,2}, nodes_truenodeids = [0,2], nodes_trueleafs = [1,1],
+      nodes_falsenodeids = [1,3], nodes_falseleafs = [1,1], leaf_targetids = [0,0,0,0],
+      leaf_weights = double[4] {1,2,4,8}> (first) })",
+                              18, 5);
+  CHECK(against_runtime(source, rows_of({-1, 1}, DType::float64)) == "");
+}
+
 TEST_CASE("Very many trees deploy, and a tree that is too deep is refused with the limit") {
   Trees many;
   for (int i = 0; i < 5000; ++i) many.stump("LEQ", i, 0.25, 0.5);

@@ -17,7 +17,7 @@ std::set<std::string> PortabilityChecker::check(const std::string& name, Id root
 void PortabilityChecker::visit(Id id, Context context) {
   const Node& node = graph_[id];
   if (node.op == Op::call) check_call(node, context.in_lambda);
-  if (node.op == Op::reference) check_reference(node.names[0], context.is_first_operand);
+  if (node.op == Op::reference) check_reference(node.names[0], context.is_overwritten);
   if (node.op == Op::member) {
     if (!context.is_condition) hazards_.emplace("'in' is not the whole condition of an if");
     if (!context.in_lambda && !is_safe_in_set_test(node.children[0])) {
@@ -40,7 +40,8 @@ void PortabilityChecker::visit(Id id, Context context) {
     Context inner = context;
     inner.in_lambda |= i >= node.operands().size() && node.op != Op::map_subspaces;
     inner.is_condition = node.op == Op::branch && i == 0;
-    inner.is_first_operand = node.op == Op::call && i == 0;
+    // The container computes arithmetic in its first operand, but a comparison in a new value.
+    inner.is_overwritten = node.op == Op::call && node.builtin() >= Builtin::add && i == 0;
     visit(node.children[i], inner);
   }
 }

@@ -21,7 +21,7 @@ class PortabilityChecker {
   struct Context {
     bool in_lambda = false;
     bool is_condition = false;
-    bool is_first_operand = false;
+    bool is_overwritten = false;
     int levels = 0;
     int braces = 0;
   };
