@@ -45,8 +45,9 @@ expr::Tensor to_tensor(const json& value) {
 
 Verdict ask_vespa(const Request& request) {
   static const std::string classes = (build_folder / "tests" / "judge").string();
-  static Conversation judge({"java", "-XX:+UseSerialGC", "-Xms512m", "-classpath",
-                             classes + ':' + classes + "/jars/*", "Judge"});
+  // Vespa imports a .model file in the working folder, and leaves files there if it is stopped.
+  static Conversation judge({"env", "--chdir", classes, "java", "-XX:+UseSerialGC", "-Xms512m",
+                             "-classpath", classes + ':' + classes + "/jars/*", "Judge"});
   json question = {{"root", request.root.string()},
                    {"profile", request.profile},
                    {"functions", request.functions},
