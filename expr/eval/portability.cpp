@@ -41,7 +41,7 @@ void PortabilityChecker::visit(Id id, Context context) {
     inner.in_lambda |= i >= node.operands().size() && node.op != Op::map_subspaces;
     inner.is_condition = node.op == Op::branch && i == 0;
     // The container computes arithmetic in its first operand, but a comparison in a new value.
-    inner.is_overwritten = node.op == Op::call && node.builtin() >= Builtin::add && i == 0;
+    inner.is_overwritten = node.op == Op::call && !is_relation(node.builtin()) && i == 0;
     visit(node.children[i], inner);
   }
 }
@@ -68,7 +68,7 @@ void PortabilityChecker::check_call(const Node& node, bool in_lambda) {
   if (node.type->is_scalar() && is_ordering(builtin) && !is_constant(node.children[1])) {
     hazards_.emplace("scalars are compared with no number on the right");
   }
-  if (builtin < Builtin::add && right.op == Op::number &&
+  if (is_relation(builtin) && right.op == Op::number &&
       store_in(left.type->cell(), right.number()) != right.number())
     hazards_.emplace("a tensor is compared with a number that its cells cannot hold");
   const auto is_zero = [](const Node& side) { return side.op == Op::number && side.number() == 0; };

@@ -105,6 +105,8 @@ std::span<const BuiltinInfo> builtins() { return table; }
 
 const BuiltinInfo& info(Builtin builtin) { return table.at(static_cast<std::size_t>(builtin)); }
 
+bool is_relation(Builtin builtin) { return builtin < Builtin::add; }
+
 bool is_ordering(Builtin builtin) {
   return builtin >= Builtin::less_equal && builtin <= Builtin::greater;
 }

@@ -31,6 +31,8 @@ struct BuiltinInfo {
 std::span<const BuiltinInfo> builtins();
 const BuiltinInfo& info(Builtin builtin);
 
+/// Whether this is a comparison, `&&` or `||`.
+bool is_relation(Builtin builtin);
 /// Whether this is one of `<`, `<=`, `>` and `>=`.
 bool is_ordering(Builtin builtin);
 

@@ -10,7 +10,7 @@ bool is_number(const Graph& graph, Id id) { return graph[id].op == Op::number; }
 
 bool is_comparison(const Graph& graph, Id id) {
   while (graph[id].op == Op::either || graph[id].op == Op::exact) id = graph[id].children[0];
-  return graph[id].op == Op::call && graph[id].builtin() < Builtin::add;
+  return graph[id].op == Op::call && is_relation(graph[id].builtin());
 }
 
 /// The operator that gives the same result with the operands exchanged, if there is one.
@@ -48,7 +48,7 @@ std::optional<Id> portable_binary(Graph& graph, Builtin builtin, Id left, Id rig
     return std::nullopt;
   }
   // The backend rounds the number to the tensor's cell type, which a comparison would show.
-  if (literal_right && builtin < Builtin::add &&
+  if (literal_right && is_relation(builtin) &&
       store_in(graph.type(left).cell(), graph[right].number()) != graph[right].number()) {
     return std::nullopt;
   }

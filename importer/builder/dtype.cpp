@@ -53,8 +53,9 @@ DType dtype_numbered(std::int64_t number) {
 }
 
 std::optional<DType> dtype_named(std::string_view name) {
+  const std::string wanted = expr::lower_case(name);
   for (std::size_t i = 0; i < table.size(); ++i) {
-    if (table.at(i).name == expr::lower_case(name)) return static_cast<DType>(i + 1);
+    if (table.at(i).name == wanted) return static_cast<DType>(i + 1);
   }
   return std::nullopt;
 }

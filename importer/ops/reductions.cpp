@@ -1,4 +1,3 @@
-
 #include "importer/graph/padding.h"
 #include "importer/ops/operators.h"
 
