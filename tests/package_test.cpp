@@ -40,10 +40,7 @@ std::string faults_when_stateless(const Source& source, const Arrays& inputs) {
   Options options;
   options.stateless = true;
   const expr::Program program = convert(source, options).program;
-  const TemporaryFolder package;
-  write_package(program, {package.path()});
-  return faults(program, runtime_rows(source, program, {inputs}), no_tolerance, package.path(),
-                true);
+  return faults_as_model_file(program, runtime_rows(source, program, {inputs}), no_tolerance);
 }
 
 }  // namespace

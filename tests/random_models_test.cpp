@@ -1,7 +1,6 @@
 #include <cstdlib>
 
 #include "expr/cost/estimate.h"
-#include "importer/package.h"
 #include "tests/random/random_model.h"
 #include "tests/support/models.h"
 
@@ -65,9 +64,7 @@ std::string faults_when_stateless(const RandomModel& model) {
   options.stateless = true;
   const expr::Program program = convert(Source::from_bytes(model.text), options).program;
   if (expr::estimate(program).levels > 20) return "";
-  const TemporaryFolder package;
-  write_package(program, {package.path()});
-  return faults(program, {model.row}, tolerance, package.path(), true);
+  return faults_as_model_file(program, {model.row}, tolerance);
 }
 
 /// Checks a model in the project's evaluator, and adds the conversions that Vespa is to judge.

@@ -176,8 +176,9 @@ bool Draft::add_nodes(const std::string& nodes, const Knowns& inputs, Effect eff
     of_inputs = std::max(of_inputs, input.precision);
   }
   // Outside the try, since text that does not parse is a fault of the step.
-  const std::string alone = importer::serialize_with_outputs(text(inputs, names, named), {});
-  INFO(text(inputs, names, named));  // For when ONNX Runtime crashes.
+  const std::string written = text(inputs, names, named);
+  const std::string alone = importer::serialize_with_outputs(written, {});
+  INFO(written);  // For when ONNX Runtime crashes.
   try {
     values = importer::Runtime(alone).run(values);
   } catch (const importer::Failure&) {

@@ -8,6 +8,7 @@
 #include "expr/error.h"
 #include "expr/write/writers.h"
 #include "importer/onnx/loader.h"
+#include "importer/package.h"
 #include "importer/verify/features.h"
 #include "tests/support/vespa.h"
 
@@ -110,6 +111,13 @@ std::string faults(const expr::Program& program, std::vector<Row> rows, const To
   return with_expressions(faults_in_vespa(program, rows, tolerance,
                                           package.empty() ? folder.path() : package, stateless),
                           program);
+}
+
+std::string faults_as_model_file(const expr::Program& program, std::vector<Row> rows,
+                                 const Tolerance& tolerance) {
+  const TemporaryFolder package;
+  write_package(program, {package.path()});
+  return faults(program, std::move(rows), tolerance, package.path(), true);
 }
 
 std::string faults_in_backend(const std::string& evaluator, const expr::Program& program, Row row,

@@ -34,6 +34,10 @@ constexpr Tolerance no_tolerance{};
 std::string faults(const expr::Program& program, std::vector<Row> rows, const Tolerance& tolerance,
                    const fs::path& package = {}, bool stateless = false);
 
+/// The same for a stateless program, deployed as a `.model` file.
+std::string faults_as_model_file(const expr::Program& program, std::vector<Row> rows,
+                                 const Tolerance& tolerance);
+
 /// Only the first of those checks, for searches over very many models.
 std::string faults_in_evaluator(const expr::Program& program, std::vector<Row> rows,
                                 const Tolerance& tolerance);
