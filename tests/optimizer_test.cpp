@@ -82,24 +82,60 @@ TEST_CASE("Random networks keep their results through every pass") {
   }
 }
 
+TEST_CASE("Random networks keep what they make of an infinite input") {
+  Options options = document("d", Phase::none);
+  options.score = "s";
+  for (unsigned seed = 0; seed < 400; ++seed) {
+    CAPTURE(seed);
+    const Source source = random_network(seed);
+    const expr::Program program = convert(source, options).program;
+    std::vector<double> cells(16, 0.5);
+    cells[seed % 16] = seed % 3 == 0 ? -inf : inf;
+    const std::vector<Row> rows = runtime_rows(
+        source, program, {{{"q", some_floats({1, 32}, seed)}, {"d", floats({1, 16}, cells)}}});
+    CHECK(faults_in_evaluator(program, rows, rounding) == "");
+  }
+}
+
 TEST_CASE("Scales, shifts and a second linear layer fold into the weights") {
   const Source source = model(fmt::format(
-      R"((float[1,8] x) => (y) <{}, {}, {}, {}, float[4] variance = {{1,2,3,4}}> {{
+      R"((float[1,8] x) => (y) <{}, {}, {}, {}> {{ variance = Cosh(g)
     s = ai.onnx.ml.Scaler <offset = [0.125], scale = [0.5]> (x) h = Gemm <alpha = 0.25, beta = 2.0> (s, w, b)
     n = BatchNormalization(h, g, b, g, variance) y = MatMul(n, v) }})",
-      weights("w", {8, 4}), weights("b", {4}, 2), weights("g", {4}, 3), weights("v", {4, 1}, 4)));
-  CHECK(kernels(source, document("x")) == std::vector{Kernel::dot_product, Kernel::scalar});
+      weights("w", {8, 12}), weights("b", {12}, 2), weights("g", {12}, 3),
+      weights("v", {12, 1}, 4)));
+  CHECK(kernels(source, document("x")) ==
+        std::vector{Kernel::lambda_per_cell, Kernel::dot_product, Kernel::scalar});
   CHECK(against_runtime(source, {{{"x", some_floats({1, 8})}}}, rounding) == "");
 }
 
-TEST_CASE("Without the optimiser, an infinity that cancels between two layers is NaN") {
+TEST_CASE("Merged layers give NaN for an infinity that cancels between them") {
+  const Source source = model(fmt::format(
+      R"((float[1,64] q, float[1,2] d) => (y) <{}, {}, {}> {{
+    x = Concat <axis = 1> (q, d) g = MatMul(x, u) h = MatMul(g, v) y = MatMul(h, w) }})",
+      weights("u", {66, 64}), weights("v", {64, 32}, 2), weights("w", {32, 16}, 3)));
+  Options options = document("d");
+  options.phase = Phase::none;
+  const expr::Program program = convert(source, options).program;
+  // One layer is left, in two parts.
+  REQUIRE(program.constants.size() == 2);
+  CHECK(program.constants[0].name.ends_with("_query") !=
+        program.constants[1].name.ends_with("_query"));
+  std::vector<double> infinite_query(64, 1);
+  infinite_query[5] = -inf;
+  const std::vector<Arrays> inputs = {
+      {{"q", some_floats({1, 64})}, {"d", floats({1, 2}, {inf, 1})}},
+      {{"q", floats({1, 64}, infinite_query)}, {"d", some_floats({1, 2})}},
+      {{"q", some_floats({1, 64})}, {"d", some_floats({1, 2})}}};
+  CHECK(faults(program, runtime_rows(source, program, inputs), rounding) == "");
+}
+
+TEST_CASE("Layers stay apart if an infinity cancels between them for only some inputs") {
   const Source source =
-      model(R"((float[2] x) => (y) <float[2,2] w = {2, 1, 1, 1}, float[2] v = {1, -1}> {
+      model(R"((float[2] x) => (y) <float[2,2] w = {2, 1, 1, -1}, float[2] v = {1, -1}> {
     h = MatMul(x, w) y = MatMul(h, v) })");
-  Options plain;
-  plain.optimize = false;
-  CHECK(against(source, {{"x", floats({inf, 1})}}, {{"y", floats({}, {nan})}}, no_tolerance,
-                plain) == "");
+  CHECK(against(source, {{"x", floats({inf, 1})}}, {{"y", floats({}, {nan})}}) == "");
+  CHECK(against(source, {{"x", floats({1, inf})}}, {{"y", floats({}, {inf})}}) == "");
 }
 
 TEST_CASE("A large offset stays in front of its layer, where it cancels exactly") {

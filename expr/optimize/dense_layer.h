@@ -8,12 +8,14 @@ namespace onnx2expr::expr {
 
 /// `reduce(input * weights, sum, dimension)`, with constant weights.
 struct DenseLayer {
-  static std::optional<DenseLayer> match(const Graph& graph, Id id);
+  static std::optional<DenseLayer> match(Graph& graph, Id id);
   Id build(Graph& graph) const;
 
   Id input;
   Id weights;
   std::string dimension;
+  /// Whether the input goes through `a * 0 + a` first, as it does in layers that were merged.
+  bool reads_infinity_as_nan = false;
 };
 
 /// The Op::constant that a node is, perhaps under other names in the same order.

@@ -134,7 +134,7 @@ class WeightFolder {
 
   std::optional<Id> merge_with_previous(Id id, const DenseLayer& layer, Id scaled,
                                         std::optional<Id> bias) {
-    const std::optional<DenseLayer> previous = DenseLayer::match(graph_, layer.input);
+    std::optional<DenseLayer> previous = DenseLayer::match(graph_, layer.input);
     if (!previous || rewriter_.is_shared(layer.input)) return std::nullopt;
     const Type& first = graph_.type(previous->weights);
     const Type& second = graph_.type(layer.weights);
@@ -150,9 +150,29 @@ class WeightFolder {
     }
     const Id product = DenseLayer{previous->weights, scaled, layer.dimension}.build(graph_);
     const auto is_given = [&](Id node) { return node == previous->input || node == product; };
-    const Id merged = DenseLayer{previous->input, product, previous->dimension}.build(graph_);
+    const Id merged = DenseLayer{previous->input, product, previous->dimension, true}.build(graph_);
     if (cost_of(graph_, merged, is_given) >= cost_of(graph_, id, is_given)) return std::nullopt;
+    // One layer would pass on an infinity that cancels between the two.
+    if (!previous->reads_infinity_as_nan &&
+        !infinity_cancels(previous->weights, scaled, layer.dimension)) {
+      return std::nullopt;
+    }
+    previous->reads_infinity_as_nan = true;
     return rebuild(*previous, product, bias);
+  }
+
+  /// Whether any infinite input makes every output of two layers NaN. It does unless all the paths
+  /// from one input to one output have one sign, which only narrow layers make likely.
+  bool infinity_cancels(Id first, Id second, const std::string& dimension) {
+    const Id a = graph_.argument(0);
+    const Id zero = graph_.number(0);
+    const Id sign = graph_.call(Builtin::subtract, {graph_.call(Builtin::greater, {a, zero}),
+                                                    graph_.call(Builtin::less, {a, zero})});
+    const Tensor balances = evaluate(
+        DenseLayer{graph_.map(first, sign), graph_.map(second, sign), dimension}.build(graph_));
+    const double paths = store_in(balances.type.cell(),
+                                  static_cast<double>(graph_.type(first).find(dimension)->size));
+    return std::ranges::all_of(balances.cells, [&](double sum) { return std::abs(sum) < paths; });
   }
 
   Graph& graph_;

@@ -164,9 +164,10 @@ class QuerySplitter {
     for (const auto& [key, group] : parts.groups) {
       const char* suffix = key.first ? "_query" : "_document";
       const ScopedLabel label(graph_, graph_.current_label() + suffix);
-      const Id term = DenseLayer{concat_all(graph_, group.pieces, layer.dimension),
-                                 select_rows(layer, group.rows, suffix), layer.dimension}
-                          .build(graph_);
+      DenseLayer part = layer;
+      part.input = concat_all(graph_, group.pieces, layer.dimension);
+      part.weights = select_rows(layer, group.rows, suffix);
+      const Id term = part.build(graph_);
       std::optional<Id>& sum = sums.at(key.first ? 1 : 0);
       sum = sum ? apply(graph_, Builtin::add, {*sum, term}) : term;
     }

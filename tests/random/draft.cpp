@@ -29,8 +29,6 @@ bool has_many_digits(const Known& known) {
 Precision precision_of(const Known& result, Precision of_inputs, Effect effect) {
   if (!is_float(result.dtype())) return Precision::exact;
   if (effect == Effect::approximates || of_inputs == Precision::loose) return Precision::loose;
-  // Two products in a row may be merged, and then an infinity no longer cancels between them.
-  if (effect == Effect::sums && result.has_infinity()) return Precision::loose;
   if (of_inputs == Precision::exact && !has_many_digits(result)) return Precision::exact;
   return effect == Effect::rounds ? Precision::rounded : Precision::loose;
 }
