@@ -81,3 +81,7 @@ else()
     ${CMAKE_CURRENT_SOURCE_DIR}/python)
   set_tests_properties(python PROPERTIES ENVIRONMENT ONNX2EXPR_BUILD=${PROJECT_BINARY_DIR})
 endif()
+
+# The Python tests build this against the installed library. Here it gets its flags for the linter.
+add_executable(released_program EXCLUDE_FROM_ALL released/program.cpp)
+target_link_libraries(released_program PRIVATE onnx2expr::onnx2expr)

@@ -1,11 +1,9 @@
-import json
-import subprocess
-
 import numpy as np
 import onnx
 import onnx2expr
 import pytest
-from conftest import BUILD, ROOT
+from conftest import ROOT
+from judge import ask_vespa
 from vespa.package import ApplicationPackage, Field
 
 CORPUS = ROOT / "testdata" / "corpus"
@@ -57,10 +55,7 @@ def test_a_pyvespa_package_deploys_and_scores(tmp_path, name, phase, size):
         "functions": [conversion.score_function],
         "rows": [{"attribute(row)": {"type": field_type, "cells": cells}}],
     }
-    judge = BUILD / "tests" / "judge"
-    command = ["java", "-classpath", f"{judge}:{judge}/jars/*", "Judge"]
-    answer = json.loads(subprocess.check_output(command, input=json.dumps(request), text=True))
-    assert "error" not in answer
+    (answer,) = ask_vespa(request)
     assert conversion.score_function in answer["properties"][f"vespa.rank.{phase}phase"]
     score = answer["rows"][0][conversion.score_function]["cells"][0]
     assert score == pytest.approx(tensor(name, "output_0.pb").item(), abs=1e-4)
