@@ -43,7 +43,6 @@ endif()
 
 install(TARGETS onnx2expr)
 install(TARGETS onnx2expr_importer onnx2expr_expr EXPORT onnx2exprTargets)
-install(DIRECTORY expr importer DESTINATION include/onnx2expr
-  FILES_MATCHING PATTERN "*.h" PATTERN "proto.h" EXCLUDE)
+install(SCRIPT apps/packaging/install_headers.cmake)
 install(EXPORT onnx2exprTargets NAMESPACE onnx2expr:: DESTINATION lib/cmake/onnx2expr)
 install(FILES apps/packaging/onnx2exprConfig.cmake DESTINATION lib/cmake/onnx2expr)

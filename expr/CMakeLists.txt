@@ -1,20 +1,24 @@
 add_library(onnx2expr_expr STATIC
+  application/schema.cpp
+  base/diagnostic.cpp
+  base/failure.cpp
+  base/files.cpp
+  base/text.cpp
   cost/estimate.cpp
   cost/steps.cpp
   emit/cut.cpp
   emit/emit.cpp
-  emit/names.cpp
-  emit/printer.cpp
+  emit/json.cpp
+  emit/model_calls.cpp
+  emit/package_files.cpp
+  emit/profile.cpp
+  emit/sha1.cpp
+  emit/wrap.cpp
   eval/evaluator.cpp
   eval/interpreter.cpp
   eval/kernels.cpp
-  eval/parsed_program.cpp
-  eval/parser.cpp
-  eval/portability.cpp
-  eval/scanner.cpp
   eval/tensor.cpp
   ir/builtin.cpp
-  ir/forms.cpp
   ir/graph.cpp
   ir/sides.cpp
   ir/type.cpp
@@ -28,15 +32,14 @@ add_library(onnx2expr_expr STATIC
   optimize/shared_doubles.cpp
   optimize/split_query_work.cpp
   optimize/vectorize_activations.cpp
-  package/files.cpp
-  package/schema.cpp
-  text.cpp
-  write/cell_text.cpp
-  write/json.cpp
-  write/model_calls.cpp
-  write/profile.cpp
-  write/sha1.cpp
-  write/wrap.cpp)
+  syntax/cell_text.cpp
+  syntax/forms.cpp
+  syntax/names.cpp
+  syntax/parsed_program.cpp
+  syntax/parser.cpp
+  syntax/portability.cpp
+  syntax/printer.cpp
+  syntax/scanner.cpp)
 target_include_directories(onnx2expr_expr PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:include/onnx2expr>)
 target_include_directories(onnx2expr_expr SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -1,27 +1,28 @@
 add_library(onnx2expr_importer STATIC
+  api/compile.cpp
+  api/convert.cpp
+  api/evaluate.cpp
+  api/inspect.cpp
+  api/package.cpp
+  api/read_schema.cpp
+  api/verify.cpp
   builder/arithmetic.cpp
-  builder/array.cpp
-  builder/budget.cpp
   builder/cast.cpp
   builder/cellwise.cpp
   builder/contraction.cpp
-  builder/dtype.cpp
   builder/indexing.cpp
   builder/layout.cpp
-  builder/number_formats.cpp
   builder/placement.cpp
   builder/reduction.cpp
-  builder/scalar.cpp
-  builder/shape.cpp
   builder/value.cpp
   builder/view_formula.cpp
   builder/views.cpp
-  compile.cpp
-  convert.cpp
-  diagnostic.cpp
-  evaluate.cpp
-  failure.cpp
-  files.cpp
+  data/array.cpp
+  data/budget.cpp
+  data/dtype.cpp
+  data/number_formats.cpp
+  data/scalar.cpp
+  data/shape.cpp
   graph/caveats.cpp
   graph/dispatch.cpp
   graph/item.cpp
@@ -29,7 +30,6 @@ add_library(onnx2expr_importer STATIC
   graph/padding.cpp
   graph/registry.cpp
   graph/scope.cpp
-  inspect.cpp
   interface/adapt.cpp
   interface/binding_syntax.cpp
   interface/inputs.cpp
@@ -74,12 +74,9 @@ add_library(onnx2expr_importer STATIC
   ops/shapes.cpp
   ops/slicing.cpp
   ops/sliding_window.cpp
-  package.cpp
-  read_schema.cpp
   trees/ensemble.cpp
   trees/forest_builder.cpp
   trees/readers.cpp
-  verify.cpp
   verify/columns.cpp
   verify/compare.cpp
   verify/csv.cpp
@@ -100,5 +97,5 @@ add_library(onnx2expr::onnx2expr ALIAS onnx2expr_importer)
 target_precompile_headers(onnx2expr_importer PRIVATE ${common_headers})
 # ONNX Runtime is loaded at run time, so only its headers are needed here.
 target_include_directories(onnx2expr_importer SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
-set_source_files_properties(convert.cpp PROPERTIES
+set_source_files_properties(api/convert.cpp PROPERTIES
   COMPILE_DEFINITIONS ONNX2EXPR_VERSION="${PROJECT_VERSION}")

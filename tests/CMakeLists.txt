@@ -31,6 +31,7 @@ add_executable(onnx2expr_tests
   corpus_test.cpp
   docs_test.cpp
   evaluator_test.cpp
+  layering_test.cpp
   limits_test.cpp
   loader_test.cpp
   locale_test.cpp

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "importer/package.h"
+#include "importer/api/package.h"
 #include "tests/support/models.h"
 #include "tests/support/vespa.h"
 

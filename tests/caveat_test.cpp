@@ -1,4 +1,4 @@
-#include "importer/inspect.h"
+#include "importer/api/inspect.h"
 #include "tests/support/models.h"
 
 namespace onnx2expr::test {

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "importer/files.h"
+#include "expr/base/files.h"
 #include "tests/support/corpus.h"
 #include "tests/support/models.h"
 #include "tests/support/shell.h"
@@ -139,7 +139,7 @@ TEST_CASE("build converts a project, checks it, and points at a misspelt key") {
       "['query(a)', 'bm25(b)']\n";
   folder.write("onnx2expr.toml", project + "[[model]]\nfile = 'bad.onnx'\n");
   CHECK(folder.run("onnx2expr build").status == 3);
-  CHECK_HAS(importer::read_file(folder.path() / "app/schemas/doc/twice.profile"), "bm25(b)");
+  CHECK_HAS(read_file(folder.path() / "app/schemas/doc/twice.profile"), "bm25(b)");
   folder.write("onnx2expr.toml", project + "phaze = 'none'\n");
   CHECK_HAS(folder.run("onnx2expr build").err,
             "line 7: the key 'phaze' is not known\n  hint: did you mean 'phase'?");

@@ -7,7 +7,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 
-#include "importer/failure.h"
+#include "expr/base/failure.h"
 #include "importer/onnx/loader.h"
 #include "tests/support/check.h"
 

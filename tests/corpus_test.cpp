@@ -1,7 +1,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators_range.hpp>
 
-#include "importer/package.h"
+#include "importer/api/package.h"
 #include "tests/support/corpus.h"
 #include "tests/support/vespa.h"
 

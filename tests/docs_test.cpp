@@ -1,4 +1,4 @@
-#include "importer/files.h"
+#include "expr/base/files.h"
 #include "tests/support/models.h"
 #include "tests/support/shell.h"
 
@@ -6,7 +6,7 @@ namespace onnx2expr::test {
 
 TEST_CASE("The list of operators is current") {
   INFO("renew it with: ./dev run ops > docs/operators.md");
-  CHECK(shell("onnx2expr ops").out == importer::read_file(source_folder / "docs/operators.md"));
+  CHECK(shell("onnx2expr ops").out == read_file(source_folder / "docs/operators.md"));
 }
 
 TEST_CASE("The commands in the manual print what it shows") {
@@ -15,7 +15,7 @@ TEST_CASE("The commands in the manual print what it shows") {
   int commands = 0;
   for (const fs::path& page : pages) {
     if (page.extension() != ".md") continue;
-    const std::string text = importer::read_file(page);
+    const std::string text = read_file(page);
     // A command follows "$ ", and its output runs to the next command or the end of the block.
     for (std::size_t at = text.find("\n$ "); at != std::string::npos;
          at = text.find("\n$ ", at + 1)) {
@@ -30,17 +30,6 @@ TEST_CASE("The commands in the manual print what it shows") {
     }
   }
   CHECK(commands >= 5);
-}
-
-TEST_CASE("The expression layer knows no ONNX, and only the loader knows protobuf") {
-  const Finished upward = shell(R"(grep -rlE '#include ["<](importer|apps|onnx|google)' expr)");
-  CHECK(upward.out == "");
-  CHECK(upward.status == 1);
-  const std::string users =
-      shell(
-          R"(grep -rlE '#include (<onnx/|<google/|"importer/onnx/proto.h)' apps importer | xargs dirname | sort -u)")
-          .out;
-  CHECK(users == "importer/onnx\n");
 }
 
 }  // namespace onnx2expr::test

@@ -3,8 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "expr/error.h"
-#include "expr/eval/scanner.h"
+#include "expr/base/error.h"
+#include "expr/syntax/scanner.h"
 #include "tests/support/models.h"
 
 namespace onnx2expr::test {

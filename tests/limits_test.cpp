@@ -1,14 +1,14 @@
-#include "importer/files.h"
+#include "expr/base/files.h"
 #include "tests/support/models.h"
 
 namespace onnx2expr::test {
 
 TEST_CASE("A small model that asks for too much is refused with the limit") {
-  const std::vector<fs::path> files = importer::sorted_entries(testdata / "excessive");
+  const std::vector<fs::path> files = sorted_entries(testdata / "excessive");
   REQUIRE(!files.empty());
   for (const fs::path& file : files) {
     // Its first line is a comment with what the refusal must say.
-    const std::string text = importer::read_file(file);
+    const std::string text = read_file(file);
     const std::string message = refusal(file);
     CHECK_HAS(message, text.substr(2, text.find('\n') - 2));
     CHECK(message.starts_with("4: " + file.string()));

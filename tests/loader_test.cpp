@@ -1,6 +1,6 @@
 #include <onnx/onnx_pb.h>
 
-#include "importer/files.h"
+#include "expr/base/files.h"
 #include "importer/onnx/loader.h"
 #include "tests/support/corpus.h"
 #include "tests/support/models.h"
@@ -131,7 +131,7 @@ TEST_CASE("Every node in the way is named in one run, and dead nodes are not") {
 
 TEST_CASE("What is not a model is named for what it is") {
   using namespace std::string_literals;
-  const std::string real = importer::read_file(CorpusModel("mlp_relu_ts13").file);
+  const std::string real = read_file(CorpusModel("mlp_relu_ts13").file);
   for (const auto& [bytes, expected] : std::map<std::string, std::string>{
            {"", "empty"},
            {real.substr(0, real.size() / 2), "truncated"},

@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "expr/write/writers.h"
+#include "expr/emit/writers.h"
 #include "tests/support/models.h"
 #include "tests/support/shell.h"
 

@@ -1,7 +1,7 @@
-#include "importer/package.h"
+#include "importer/api/package.h"
 
-#include "expr/write/sha1.h"
-#include "importer/files.h"
+#include "expr/base/files.h"
+#include "expr/emit/sha1.h"
 #include "tests/support/corpus.h"
 #include "tests/support/models.h"
 #include "tests/support/shell.h"
@@ -120,9 +120,8 @@ TEST_CASE("Every path may have spaces and letters outside ASCII") {
                    "[[model]]\nfile = 'modèle 1.onnx'\npackage = '應用 ö'\nschema = 'doc'\nbind.x "
                    "= '@x y.txt'\ndata = 'rader å.csv'\n");
   CHECK(work.run("LC_ALL=C onnx2expr build --verify 'mina värden/projekt é.toml'").status == 0);
-  CHECK_HAS(
-      importer::read_file(work.files.path() / "mina värden/應用 ö/schemas/doc/mod_le_1.profile"),
-      "query(b)");
+  CHECK_HAS(read_file(work.files.path() / "mina värden/應用 ö/schemas/doc/mod_le_1.profile"),
+            "query(b)");
 }
 
 TEST_CASE("A profile that someone else wrote is replaced only by force") {
@@ -172,8 +171,7 @@ TEST_CASE("Types come from the schema, and a bound function's profile is inherit
   CHECK(
       work.run(work.command(1) + "--bind x=doubled --type 'doubled=tensor<float>(x[40])'").status ==
       0);
-  CHECK_HAS(importer::read_file(work.app.path() / "schemas/doc/m.profile"),
-            "rank-profile m inherits base {");
+  CHECK_HAS(read_file(work.app.path() / "schemas/doc/m.profile"), "rank-profile m inherits base {");
   CHECK(ask_vespa({work.app.path(), "m"}).error == "");
 }
 

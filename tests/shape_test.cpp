@@ -1,4 +1,4 @@
-#include "importer/failure.h"
+#include "expr/base/failure.h"
 #include "tests/support/models.h"
 
 namespace onnx2expr::test {

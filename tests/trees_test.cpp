@@ -3,8 +3,8 @@
 
 #include <catch2/generators/catch_generators.hpp>
 
-#include "expr/eval/parsed_program.h"
-#include "importer/package.h"
+#include "expr/syntax/parsed_program.h"
+#include "importer/api/package.h"
 #include "tests/support/corpus.h"
 #include "tests/support/models.h"
 #include "tests/support/vespa.h"

@@ -8,7 +8,7 @@
 #include "apps/cli/commands.h"
 #include "apps/cli/json_text.h"
 #include "apps/cli/project.h"
-#include "expr/emit/limits.h"
+#include "expr/syntax/limits.h"
 
 namespace onnx2expr::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "importer/diagnostic.h"
+#include "expr/base/diagnostic.h"
 
 namespace onnx2expr::cli {
 

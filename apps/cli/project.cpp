@@ -8,8 +8,8 @@
 #include <fmt/ranges.h>
 #include <toml++/toml.h>
 
-#include "expr/emit/names.h"
-#include "expr/text.h"
+#include "expr/base/text.h"
+#include "expr/syntax/names.h"
 
 namespace onnx2expr::cli {
 namespace {

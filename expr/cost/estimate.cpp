@@ -5,7 +5,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "expr/eval/parsed_program.h"
+#include "expr/syntax/parsed_program.h"
 
 namespace onnx2expr::expr {
 namespace {

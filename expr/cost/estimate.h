@@ -5,7 +5,7 @@
 
 #include "expr/cost/steps.h"
 #include "expr/ir/sides.h"
-#include "expr/program.h"
+#include "expr/syntax/program.h"
 
 namespace onnx2expr::expr {
 

@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "expr/cost/steps.h"
-#include "expr/emit/limits.h"
 #include "expr/ir/sides.h"
+#include "expr/syntax/limits.h"
 
 namespace onnx2expr::expr {
 namespace {

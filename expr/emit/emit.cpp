@@ -4,8 +4,8 @@
 #include <set>
 
 #include "expr/emit/cut.h"
-#include "expr/emit/names.h"
-#include "expr/emit/printer.h"
+#include "expr/syntax/names.h"
+#include "expr/syntax/printer.h"
 
 namespace onnx2expr::expr {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "expr/ir/graph.h"
-#include "expr/program.h"
+#include "expr/syntax/program.h"
 
 namespace onnx2expr::expr {
 

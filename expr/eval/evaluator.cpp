@@ -1,9 +1,9 @@
 #include "expr/eval/evaluator.h"
 
-#include "expr/error.h"
+#include "expr/base/error.h"
 #include "expr/eval/interpreter.h"
-#include "expr/eval/parser.h"
-#include "expr/eval/portability.h"
+#include "expr/syntax/parser.h"
+#include "expr/syntax/portability.h"
 
 namespace onnx2expr::expr {
 

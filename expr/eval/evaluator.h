@@ -6,9 +6,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "expr/eval/parsed_program.h"
 #include "expr/eval/tensor.h"
-#include "expr/program.h"
+#include "expr/syntax/parsed_program.h"
+#include "expr/syntax/program.h"
 
 namespace onnx2expr::expr {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "expr/error.h"
+#include "expr/base/error.h"
 #include "expr/eval/kernels.h"
 
 namespace onnx2expr::expr {

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "expr/write/cell_text.h"
+#include "expr/syntax/cell_text.h"
 
 namespace onnx2expr::expr {
 

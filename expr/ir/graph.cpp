@@ -6,7 +6,7 @@
 #include <functional>
 #include <utility>
 
-#include "expr/error.h"
+#include "expr/base/error.h"
 
 namespace onnx2expr::expr {
 namespace {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "expr/error.h"
+#include "expr/base/error.h"
 
 namespace onnx2expr::expr {
 namespace {

@@ -1,8 +1,8 @@
 #include <array>
 
-#include "expr/ir/forms.h"
 #include "expr/optimize/passes.h"
 #include "expr/optimize/rewrite.h"
+#include "expr/syntax/forms.h"
 
 namespace onnx2expr::expr {
 namespace {

@@ -1,7 +1,7 @@
 #include "expr/optimize/dense_layer.h"
 
 #include "expr/cost/steps.h"
-#include "expr/ir/forms.h"
+#include "expr/syntax/forms.h"
 
 namespace onnx2expr::expr {
 namespace {

@@ -3,10 +3,10 @@
 
 #include "expr/cost/steps.h"
 #include "expr/eval/interpreter.h"
-#include "expr/ir/forms.h"
 #include "expr/optimize/dense_layer.h"
 #include "expr/optimize/passes.h"
 #include "expr/optimize/rewrite.h"
+#include "expr/syntax/forms.h"
 
 namespace onnx2expr::expr {
 namespace {

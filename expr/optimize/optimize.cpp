@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "expr/emit/limits.h"
 #include "expr/optimize/passes.h"
 #include "expr/optimize/rewrite.h"
+#include "expr/syntax/limits.h"
 
 namespace onnx2expr::expr {
 namespace {

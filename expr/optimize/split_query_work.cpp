@@ -3,11 +3,11 @@
 #include <set>
 
 #include "expr/cost/steps.h"
-#include "expr/ir/forms.h"
 #include "expr/ir/sides.h"
 #include "expr/optimize/dense_layer.h"
 #include "expr/optimize/passes.h"
 #include "expr/optimize/rewrite.h"
+#include "expr/syntax/forms.h"
 
 namespace onnx2expr::expr {
 namespace {

@@ -1,7 +1,7 @@
 #include "expr/cost/steps.h"
-#include "expr/ir/forms.h"
 #include "expr/optimize/passes.h"
 #include "expr/optimize/rewrite.h"
+#include "expr/syntax/forms.h"
 
 namespace onnx2expr::expr {
 namespace {

@@ -1,9 +1,9 @@
 #include "importer/builder/arithmetic.h"
 
-#include "importer/builder/number_formats.h"
+#include "expr/base/failure.h"
 #include "importer/builder/placement.h"
 #include "importer/builder/views.h"
-#include "importer/failure.h"
+#include "importer/data/number_formats.h"
 
 namespace onnx2expr::importer {
 namespace {

@@ -4,9 +4,9 @@
 #include <limits>
 #include <numbers>
 
+#include "expr/base/failure.h"
 #include "importer/builder/cellwise.h"
-#include "importer/builder/number_formats.h"
-#include "importer/failure.h"
+#include "importer/data/number_formats.h"
 
 namespace onnx2expr::importer {
 namespace {

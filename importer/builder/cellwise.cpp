@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "expr/ir/forms.h"
+#include "expr/syntax/forms.h"
 #include "importer/builder/indexing.h"
-#include "importer/builder/number_formats.h"
 #include "importer/builder/placement.h"
 #include "importer/builder/views.h"
+#include "importer/data/number_formats.h"
 
 namespace onnx2expr::importer {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "expr/ir/forms.h"
+#include "expr/base/failure.h"
+#include "expr/syntax/forms.h"
 #include "importer/builder/arithmetic.h"
 #include "importer/builder/placement.h"
 #include "importer/builder/views.h"
-#include "importer/failure.h"
 
 namespace onnx2expr::importer {
 namespace {

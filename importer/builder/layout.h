@@ -5,8 +5,8 @@
 #include <optional>
 #include <span>
 
-#include "importer/builder/budget.h"
-#include "importer/builder/shape.h"
+#include "importer/data/budget.h"
+#include "importer/data/shape.h"
 
 namespace onnx2expr::importer {
 

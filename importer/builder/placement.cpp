@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "expr/ir/forms.h"
+#include "expr/base/failure.h"
+#include "expr/syntax/forms.h"
 #include "importer/builder/view_formula.h"
-#include "importer/failure.h"
 
 namespace onnx2expr::importer {
 namespace {

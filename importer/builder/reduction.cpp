@@ -2,13 +2,13 @@
 
 #include <cmath>
 
-#include "expr/ir/forms.h"
+#include "expr/base/failure.h"
+#include "expr/syntax/forms.h"
 #include "importer/builder/arithmetic.h"
 #include "importer/builder/cast.h"
 #include "importer/builder/indexing.h"
 #include "importer/builder/placement.h"
 #include "importer/builder/views.h"
-#include "importer/failure.h"
 
 namespace onnx2expr::importer {
 namespace {

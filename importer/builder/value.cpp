@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
-#include "importer/failure.h"
+#include "expr/base/failure.h"
 
 namespace onnx2expr::importer {
 namespace {
 
-constexpr std::size_t max_rank = 64;
 // What these take, in the time and memory of lowering one ordinary node.
 constexpr double cost_of_ir_node = 1.0 / 3;
 constexpr double cost_of_axis = 1.0 / 32;
@@ -83,18 +82,6 @@ Value Value::with_vocabulary(std::shared_ptr<const Strings> vocabulary) const {
 }
 
 Value Value::like(const Scalar& number) const { return builder_->scalar(number, dtype_); }
-
-void check_size(const Shape& shape, const Limits& limits) {
-  if (shape.size() > max_rank) {
-    throw invalid("a tensor of rank {} is past the limit of {}", shape.size(), max_rank);
-  }
-  const bool too_long =
-      std::ranges::any_of(shape, [&](std::int64_t size) { return size > limits.tensor_cells; });
-  if (cell_count(shape) > limits.tensor_cells || too_long) {
-    throw past_limit("tensor-cells", "a tensor of shape {} is past the limit of {} cells",
-                     to_string(shape), limits.tensor_cells);
-  }
-}
 
 Builder::Builder(const Limits& limits) : limits_(limits), budget_(limits) {
   graph_.observe([this] { budget_.spend_nodes(cost_of_ir_node); });

@@ -4,11 +4,11 @@
 #include <set>
 #include <span>
 
+#include "expr/base/limits.h"
 #include "expr/ir/graph.h"
-#include "importer/builder/array.h"
-#include "importer/builder/budget.h"
 #include "importer/builder/layout.h"
-#include "importer/limits.h"
+#include "importer/data/array.h"
+#include "importer/data/budget.h"
 
 namespace onnx2expr::importer {
 
@@ -77,9 +77,6 @@ class Value {
 };
 
 using Values = std::vector<Value>;
-
-/// Throws Failure for a shape that is invalid or past the limit.
-void check_size(const Shape& shape, const Limits& limits);
 
 /// Owns the IR of one conversion, makes constants, and holds both to the limits.
 class Builder {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "importer/builder/scalar.h"
+#include "importer/data/scalar.h"
 
 namespace onnx2expr::importer {
 namespace {

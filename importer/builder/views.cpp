@@ -1,7 +1,7 @@
 #include "importer/builder/views.h"
 
+#include "expr/base/failure.h"
 #include "importer/builder/placement.h"
-#include "importer/failure.h"
 
 namespace onnx2expr::importer {
 namespace {

@@ -5,8 +5,8 @@
 #include <set>
 #include <vector>
 
+#include "expr/base/failure.h"
 #include "expr/emit/emit.h"
-#include "importer/failure.h"
 #include "importer/graph/caveats.h"
 #include "importer/graph/registry.h"
 #include "importer/onnx/model.h"

@@ -1,6 +1,6 @@
 #include "importer/graph/item.h"
 
-#include "importer/failure.h"
+#include "expr/base/failure.h"
 
 namespace onnx2expr::importer {
 

@@ -4,7 +4,7 @@
 #include <variant>
 #include <vector>
 
-#include "expr/program.h"
+#include "expr/syntax/program.h"
 #include "importer/builder/value.h"
 
 namespace onnx2expr::importer {

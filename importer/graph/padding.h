@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "importer/failure.h"
+#include "expr/base/failure.h"
 #include "importer/graph/item.h"
 
 /// Tensors whose size depends on the data, held in tensors of a fixed size.

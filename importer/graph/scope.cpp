@@ -3,7 +3,7 @@
 #include <ranges>
 #include <unordered_set>
 
-#include "expr/error.h"
+#include "expr/base/error.h"
 #include "importer/graph/dispatch.h"
 #include "importer/graph/node.h"
 

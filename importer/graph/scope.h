@@ -6,7 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "importer/failure.h"
+#include "expr/base/failure.h"
 #include "importer/graph/context.h"
 
 namespace onnx2expr::importer {

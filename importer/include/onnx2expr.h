@@ -3,13 +3,13 @@
 /// The whole public API. See docs/library.md.
 
 // IWYU pragma: begin_exports
-#include "expr/error.h"
-#include "expr/write/writers.h"
-#include "importer/convert.h"
-#include "importer/evaluate.h"
-#include "importer/inspect.h"
-#include "importer/package.h"
-#include "importer/verify.h"
+#include "expr/base/error.h"
+#include "expr/emit/writers.h"
+#include "importer/api/convert.h"
+#include "importer/api/evaluate.h"
+#include "importer/api/inspect.h"
+#include "importer/api/package.h"
+#include "importer/api/verify.h"
 // IWYU pragma: end_exports
 
 namespace onnx2expr {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "expr/ir/forms.h"
+#include "expr/syntax/forms.h"
 #include "importer/builder/builder.h"
 #include "importer/builder/placement.h"
 

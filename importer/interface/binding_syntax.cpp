@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "expr/emit/names.h"
-#include "expr/error.h"
-#include "expr/eval/scanner.h"
-#include "expr/text.h"
-#include "importer/failure.h"
-#include "importer/files.h"
+#include "expr/base/error.h"
+#include "expr/base/failure.h"
+#include "expr/base/files.h"
+#include "expr/base/text.h"
+#include "expr/syntax/names.h"
+#include "expr/syntax/scanner.h"
 
 namespace onnx2expr::importer {
 namespace {

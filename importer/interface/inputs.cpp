@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <set>
 
-#include "expr/emit/names.h"
-#include "expr/error.h"
-#include "expr/eval/scanner.h"
-#include "expr/write/model_calls.h"
+#include "expr/base/error.h"
+#include "expr/base/failure.h"
+#include "expr/emit/model_calls.h"
+#include "expr/syntax/names.h"
+#include "expr/syntax/scanner.h"
 #include "importer/builder/builder.h"
 #include "importer/builder/placement.h"
-#include "importer/failure.h"
 
 namespace onnx2expr::importer {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "importer/builder/number_formats.h"
-#include "importer/failure.h"
+#include "expr/base/failure.h"
+#include "importer/data/number_formats.h"
 
 namespace onnx2expr::importer {
 namespace {

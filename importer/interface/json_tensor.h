@@ -4,7 +4,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "importer/builder/array.h"
+#include "importer/data/array.h"
 
 /// Tensors as a JSON number, string or nested array. Both functions throw Failure.
 namespace onnx2expr::importer {

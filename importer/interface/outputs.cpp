@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "expr/base/failure.h"
 #include "expr/emit/cut.h"
 #include "expr/ir/sides.h"
 #include "importer/builder/builder.h"
 #include "importer/builder/placement.h"
-#include "importer/failure.h"
 #include "importer/graph/dispatch.h"
 #include "importer/graph/node.h"
 #include "importer/graph/padding.h"

@@ -2,7 +2,7 @@
 
 #include "expr/emit/emit.h"
 #include "importer/graph/scope.h"
-#include "importer/options.h"
+#include "importer/interface/options.h"
 
 namespace onnx2expr::importer {
 

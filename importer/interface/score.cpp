@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "expr/text.h"
+#include "expr/base/text.h"
 
 namespace onnx2expr::importer {
 namespace {

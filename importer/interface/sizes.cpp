@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "importer/failure.h"
+#include "expr/base/failure.h"
 #include "importer/interface/json_tensor.h"
 #include "importer/onnx/loader.h"
 

@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "importer/interface/options.h"
 #include "importer/onnx/model.h"
-#include "importer/options.h"
 
 namespace onnx2expr::importer {
 

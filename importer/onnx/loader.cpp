@@ -6,7 +6,7 @@
 
 #include <onnx/defs/parser.h>
 
-#include "importer/files.h"
+#include "expr/base/files.h"
 #include "importer/onnx/plain_locale.h"
 #include "importer/onnx/proto.h"
 #include "importer/onnx/raw_data.h"

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "importer/limits.h"
+#include "expr/base/limits.h"
 #include "importer/onnx/model.h"
 
 /// Each function throws Failure, with a message that does not name the file.

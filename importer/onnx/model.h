@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "importer/builder/array.h"
+#include "importer/data/array.h"
 
 /// An ONNX model as plain data, so that nothing outside this folder needs protobuf.
 namespace onnx2expr::importer::model {

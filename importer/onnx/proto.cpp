@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "importer/failure.h"
+#include "expr/base/failure.h"
 
 namespace onnx2expr::importer {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <onnx/onnx_pb.h>
 
-#include "importer/limits.h"
+#include "expr/base/limits.h"
 #include "importer/onnx/model.h"
 
 /// From protobuf's messages to the plain model. Large parts are moved out of the messages.

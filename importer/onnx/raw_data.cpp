@@ -6,7 +6,7 @@
 #include <cstring>
 #include <ranges>
 
-#include "importer/failure.h"
+#include "expr/base/failure.h"
 
 namespace onnx2expr::importer {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "importer/builder/array.h"
+#include "importer/data/array.h"
 
 /// The bit patterns of ONNX's numbers. Types of under a byte are packed, the first cell lowest.
 namespace onnx2expr::importer {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "importer/failure.h"
+#include "expr/base/failure.h"
 
 namespace onnx2expr::importer {
 

@@ -3,8 +3,8 @@
 #include <cstring>
 #include <fstream>
 
-#include "importer/builder/value.h"
-#include "importer/failure.h"
+#include "expr/base/failure.h"
+#include "importer/data/budget.h"
 #include "importer/onnx/proto.h"
 #include "importer/onnx/raw_data.h"
 

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "importer/builder/number_formats.h"
+#include "importer/data/number_formats.h"
 #include "importer/ops/operators.h"
 
 namespace onnx2expr::importer {

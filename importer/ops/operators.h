@@ -1,7 +1,7 @@
 #pragma once
 
+#include "expr/base/failure.h"
 #include "importer/builder/builder.h"
-#include "importer/failure.h"
 #include "importer/graph/node.h"
 #include "importer/graph/registry.h"
 

@@ -1,6 +1,6 @@
 #include "importer/trees/ensemble.h"
 
-#include "importer/failure.h"
+#include "expr/base/failure.h"
 
 namespace onnx2expr::importer {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "importer/builder/budget.h"
+#include "importer/data/budget.h"
 
 namespace onnx2expr::importer {
 

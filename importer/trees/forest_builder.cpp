@@ -4,10 +4,10 @@
 #include <cmath>
 #include <limits>
 
-#include "expr/emit/limits.h"
+#include "expr/base/failure.h"
+#include "expr/syntax/limits.h"
 #include "importer/builder/placement.h"
 #include "importer/builder/views.h"
-#include "importer/failure.h"
 
 namespace onnx2expr::importer {
 namespace {

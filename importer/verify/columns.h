@@ -1,7 +1,7 @@
 #pragma once
 
+#include "importer/interface/options.h"
 #include "importer/onnx/model.h"
-#include "importer/options.h"
 #include "importer/verify/rows.h"
 
 namespace onnx2expr::importer {

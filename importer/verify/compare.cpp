@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "expr/base/failure.h"
 #include "importer/builder/layout.h"
-#include "importer/failure.h"
 #include "importer/verify/features.h"
 
 namespace onnx2expr::importer {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "expr/eval/evaluator.h"
-#include "importer/builder/array.h"
+#include "importer/data/array.h"
 
 namespace onnx2expr::importer {
 

@@ -4,9 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "expr/text.h"
-#include "importer/failure.h"
-#include "importer/files.h"
+#include "expr/base/failure.h"
+#include "expr/base/files.h"
+#include "expr/base/text.h"
 #include "importer/interface/json_tensor.h"
 #include "importer/verify/rows.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "expr/base/failure.h"
 #include "importer/builder/placement.h"
-#include "importer/failure.h"
 #include "importer/interface/binding_syntax.h"
 
 namespace onnx2expr::importer {

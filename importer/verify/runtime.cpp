@@ -8,7 +8,7 @@
 #define ORT_API_MANUAL_INIT
 #include <onnxruntime_cxx_api.h>
 
-#include "importer/failure.h"
+#include "expr/base/failure.h"
 #include "importer/onnx/raw_data.h"
 
 namespace onnx2expr::importer {

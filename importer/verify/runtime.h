@@ -4,8 +4,8 @@
 #include <map>
 #include <memory>
 
-#include "expr/program.h"
-#include "importer/builder/array.h"
+#include "expr/syntax/program.h"
+#include "importer/data/array.h"
 
 namespace onnx2expr::importer {
 

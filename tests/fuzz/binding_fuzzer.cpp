@@ -2,8 +2,8 @@
 // inputs x, ids and word, the type of attribute(a), the score, and the value of the input k. The
 // rest is a schema, and the whole is also read as a list of features.
 
-#include "importer/failure.h"
-#include "importer/files.h"
+#include "expr/base/failure.h"
+#include "expr/base/files.h"
 #include "importer/interface/binding_syntax.h"
 #include "tests/fuzz/exercise.h"
 
@@ -19,18 +19,18 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   std::string_view text = fuzz::as_text(data, size);
   try {
     importer::parse_feature_lines(text);
-  } catch (const importer::Failure&) {  // NOLINT(bugprone-empty-catch)
+  } catch (const Failure&) {  // NOLINT(bugprone-empty-catch)
   }
 
   Options options = fuzz::frugal_options();
   const auto read = [&](std::map<std::string, std::string>& pairs, const char* key) {
-    const std::string_view line = importer::take_line(text);
+    const std::string_view line = take_line(text);
     const bool may_name_a_file = line.find('@') != std::string_view::npos || line.ends_with(".pb");
     if (!line.empty() && !may_name_a_file) pairs[key] = line;
   };
   for (const char* input : {"x", "ids", "word"}) read(options.bindings, input);
   read(options.types, "attribute(a)");
-  options.score = importer::take_line(text);
+  options.score = take_line(text);
   read(options.constants, "k");
   if (!text.empty()) options.schema.emplace().scan(text);
   options.cut_rows = size % 2 == 0;

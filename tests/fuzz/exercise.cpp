@@ -2,8 +2,8 @@
 
 #include <sstream>
 
+#include "expr/emit/writers.h"
 #include "expr/eval/evaluator.h"
-#include "expr/write/writers.h"
 
 namespace onnx2expr::fuzz {
 

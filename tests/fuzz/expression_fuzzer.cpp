@@ -1,11 +1,11 @@
 // The parser and the evaluator. An input is an expression, which may read the values below.
 
-#include "expr/error.h"
+#include "expr/base/error.h"
+#include "expr/emit/wrap.h"
 #include "expr/eval/evaluator.h"
-#include "expr/eval/parser.h"
-#include "expr/eval/portability.h"
-#include "expr/eval/scanner.h"
-#include "expr/write/wrap.h"
+#include "expr/syntax/parser.h"
+#include "expr/syntax/portability.h"
+#include "expr/syntax/scanner.h"
 #include "tests/fuzz/exercise.h"
 
 using namespace onnx2expr;

@@ -1,6 +1,6 @@
 // The loader and the importer. An input is a model, in either of ONNX's formats.
 
-#include "importer/inspect.h"
+#include "importer/api/inspect.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/mutate.h"
 

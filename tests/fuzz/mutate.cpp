@@ -4,7 +4,7 @@
 #include <memory>
 #include <random>
 
-#include "importer/convert.h"
+#include "importer/api/convert.h"
 
 namespace onnx2expr::fuzz {
 namespace {

@@ -1,6 +1,6 @@
 // The readers of the user's rows. An input is read both as CSV and as JSON Lines.
 
-#include "importer/failure.h"
+#include "expr/base/failure.h"
 #include "importer/verify/rows.h"
 #include "tests/fuzz/exercise.h"
 
@@ -22,7 +22,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         if (row.inputs.size() != columns.inputs.size())
           throw std::logic_error(row.origin + " lacks an input");
       }
-    } catch (const importer::Failure&) {
+    } catch (const Failure&) {
       continue;
     }
   }

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <set>
 
-#include "importer/failure.h"
+#include "expr/base/failure.h"
 #include "importer/onnx/loader.h"
 
 namespace onnx2expr::test::random {
@@ -179,7 +179,7 @@ bool Draft::add_nodes(const std::string& nodes, const Knowns& inputs, Effect eff
   INFO(written);  // For when ONNX Runtime crashes.
   try {
     values = importer::Runtime(alone).run(values);
-  } catch (const importer::Failure&) {
+  } catch (const Failure&) {
     return false;
   }
   Knowns results;

@@ -5,10 +5,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "expr/error.h"
-#include "expr/write/writers.h"
+#include "expr/base/error.h"
+#include "expr/emit/writers.h"
+#include "importer/api/package.h"
 #include "importer/onnx/loader.h"
-#include "importer/package.h"
 #include "importer/verify/features.h"
 #include "tests/support/vespa.h"
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "importer/convert.h"
+#include "importer/api/convert.h"
 #include "importer/verify/compare.h"
 #include "importer/verify/rows.h"
 #include "tests/support/process.h"

@@ -3,8 +3,8 @@
 #include <random>
 #include <sstream>
 
-#include "expr/write/writers.h"
-#include "importer/files.h"
+#include "expr/base/files.h"
+#include "expr/emit/writers.h"
 #include "importer/onnx/loader.h"
 #include "importer/verify/features.h"
 
@@ -61,8 +61,8 @@ std::string against(const Source& source, const Arrays& inputs, const Arrays& ex
 
 std::vector<Row> runtime_rows(const Source& source, const expr::Program& program,
                               const std::vector<Arrays>& inputs) {
-  const importer::Runtime runtime(importer::serialize_with_outputs(
-      source.bytes ? *source.bytes : importer::read_file(source.file), {}));
+  const importer::Runtime runtime(
+      importer::serialize_with_outputs(source.bytes ? *source.bytes : read_file(source.file), {}));
   std::vector<Row> rows;
   for (Arrays row : inputs) {
     importer::to_features(program, row);

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "importer/files.h"
+#include "expr/base/files.h"
 
 namespace onnx2expr::test {
 
@@ -19,8 +19,8 @@ Finished shell(const std::string& command, const fs::path& folder) {
       fmt::format("bash '{0}/script' >'{0}/out' 2>'{0}/err' </dev/null", scratch.path().string());
   const int status =
       std::system(line.c_str());  // NOLINT(concurrency-mt-unsafe,bugprone-command-processor)
-  return {WEXITSTATUS(status), importer::read_file(scratch.path() / "out"),
-          importer::read_file(scratch.path() / "err")};
+  return {WEXITSTATUS(status), read_file(scratch.path() / "out"),
+          read_file(scratch.path() / "err")};
 }
 
 }  // namespace onnx2expr::test

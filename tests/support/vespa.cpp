@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "expr/eval/scanner.h"
-#include "expr/write/writers.h"
+#include "expr/emit/writers.h"
+#include "expr/syntax/scanner.h"
 
 namespace onnx2expr::test {
 namespace {

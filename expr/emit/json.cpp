@@ -1,0 +1,90 @@
+#include <array>
+
+#include <nlohmann/json.hpp>
+
+#include "expr/emit/writers.h"
+#include "expr/syntax/cell_text.h"
+
+namespace onnx2expr::expr {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int format_version = 1;
+
+std::string dump(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+void write_item(std::ostream& out, const Input& input) {
+  out << dump({{"name", input.name},
+               {"dtype", input.dtype},
+               {"source", input.source},
+               {"type", input.type.to_string()}});
+}
+
+void write_item(std::ostream& out, const Feature& feature) {
+  out << dump(
+      {{"name", feature.name}, {"type", feature.is_string ? "string" : feature.type.to_string()}});
+}
+
+// Weights are streamed, because a JSON document of them would be many times their size.
+void write_item(std::ostream& out, const Constant& constant) {
+  out << R"({"name":)" << dump(constant.name) << R"(,"type":)" << dump(constant.type.to_string())
+      << R"(,"values":)";
+  const std::array sizes = {constant.type.size()};
+  write_cells(out, constant.cells, sizes, NumberSyntax::json, " ");
+  out << '}';
+}
+
+void write_item(std::ostream& out, const Function& function) {
+  out << dump({{"name", function.name},
+               {"type", function.type.to_string()},
+               {"expression", function.expression}});
+}
+
+void write_item(std::ostream& out, const Output& output) {
+  Json json = {{"name", output.name},
+               {"dtype", output.dtype},
+               {"function", output.function},
+               {"type", output.type.to_string()}};
+  for (const Label& label : output.labels) {
+    json["labels"].push_back(std::visit([](const auto& value) { return Json(value); }, label));
+  }
+  if (!output.length_function.empty()) json["length_function"] = output.length_function;
+  out << dump(json);
+}
+
+template <typename Item>
+void write_array(std::ostream& out, std::string_view name, const std::vector<Item>& items) {
+  out << ",\n \"" << name << "\": [";
+  std::string_view separator = "\n  ";
+  for (const Item& item : items) {
+    out << std::exchange(separator, ",\n  ");
+    write_item(out, item);
+  }
+  out << ']';
+}
+
+}  // namespace
+
+void write_json(std::ostream& out, const Program& program) {
+  out << R"({"format_version": )" << format_version << R"(, "name": )" << dump(program.name);
+  write_array(out, "inputs", program.inputs);
+  write_array(out, "features", program.features);
+  write_array(out, "constants", program.constants);
+  write_array(out, "functions", program.functions);
+  write_array(out, "outputs", program.outputs);
+  Json ranking = {{"phase", to_string(program.phase)}};
+  if (!program.score_function.empty()) ranking["score_function"] = program.score_function;
+  if (program.rerank_count) ranking["rerank_count"] = *program.rerank_count;
+  if (!program.inherits.empty()) ranking["inherits"] = program.inherits;
+  if (!program.match_features.empty()) ranking["match_features"] = program.match_features;
+  if (program.use_fast_forest) ranking["rank_properties"][fast_forest_property] = "true";
+  if (program.is_backend_only) ranking["backend_only"] = true;
+  for (const auto& member : ranking.items())
+    out << ",\n " << dump(member.key()) << ": " << dump(member.value());
+  out << "}\n";
+}
+
+}  // namespace onnx2expr::expr

@@ -1,0 +1,121 @@
+#include "expr/emit/package_files.h"
+
+#include <algorithm>
+#include <bit>
+
+#include <fmt/format.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "expr/emit/writers.h"
+#include "expr/syntax/cell_text.h"
+
+namespace onnx2expr::expr {
+namespace {
+
+constexpr std::size_t max_inline_cells = 64;
+constexpr std::size_t hash_digits = 16;
+
+static_assert(std::endian::native == std::endian::little);
+std::uint32_t big_endian(std::uint32_t word) { return __builtin_bswap32(word); }
+std::uint64_t big_endian(std::uint64_t word) { return __builtin_bswap64(word); }
+
+void append_count(std::string& bytes, std::size_t count) {
+  constexpr std::uint32_t is_long = 0x80000000U;
+  if (count < 0x80) return bytes.push_back(static_cast<char>(count));
+  const std::uint32_t word = big_endian(static_cast<std::uint32_t>(count) | is_long);
+  bytes.append(reinterpret_cast<const char*>(&word), sizeof(word));
+}
+
+/// Vespa's typed binary format, for a dense tensor.
+void write_binary(std::ostream& out, const Constant& constant) {
+  constexpr std::size_t cells_per_block = 1U << 16U;
+  std::string bytes = constant.cells.holds_floats() ? "\x06\x01" : "\x02";
+  append_count(bytes, constant.type.dimensions().size());
+  for (const Dimension& dimension : constant.type.dimensions()) {
+    append_count(bytes, dimension.name.size());
+    bytes += dimension.name;
+    append_count(bytes, static_cast<std::size_t>(dimension.size));
+  }
+  out << bytes;
+  constant.cells.visit([&]<typename Cell>(std::span<const Cell> cells) {
+    using Word = std::conditional_t<sizeof(Cell) == 4, std::uint32_t, std::uint64_t>;
+    std::vector<Word> block;
+    for (; !cells.empty(); cells = cells.subspan(block.size())) {
+      block.resize(std::min(cells.size(), cells_per_block));
+      for (std::size_t i = 0; i < block.size(); ++i)
+        block[i] = big_endian(std::bit_cast<Word>(cells[i]));
+      out.write(reinterpret_cast<const char*>(block.data()),
+                std::ssize(std::as_bytes(std::span(block))));
+    }
+  });
+}
+
+std::uint64_t content_hash(const Constant& constant) {
+  const std::string type = constant.type.to_string();
+  const std::span<const std::byte> bytes = constant.cells.bytes();
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), XXH3_64bits(type.data(), type.size()));
+}
+
+/// Adds a file in `folder` for each large constant, and says how the main file refers to it.
+ConstantFiles add_constants(const Program& program, const std::string& folder,
+                            std::string_view seen_as, ConstantFormat format,
+                            std::vector<PackageFile>& files) {
+  ConstantFiles references;
+  for (const Constant& constant : program.constants) {
+    if (constant.cells.size() <= max_inline_cells) continue;
+    const std::string_view own_name = std::string_view(constant.name).substr(program.name.size());
+    const std::string name = fmt::format(
+        "{}-{}-{:016x}.{}", program.name, own_name.substr(own_name.starts_with('_') ? 1 : 0),
+        content_hash(constant), format == ConstantFormat::json ? "json" : "tbf");
+    references[constant.name] = std::string(seen_as) + name;
+    files.push_back({folder + name, [&constant, format](std::ostream& out) {
+                       write_constant(out, constant, format);
+                     }});
+  }
+  return references;
+}
+
+}  // namespace
+
+void write_constant(std::ostream& out, const Constant& constant, ConstantFormat format) {
+  if (format == ConstantFormat::binary) return write_binary(out, constant);
+  // The backend reads any other nesting as zeros.
+  out << R"({"type": ")" << constant.type.to_string() << R"(", "values": )";
+  write_cells(out, constant.cells, constant.type.sizes(), NumberSyntax::json, "\n");
+  out << "}\n";
+}
+
+std::vector<PackageFile> profile_files(const Program& program, const std::string& schema,
+                                       ConstantFormat format) {
+  // Vespa allows only JSON under constants/.
+  const std::string folder = format == ConstantFormat::json ? "constants/" : "weights/";
+  std::vector<PackageFile> files;
+  const ConstantFiles references = add_constants(program, folder, folder, format, files);
+  files.push_back(
+      {fmt::format("schemas/{}/{}.profile", schema, program.name),
+       [&program, references](std::ostream& out) { write_profile(out, program, references); }});
+  return files;
+}
+
+std::vector<PackageFile> model_files(const Program& program) {
+  // Vespa takes a JSON file directly under models/ for a tree model.
+  const std::string folder = program.name + "_constants/";
+  std::vector<PackageFile> files;
+  const ConstantFiles references =
+      add_constants(program, "models/" + folder, folder, ConstantFormat::json, files);
+  files.push_back(
+      {fmt::format("models/{}.model", program.name),
+       [&program, references](std::ostream& out) { write_model(out, program, references); }});
+  return files;
+}
+
+bool is_constant_file(std::string_view file_name, std::string_view name) {
+  const std::size_t dash = file_name.rfind('-');
+  if (!file_name.starts_with(std::string(name) + '-') || dash == name.size()) return false;
+  const std::string_view tail = file_name.substr(dash + 1);
+  return tail.find_first_not_of("0123456789abcdef") == hash_digits &&
+         (tail.substr(hash_digits) == ".json" || tail.substr(hash_digits) == ".tbf");
+}
+
+}  // namespace onnx2expr::expr

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "expr/syntax/program.h"
+
+namespace onnx2expr::expr {
+
+enum class ConstantFormat : std::uint8_t { json, binary };
+
+/// A file of an application package, which is produced when it is asked for.
+struct PackageFile {
+  std::string path;  ///< From the package's root, with forward slashes.
+  std::function<void(std::ostream&)> write;
+};
+
+/// The files of a rank profile: its large constants first, and the profile last.
+///
+/// The name of a constant's file has a hash of its content. So no file that the old profile reads
+/// ever changes, and replacing the profile switches to the new model in one step.
+/// `program` must outlive the result.
+std::vector<PackageFile> profile_files(const Program& program, const std::string& schema,
+                                       ConstantFormat format);
+
+/// The same for a stateless model.
+std::vector<PackageFile> model_files(const Program& program);
+
+/// Whether a file of this name holds a constant of the profile, or of the stateless model, `name`.
+bool is_constant_file(std::string_view file_name, std::string_view name);
+
+/// The comment by which a profile or a model is known to be ours to replace.
+inline constexpr std::string_view authorship = "# Written by onnx2expr.";
+
+void write_constant(std::ostream& out, const Constant& constant, ConstantFormat format);
+
+}  // namespace onnx2expr::expr

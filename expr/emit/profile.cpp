@@ -1,0 +1,105 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "expr/emit/model_calls.h"
+#include "expr/emit/package_files.h"
+#include "expr/emit/wrap.h"
+#include "expr/emit/writers.h"
+#include "expr/syntax/cell_text.h"
+
+namespace onnx2expr::expr {
+namespace {
+
+void write_inputs(std::ostream& out, const Program& program) {
+  std::string lines;
+  for (const Feature& feature : program.features) {
+    if (!feature.name.starts_with("query(")) continue;
+    lines += fmt::format("        {} {}\n", feature.name,
+                         feature.is_string ? "string" : feature.type.to_string());
+  }
+  if (!lines.empty()) out << "    inputs {\n" << lines << "    }\n";
+}
+
+void write_function(std::ostream& out, const Function& function) {
+  constexpr std::size_t max_short_expression = 88;
+  out << wrap_comment(function.comment, 4) << "    function " << function.name << "() {\n";
+  if (function.expression.size() <= max_short_expression) {
+    out << "        expression: " << function.expression << '\n';
+  } else {
+    const auto wrap = function.is_forest ? wrap_forest : wrap_expression;
+    out << "        expression {\n" << wrap(function.expression, 12) << "        }\n";
+  }
+  out << "    }\n";
+}
+
+void write_phase(std::ostream& out, const Program& program) {
+  if (program.phase == Phase::none) return;
+  out << "    " << to_string(program.phase) << "-phase {\n"
+      << "        expression: " << program.score_function << '\n';
+  if (program.rerank_count) out << fmt::format("        rerank-count: {}\n", *program.rerank_count);
+  out << "    }\n";
+}
+
+void write_constants(std::ostream& out, const Program& program, const ConstantFiles& files,
+                     fmt::format_string<const std::string&> declaration) {
+  if (program.constants.empty()) return;
+  out << "    constants {\n";
+  for (const Constant& constant : program.constants) {
+    out << "        " << fmt::format(declaration, constant.name) << ' ' << constant.type.to_string()
+        << ": ";
+    if (const auto file = files.find(constant.name); file != files.end()) {
+      out << "file:" << file->second;
+    } else {
+      write_cells(out, constant.cells, constant.type.sizes(), NumberSyntax::schema,
+                  "\n            ");
+    }
+    out << '\n';
+  }
+  out << "    }\n";
+}
+
+}  // namespace
+
+void write_profile(std::ostream& out, const Program& program, const ConstantFiles& files) {
+  // Vespa rejects a profile file that starts with a comment.
+  out << "rank-profile " << program.name;
+  if (!program.inherits.empty())
+    out << fmt::format(" inherits {}", fmt::join(program.inherits, ", "));
+  out << " {\n    " << authorship << " Inherit from this profile instead of editing it.\n";
+  if (program.is_backend_only) {
+    out << "    # Not for the global phase: the container would lose NaN in the activations.\n";
+  }
+  write_inputs(out, program);
+  for (const Function& function : program.functions) write_function(out, function);
+  write_phase(out, program);
+  if (!program.match_features.empty()) {
+    out << "    match-features {\n";
+    for (const std::string& name : program.match_features) out << "        " << name << '\n';
+    out << "    }\n";
+  }
+  if (program.use_fast_forest) {
+    out << "    rank-properties {\n        " << fast_forest_property << ": true\n    }\n";
+  }
+  write_constants(out, program, files, "constant({})");
+  out << "}\n";
+}
+
+void write_model(std::ostream& out, const Program& program, const ConstantFiles& files) {
+  out << "model " << program.name << " {\n    " << authorship << '\n';
+  for (const Feature& feature : program.features) {
+    // A scalar input goes undeclared.
+    if (!feature.type.is_scalar())
+      out << "    " << feature.name << ": " << feature.type.to_string() << '\n';
+  }
+  write_constants(out, program, files, "{}");
+  for (const Function& function : functions_for_model_file(program)) write_function(out, function);
+  out << "}\n";
+}
+
+void write_expressions(std::ostream& out, const Program& program) {
+  for (const Function& function : program.functions) {
+    out << function.name << " = " << function.expression << '\n';
+  }
+}
+
+}  // namespace onnx2expr::expr

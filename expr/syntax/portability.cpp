@@ -1,0 +1,117 @@
+#include "expr/syntax/portability.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "expr/syntax/limits.h"
+
+namespace onnx2expr::expr {
+
+std::set<std::string> PortabilityChecker::check(const std::string& name, Id root) {
+  visit(root, {});
+  functions_[name] = root;
+  if (is_plain_double(root)) doubles_.insert(name);
+  return std::exchange(hazards_, {});
+}
+
+void PortabilityChecker::visit(Id id, Context context) {
+  const Node& node = graph_[id];
+  if (node.op == Op::call) check_call(node, context.in_lambda);
+  if (node.op == Op::reference) check_reference(node.names[0], context.is_overwritten);
+  if (node.op == Op::member) {
+    if (!context.is_condition) hazards_.emplace("'in' is not the whole condition of an if");
+    if (!context.in_lambda && !is_safe_in_set_test(node.children[0])) {
+      hazards_.emplace("'in' tests something other than a function of the form 0 + f");
+    }
+  }
+  if (node.op == Op::branch && !context.in_lambda) {
+    if (!graph_.type(node.children[0]).is_scalar()) hazards_.emplace("an if tests a tensor");
+    if (is_constant(node.children[0])) hazards_.emplace("an if tests a constant");
+  }
+  if (node.op == Op::peek) {
+    if (graph_[node.children[0]].op == Op::peek) hazards_.emplace("two peeks follow each other");
+    if (++context.braces > limits::braces_per_function) hazards_.emplace("peeks nest too deeply");
+  }
+  const bool is_tensor_operation = !node.children.empty() && !node.type->is_scalar();
+  if (is_tensor_operation && ++context.levels > limits::levels_per_function) {
+    hazards_.emplace("tensor operations nest too deeply");
+  }
+  for (std::size_t i = 0; i < node.children.size(); ++i) {
+    Context inner = context;
+    inner.in_lambda |= i >= node.operands().size() && node.op != Op::map_subspaces;
+    inner.is_condition = node.op == Op::branch && i == 0;
+    // The container computes arithmetic in its first operand, but a comparison in a new value.
+    inner.is_overwritten = node.op == Op::call && !is_relation(node.builtin()) && i == 0;
+    visit(node.children[i], inner);
+  }
+}
+
+void PortabilityChecker::check_call(const Node& node, bool in_lambda) {
+  const Builtin builtin = node.builtin();
+  const Node& left = graph_[node.children.front()];
+  const Node& right = graph_[node.children.back()];
+  if (builtin == Builtin::caret) hazards_.emplace("'^' is used in place of pow");
+  if (builtin == Builtin::approximately) hazards_.emplace("'~=' has two different tolerances");
+  if (info(builtin).notation == Notation::prefix && left.is_call(builtin)) {
+    hazards_.emplace("a prefix operator is doubled");
+  }
+  if (in_lambda || node.children.size() == 1) return;
+
+  if (builtin == Builtin::logical_and || builtin == Builtin::logical_or) {
+    hazards_.emplace("'&&' or '||' is used outside a lambda");
+  }
+  if (builtin == Builtin::max || builtin == Builtin::min)
+    hazards_.emplace("max or min loses NaN outside a lambda");
+  if (left.type->is_scalar() && !right.type->is_scalar()) {
+    hazards_.emplace("a scalar stands left of a tensor");
+  }
+  if (node.type->is_scalar() && is_ordering(builtin) && !is_constant(node.children[1])) {
+    hazards_.emplace("scalars are compared with no number on the right");
+  }
+  if (is_relation(builtin) && right.op == Op::number &&
+      store_in(left.type->cell(), right.number()) != right.number())
+    hazards_.emplace("a tensor is compared with a number that its cells cannot hold");
+  const auto is_zero = [](const Node& side) { return side.op == Op::number && side.number() == 0; };
+  if ((builtin == Builtin::multiply && (is_zero(left) || is_zero(right))) ||
+      (builtin == Builtin::divide && is_zero(left))) {
+    hazards_.emplace("deployment folds a product with zero to the scalar 0");
+  }
+  if (info(builtin).notation == Notation::infix && is_constant(node.children[0]) &&
+      is_constant(node.children[1])) {
+    hazards_.emplace("deployment folds an operator between constants");
+  }
+}
+
+void PortabilityChecker::check_reference(const std::string& name, bool is_overwritten) {
+  if (!doubles_.contains(name)) return;
+  const auto [earlier, is_first] = doubles_read_.try_emplace(name, is_overwritten);
+  if (!is_first && (earlier->second || is_overwritten))
+    hazards_.emplace("the container overwrites " + name + ", which is read again");
+}
+
+bool PortabilityChecker::is_plain_double(Id id) const {
+  while (graph_[id].op == Op::call) id = graph_[id].children[0];
+  const Node& first = graph_[id];
+  if (first.op == Op::reference) return doubles_.contains(first.names[0]);
+  return first.op == Op::sum || (first.op == Op::branch && first.type->is_scalar());
+}
+
+bool PortabilityChecker::is_constant(Id id) const {
+  const Node& node = graph_[id];
+  return node.op == Op::number ||
+         (node.op == Op::call &&
+          std::ranges::all_of(node.children, [&](Id child) { return is_constant(child); }));
+}
+
+bool PortabilityChecker::is_safe_in_set_test(Id id) const {
+  const auto body_of = [&](Id reference) -> const Node* {
+    if (graph_[reference].op != Op::reference) return nullptr;
+    const auto found = functions_.find(graph_[reference].names[0]);
+    return found == functions_.end() ? nullptr : &graph_[found->second];
+  };
+  const Node* body = body_of(id);
+  return body != nullptr && body->is_call(Builtin::add) &&
+         graph_[body->children[0]].op == Op::number && body_of(body->children[1]) != nullptr;
+}
+
+}  // namespace onnx2expr::expr

@@ -1,0 +1,115 @@
+#include "importer/api/compile.h"
+
+#include "expr/cost/estimate.h"
+#include "expr/optimize/optimize.h"
+#include "expr/syntax/limits.h"
+#include "expr/syntax/names.h"
+#include "importer/interface/inputs.h"
+#include "importer/interface/outputs.h"
+#include "importer/onnx/loader.h"
+#include "importer/ops/operators.h"
+
+namespace onnx2expr::importer {
+namespace {
+
+// Each level takes some of the stack.
+constexpr std::int64_t max_nesting = 256;
+
+void check_options(const Options& options) {
+  if (!options.name.empty() && !expr::is_identifier(options.name)) {
+    throw wrong_usage("--name: '{}' must be a letter followed by letters, digits and underscores",
+                      options.name);
+  }
+  if (options.max_length && *options.max_length < 1)
+    throw wrong_usage("--max-length must be at least 1");
+  if (options.limits.nesting > max_nesting)
+    throw wrong_usage("--limit nesting must be at most {}", max_nesting);
+  const bool reranks = options.phase == Phase::second || options.phase == Phase::global;
+  if (options.rerank_count && (!reranks || *options.rerank_count < 1)) {
+    throw wrong_usage("--rerank-count must be at least 1, and needs --phase second or global");
+  }
+  if (options.stateless &&
+      (options.phase.value_or(Phase::none) != Phase::none || !options.exposed.empty())) {
+    throw wrong_usage("a .model file has no phase and no match-features");
+  }
+  for (const std::string& parent : options.inherits) {
+    std::string plain = parent;
+    std::ranges::replace(plain, '-', '_');
+    if (!expr::is_identifier(plain))
+      throw wrong_usage("--inherits: '{}' is not a profile's name", parent);
+  }
+}
+
+void check_output_size(const expr::Program& program, const Limits& limits) {
+  std::int64_t size = 0;
+  for (const expr::Function& function : program.functions) size += std::ssize(function.expression);
+  Budget(limits).spend_characters(static_cast<double>(size));
+}
+
+void warn_of_slow_deployment(const expr::Program& program, Context& context) {
+  const int levels = expr::estimate(program).levels;
+  if (levels <= expr::limits::levels_per_model_file) return;
+  context.remark({.severity = Severity::warning,
+                  .message = fmt::format(
+                      "Vespa may take minutes or never finish deploying this .model file: the time "
+                      "doubles with each nested operation past about {}, and it has {}",
+                      expr::limits::levels_per_model_file, levels),
+                  .hint = "write a rank profile, or put the ONNX file itself under models/"});
+}
+
+Compilation run(const model::Model& model, const std::string& name, const Options& options) {
+  check_options(options);
+  expr::Program program;
+  program.name = name;
+  program.inherits = options.inherits;
+  static const Registry standard = standard_operators();
+  std::optional<Registry> extended;
+  if (options.add_operators) options.add_operators(extended.emplace(standard));
+  const Registry& registry = extended ? *extended : standard;
+
+  Builder builder(options.limits);
+  for (const model::Graph* graph : model.graphs()) {
+    builder.budget().allow_for_nodes(graph->bulk());
+    builder.budget().allow_for_cells(graph->listed_items());
+  }
+  Context context{program.name, model, registry, builder, options.max_length};
+  const Frame frame{model.opsets};
+  Scope scope(context, frame, model.graph, nullptr);
+  Inputs inputs(context, options);
+  for (const model::Input& input : model.graph.inputs) {
+    scope.define(input.name, [&] { return inputs.make(input); });
+  }
+  Outputs outputs(scope, options);
+
+  builder.graph().observe(nullptr);  // Optimising must not cost a model its conversion.
+  using enum expr::Optimization;
+  program.is_backend_only = expr::optimize(builder.graph(), outputs.roots(),
+                                           !options.optimize          ? none
+                                           : outputs.run_in_backend() ? backend
+                                                                      : portable);
+  inputs.declare(outputs.roots(), program);
+  outputs.emit(program);
+  check_output_size(program, options.limits);
+  if (options.stateless) warn_of_slow_deployment(program, context);
+  if (program.is_backend_only) context.caveats.insert(Caveat::nan_in_container);
+  return {{std::move(program), std::move(context.remarks)}, std::move(context.caveats)};
+}
+
+}  // namespace
+
+model::Model load(const Source& source, const Limits& limits) {
+  model::Model model;
+  report_for(source.file, [&] {
+    model = source.bytes ? parse_model(*source.bytes, {}, limits) : load_model(source.file, limits);
+  });
+  return model;
+}
+
+Compilation compile(const model::Model& model, const Source& source, const Options& options) {
+  Compilation compilation;
+  report_for(source.file,
+             [&] { compilation = run(model, profile_name(source, options), options); });
+  return compilation;
+}
+
+}  // namespace onnx2expr::importer

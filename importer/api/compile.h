@@ -1,0 +1,22 @@
+#pragma once
+
+#include <set>
+
+#include "importer/api/convert.h"
+#include "importer/graph/caveats.h"
+#include "importer/onnx/model.h"
+
+namespace onnx2expr::importer {
+
+struct Compilation {
+  Conversion conversion;
+  std::set<Caveat> caveats;  ///< Those that touch the outputs that were converted.
+};
+
+/// The two halves of convert(), for those who also need the model. Both throw Error.
+
+model::Model load(const Source& source, const Limits& limits);
+/// `source` only names the profile, and the file in messages.
+Compilation compile(const model::Model& model, const Source& source, const Options& options);
+
+}  // namespace onnx2expr::importer

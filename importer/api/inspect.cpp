@@ -1,0 +1,82 @@
+#include "importer/api/inspect.h"
+
+#include <algorithm>
+
+#include "expr/base/failure.h"
+#include "importer/api/compile.h"
+#include "importer/interface/sizes.h"
+
+namespace onnx2expr {
+namespace {
+
+using namespace importer;
+
+// Nanoseconds; see docs/performance.md.
+constexpr double runtime_overhead = 2500;
+constexpr double runtime_pays_off = 20 * runtime_overhead;
+constexpr std::int64_t many_weights = 1'000'000;
+
+void describe_model(const model::Model& model, const Options& options, Inspection& result) {
+  const InputSizes sizes(model.graph.inputs, options);
+  for (const model::Input& input : model.graph.inputs) {
+    const bool is_known = input.form.empty() && input.element_type > 0 &&
+                          input.element_type <= static_cast<int>(DType::int2);
+    Inspection::Input described{input.name,
+                                is_known ? std::string(to_string(element_type(input))) : input.form,
+                                to_string(input.shape),
+                                {}};
+    for (const Extent& extent : sizes.partial_shape(input).value_or(Extents(1))) {
+      if (!extent.size && input.form.empty()) described.open_sizes.push_back(extent.symbol);
+    }
+    result.inputs.push_back(std::move(described));
+  }
+  result.outputs = model.graph.outputs;
+  for (const auto& [domain, version] : model.opsets)
+    result.opsets[domain.empty() ? "ai.onnx" : domain] = version;
+  for (const model::Graph* graph : model.graphs()) {
+    for (const model::Node& node : graph->nodes)
+      ++result.operators[node.domain.empty() ? node.op_type : node.domain + '.' + node.op_type];
+  }
+}
+
+std::vector<std::string> advice_on(const expr::Program& program, const expr::Estimate& estimate) {
+  std::vector<std::string> advice;
+  const double cost = estimate.nanoseconds_per_document;
+  const bool has_trees = std::ranges::any_of(program.functions, &expr::Function::is_forest);
+  if (cost == 0) {
+    advice.emplace_back(
+        "No input is bound to the document. Add --bind to see the cost for each document.");
+  }
+  if (!has_trees && (cost == 0 ? estimate.nanoseconds_per_query
+                               : cost - estimate.nanoseconds_per_query) > runtime_pays_off) {
+    advice.emplace_back(
+        "The model is large, and little of its work is for the query alone. Vespa's onnx() feature "
+        "may serve it as fast or faster: measure both.");
+  }
+  std::int64_t weights = 0;
+  for (const expr::Constant& constant : program.constants) weights += constant.type.size();
+  if (weights > many_weights)
+    advice.emplace_back(
+        "With this many weights, use -o with --constants binary, which loads much faster.");
+  return advice;
+}
+
+}  // namespace
+
+Inspection inspect(const Source& source, const Options& options) {
+  Inspection result;
+  const model::Model model = load(source, options.limits);
+  report_for(source.file, [&] { describe_model(model, options, result); });
+  try {
+    auto [conversion, caveats] = compile(model, source, options);
+    const expr::Program& program = result.conversion.emplace(std::move(conversion)).program;
+    result.estimate = expr::estimate(program);
+    for (const Caveat caveat : caveats) result.caveats.emplace_back(to_string(caveat));
+    result.advice = advice_on(program, result.estimate);
+  } catch (const Error& error) {
+    result.obstacles = error.diagnostics();
+  }
+  return result;
+}
+
+}  // namespace onnx2expr

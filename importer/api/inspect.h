@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "expr/cost/estimate.h"
+#include "importer/api/convert.h"
+
+namespace onnx2expr {
+
+struct Inspection {
+  struct Input {
+    std::string name;
+    std::string dtype;
+    std::string shape;  ///< As the model declares it, such as "[batch,12]".
+    /// The symbols that still need a size, with "" for a size that has none.
+    std::vector<std::string> open_sizes;
+  };
+
+  std::vector<Input> inputs;
+  std::vector<std::string> outputs;
+  std::map<std::string, int> opsets;
+  std::map<std::string, int>
+      operators;  ///< How many nodes of each, in all subgraphs and functions.
+
+  /// Either what is in the way, or the conversion with its estimate.
+  std::vector<Diagnostic> obstacles;
+  std::optional<Conversion> conversion;
+  expr::Estimate estimate;
+
+  /// Where Vespa cannot reproduce ONNX, as far as that touches this model.
+  std::vector<std::string> caveats;
+  std::vector<std::string> advice;
+};
+
+/// Describes a model, whether or not it can be converted. Throws Error if it cannot be read, or if
+/// the options do not fit it.
+Inspection inspect(const Source& source, const Options& options = {});
+
+}  // namespace onnx2expr

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "expr/application/schema.h"
+#include "expr/base/limits.h"
+#include "expr/syntax/program.h"
+
+namespace onnx2expr {
+
+namespace importer {
+class Registry;
+}
+
+using expr::Phase;
+
+/// How to convert a model. The command line has an option for each member; see docs/cli.md.
+struct Options {
+  /// The prefix of every emitted name. By default the file's stem, made valid.
+  std::string name;
+
+  std::map<std::string, std::int64_t> dims;                 ///< By symbol.
+  std::map<std::string, std::vector<std::int64_t>> shapes;  ///< By input.
+  std::map<std::string, std::string> constants;  ///< By input: a JSON literal or a .pb file.
+  std::optional<std::int64_t> max_length;
+
+  std::map<std::string, std::string> bindings;  ///< By input.
+  std::map<std::string, std::string> types;     ///< By rank feature: a Vespa type, or "string".
+  /// The schema that the profile is for, from which the types of bound features are read.
+  std::optional<expr::Schema> schema;
+  /// Whether rows of a mapped tensor that do not fit are dropped. Otherwise they give NaN.
+  bool cut_rows = false;
+
+  std::vector<std::string> outputs;  ///< By default the model's own.
+  std::vector<std::string> exposed;  ///< Values to list in match-features.
+  std::string score;                 ///< `OUTPUT`, or `OUTPUT[index or label]`.
+  std::optional<Phase> phase;        ///< By default the first, if there is a score.
+  std::optional<int> rerank_count;
+  std::vector<std::string> inherits;
+  /// For a `.model` file: inputs are plain names, and there is no phase.
+  bool stateless = false;
+
+  bool optimize = true;
+  Limits limits;
+
+  /// Adds the caller's own operators; see docs/library.md.
+  std::function<void(importer::Registry&)> add_operators;
+};
+
+}  // namespace onnx2expr
