@@ -23,6 +23,7 @@ find_package(ONNX 1.22 CONFIG REQUIRED)
 find_package(CLI11 2 CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(tomlplusplus 3 CONFIG REQUIRED)
+find_package(pugixml CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(nlohmann_json 3 CONFIG REQUIRED)
 find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h

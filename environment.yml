@@ -7,6 +7,7 @@ dependencies:
   - cli11=2.7
   - fmt=12.2
   - nlohmann_json=3.12
+  - pugixml=1.15
   - tomlplusplus=3.3
   - xxhash=0.8
   # Build

@@ -4,7 +4,8 @@ add_library(onnx2expr_importer STATIC
   api/evaluate.cpp
   api/inspect.cpp
   api/package.cpp
-  api/read_schema.cpp
+  api/package_draft.cpp
+  api/package_writer.cpp
   api/verify.cpp
   builder/arithmetic.cpp
   builder/cast.cpp
@@ -32,6 +33,8 @@ add_library(onnx2expr_importer STATIC
   graph/scope.cpp
   interface/adapt.cpp
   interface/binding_syntax.cpp
+  interface/host.cpp
+  interface/host_features.cpp
   interface/inputs.cpp
   interface/json_tensor.cpp
   interface/outputs.cpp
@@ -74,6 +77,7 @@ add_library(onnx2expr_importer STATIC
   ops/shapes.cpp
   ops/slicing.cpp
   ops/sliding_window.cpp
+  ops/text.cpp
   trees/ensemble.cpp
   trees/forest_builder.cpp
   trees/readers.cpp

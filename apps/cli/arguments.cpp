@@ -14,6 +14,8 @@ constexpr const char* examples = R"(Examples:
       Print a self-contained rank profile.
   onnx2expr ranker.onnx -o app --schema doc --bind X='[bm25(title), attribute(price)]'
       Add it to an application package, reading the schema's own features.
+  onnx2expr ranker.onnx -o app --schema doc --bind X=features --into hybrid --phase second
+      Rank the second phase of your own profile with it.
   onnx2expr inspect ranker.onnx
       Show its inputs, what cannot be converted, and what it costs to serve.
   onnx2expr verify ranker.onnx --dim sequence=32
@@ -130,11 +132,14 @@ void add_conversion_options(CLI::App& app, Job& job) {
            "List this value of the graph in match-features");
   app.add_option("--score", options.score, "The cell to rank by")->type_name("OUTPUT[INDEX|LABEL]");
   add_choice<Phase>(app, "--phase", options.phase, {"none", "first", "second", "global"},
-                    "Where to rank by the score; by default first");
+                    "Where to rank by the score; by default first, and with --into nowhere");
   app.add_option("--rerank-count", options.rerank_count,
                  "Hits that the second or global phase ranks")
       ->type_name("N");
   add_list(app, "--inherits", options.inherits, "PROFILE", "Inherit from this profile");
+  app.add_option("--into", options.into,
+                 "Make the model usable in this profile of yours, by a small edit of it")
+      ->type_name("PROFILE");
   app.add_flag_callback(
       "--no-optimize", [&] { options.optimize = false; }, "The plain translation");
   add_pairs(app, "--limit", "NAME=N", "Change a limit on the model's size",
@@ -229,6 +234,24 @@ void add_subcommands(CLI::App& app, Invocation& invocation) {
   add(Command::ops, "ops", "List the operators and their versions");
 }
 
+std::vector<GivenOption> given_options(const CLI::App& command) {
+  using Form = GivenOption::Form;
+  const std::vector<std::string> keys = job_keys();
+  std::vector<GivenOption> given;
+  for (const CLI::Option* option : command.get_options()) {
+    const std::string& key = option->get_single_name();
+    if (option->count() == 0 || std::ranges::count(keys, key) == 0) continue;
+    const bool has_pairs = option->get_type_name().find('=') != std::string::npos;
+    given.push_back({key,
+                     option->get_expected_max() == 0  ? Form::flag
+                     : has_pairs                      ? Form::pairs
+                     : option->get_expected_max() > 1 ? Form::list
+                                                      : Form::value,
+                     option->results()});
+  }
+  return given;
+}
+
 void parse(CLI::App& app, std::vector<std::string> arguments) {
   std::ranges::reverse(arguments);
   app.parse(arguments);
@@ -249,6 +272,8 @@ void parse_arguments(std::vector<std::string> arguments, Invocation& invocation)
   const std::string see_help = "see 'onnx2expr --help'";
   try {
     parse(app, std::move(arguments));
+    if (invocation.report == Report::starter)
+      invocation.given = given_options(*app.get_subcommand("inspect"));
   } catch (const CLI::CallForVersion& version) {
     invocation.answer = std::string(version.what()) + '\n';
   } catch (const CLI::Success&) {

@@ -26,12 +26,22 @@ struct Job {
   VerifyOptions verification;
 };
 
+/// An option as it was given.
+struct GivenOption {
+  enum class Form : std::uint8_t { flag, value, list, pairs };
+
+  std::string key;  ///< Its long name.
+  Form form;
+  std::vector<std::string> values;
+};
+
 struct Invocation {
   Command command = Command::convert;
   Job job;
   std::map<std::string, std::string> inputs;  ///< For eval.
   Report report = Report::text;
-  bool verify = false;  ///< For build.
+  std::vector<GivenOption> given;  ///< For inspect: those that a project may have.
+  bool verify = false;             ///< For build.
   DiagnosticStyle diagnostics = DiagnosticStyle::text;
   bool quiet = false;
   /// What to print instead of doing anything: the help or the version.

@@ -8,8 +8,8 @@ namespace onnx2expr::cli {
 
 int run_convert(const Job& job, Reporter& reporter);
 /// `summary` receives the table of errors.
-int run_verify(const Job& job, Reporter& reporter, std::ostream& summary);
-int run_inspect(const Job& job, Report report, Reporter& reporter);
+int run_verify(const Job& job, const Options& options, Reporter& reporter, std::ostream& summary);
+int run_inspect(const Invocation& invocation, Reporter& reporter);
 int run_eval(const Invocation& invocation);
 int run_build(const Invocation& invocation, Reporter& reporter);
 int run_ops();
@@ -18,5 +18,14 @@ int run_ops();
 Source source_of(const Job& job);
 /// The job's options, with its format and its package's schema filled in.
 Options options_of(const Job& job);
+
+/// These throw Error if the options do not go together, or if the program is over a budget.
+void check_usage(const Job& job);
+void check_costs(const Job& job, const Program& program, Reporter& reporter);
+
+/// Says what was written, or for a check what is stale. Returns the exit status.
+int report_update(const Job& job, const PackageUpdate& update, Reporter& reporter);
+
+Error internal_error(const std::string& file, const std::exception& cause);
 
 }  // namespace onnx2expr::cli

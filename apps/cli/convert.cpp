@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "apps/cli/commands.h"
 
@@ -22,12 +23,23 @@ void write(std::ostream& out, const Program& program, Format format) {
   }
 }
 
+std::int64_t output_size(const Job& job, const Program& program) {
+  if (!job.destination.root.empty()) return package_size(program, job.destination);
+  std::ostringstream text;
+  write(text, program, job.format);
+  return std::ssize(text.view());
+}
+
+}  // namespace
+
 void check_usage(const Job& job) {
   const auto require = [](bool condition, const char* message) {
     if (!condition) throw Error(Fault::usage, "", message);
   };
   const Destination& destination = job.destination;
   if (destination.root.empty()) {
+    require(job.options.into.empty() || job.format != Format::profile,
+            "--into needs the package: add -o FOLDER and --schema NAME");
     require(!job.check, "--check needs the package: add -o FOLDER");
     require(destination.constants == ConstantFormat::json,
             "--constants needs the package: add -o FOLDER");
@@ -38,15 +50,11 @@ void check_usage(const Job& job) {
   } else {
     require(job.format == Format::profile,
             "-o writes a profile or a model; redirect other formats to a file");
-    require(!destination.schema.empty(), "-o needs the schema: add --schema NAME");
+    if (!destination.schema.empty()) return;
+    const std::vector<std::string> names = schema_names(destination.root);
+    throw Error(Fault::usage, "", "-o needs the schema: add --schema NAME",
+                names.empty() ? "" : fmt::format("the package has {}", fmt::join(names, ", ")));
   }
-}
-
-std::int64_t output_size(const Job& job, const Program& program) {
-  if (!job.destination.root.empty()) return package_size(program, job.destination);
-  std::ostringstream text;
-  write(text, program, job.format);
-  return std::ssize(text.view());
 }
 
 void check_costs(const Job& job, const Program& program, Reporter& reporter) {
@@ -84,7 +92,25 @@ void check_costs(const Job& job, const Program& program, Reporter& reporter) {
   }
 }
 
-}  // namespace
+Error internal_error(const std::string& file, const std::exception& cause) {
+  return {Fault::unsupported, file, std::string("internal error: ") + cause.what(),
+          "please report it"};
+}
+
+int report_update(const Job& job, const PackageUpdate& update, Reporter& reporter) {
+  const std::filesystem::path root = package_root(job.destination.root);
+  reporter.report(root.string(), update.remarks);
+  for (const StaleFile& file : update.stale) {
+    if (job.check) {
+      reporter.report(
+          (root / file.path).string(),
+          {.message = "the file " + file.state, .hint = "run the same command without --check"});
+    } else if (!file.path.ends_with(".json") && !file.path.ends_with(".tbf")) {
+      reporter.progress("wrote " + (root / file.path).string());
+    }
+  }
+  return job.check && !update.stale.empty() ? found_difference : 0;
+}
 
 Source source_of(const Job& job) {
   return job.model == "-" ? Source::from_stream(std::cin, job.options.limits) : Source(job.model);
@@ -105,21 +131,14 @@ int run_convert(const Job& job, Reporter& reporter) {
   const auto [program, remarks] = convert(source_of(job), options_of(job));
   reporter.report(job.model, remarks);
   check_costs(job, program, reporter);
-  const std::filesystem::path& root = job.destination.root;
-  if (root.empty()) {
+  if (job.destination.root.empty()) {
     write(std::cout, program, job.format);
     return 0;
   }
-  if (!job.check) {
-    reporter.progress("wrote " + (root / write_package(program, job.destination).back()).string());
-    return 0;
-  }
-  const std::vector<StaleFile> stale = check_package(program, job.destination);
-  for (const StaleFile& file : stale) {
-    reporter.report((root / file.path).string(), {.message = "the file " + file.state,
-                                                  .hint = "run the same command without --check"});
-  }
-  return stale.empty() ? 0 : found_difference;
+  const PackagedModel model{&program, job.destination};
+  return report_update(
+      job, update_package({&model, 1}, job.check ? UpdateMode::check : UpdateMode::write),
+      reporter);
 }
 
 }  // namespace onnx2expr::cli

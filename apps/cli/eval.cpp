@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "apps/cli/commands.h"
+#include "expr/eval/written_evaluator.h"
 
 namespace onnx2expr::cli {
 namespace {
@@ -10,7 +11,12 @@ namespace {
 expr::Tensor evaluate_text(const std::string& what, const std::string& text,
                            const expr::Values& values) {
   try {
-    return expr::evaluate(text, values);
+    // Only the backend's own parser takes a forest, or a literal with addresses.
+    try {
+      return expr::evaluate(text, values);
+    } catch (const expr::Error&) {
+      return expr::evaluate_written(text, values);
+    }
   } catch (const expr::Error& error) {
     throw Error(Fault::invalid, "", fmt::format("{}: {}", what, error.what()));
   }

@@ -139,9 +139,10 @@ void print_dot(const expr::Estimate& estimate) {
 
 }  // namespace
 
-int run_inspect(const Job& job, Report report, Reporter& reporter) {
+int run_inspect(const Invocation& invocation, Reporter& reporter) {
+  const Job& job = invocation.job;
   const Inspection inspection = inspect(source_of(job), options_of(job));
-  switch (report) {
+  switch (invocation.report) {
     case Report::text: print_text(inspection); break;
     case Report::json: print_json(inspection); break;
     case Report::dot:
@@ -149,7 +150,7 @@ int run_inspect(const Job& job, Report report, Reporter& reporter) {
       print_dot(inspection.estimate);
       break;
     case Report::starter:
-      write_starter_project(default_project, job, inspection);
+      write_starter_project(default_project, invocation, inspection);
       reporter.report(
           default_project.string(),
           {.severity = Severity::note, .message = "written; edit it, and run 'onnx2expr build'"});

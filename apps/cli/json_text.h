@@ -14,8 +14,10 @@ inline std::string to_text(const Json& json, int indent = -1) {
 }
 
 inline Json to_json(const Diagnostic& diagnostic) {
+  std::string message = diagnostic.message;
+  for (const std::string& line : diagnostic.details) message += "\n  " + line;
   return {{"severity", to_string(diagnostic.severity)},
-          {"message", diagnostic.message},
+          {"message", message},
           {"hint", diagnostic.hint},
           {"node", diagnostic.node},
           {"op_type", diagnostic.op_type},

@@ -12,8 +12,9 @@ int dispatch(const Invocation& invocation, Reporter& reporter) {
     return 0;
   }
   switch (invocation.command) {
-    case Command::inspect: return run_inspect(invocation.job, invocation.report, reporter);
-    case Command::verify: return run_verify(invocation.job, reporter, std::cout);
+    case Command::inspect: return run_inspect(invocation, reporter);
+    case Command::verify:
+      return run_verify(invocation.job, options_of(invocation.job), reporter, std::cout);
     case Command::eval: return run_eval(invocation);
     case Command::build: return run_build(invocation, reporter);
     case Command::ops: return run_ops();
@@ -37,8 +38,7 @@ int run(std::vector<std::string> arguments) {
   } catch (const std::filesystem::filesystem_error& error) {
     return fail({Fault::output, error.path1().string(), error.code().message()});
   } catch (const std::exception& error) {
-    return fail({Fault::unsupported, invocation.job.model,
-                 std::string("internal error: ") + error.what(), "please report it"});
+    return fail(internal_error(invocation.job.model, error));
   }
 }
 

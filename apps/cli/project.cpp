@@ -1,7 +1,6 @@
 #include "apps/cli/project.h"
 
 #include <algorithm>
-#include <fstream>
 #include <sstream>
 
 #include <fmt/format.h>
@@ -9,14 +8,11 @@
 #include <toml++/toml.h>
 
 #include "expr/base/text.h"
-#include "expr/syntax/names.h"
 
 namespace onnx2expr::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::int64_t format_version = 1;
 
 std::string json_of(const toml::node& node) {
   std::ostringstream text;
@@ -68,11 +64,15 @@ void rebase(Job& job, const fs::path& folder) {
   }
 }
 
+bool names_an_input(std::string_view flag) {
+  return flag == "bind" || flag == "const" || flag == "shape" || flag == "dim";
+}
+
 class ProjectReader {
  public:
   explicit ProjectReader(fs::path file) : file_(std::move(file)), keys_(job_keys()) {}
 
-  std::vector<Job> read() const {
+  std::vector<Job> read() {
     if (!fs::is_regular_file(file_)) {
       throw Error(Fault::invalid, file_.string(), "there is no such file",
                   "'onnx2expr inspect MODEL --init' writes one");
@@ -83,7 +83,7 @@ class ProjectReader {
     } catch (const toml::parse_error& error) {
       throw at(error.source(), Fault::invalid, std::string(error.description()));
     }
-    if (root["format-version"].value_or(format_version) != format_version) {
+    if (root["format-version"].value_or(project_format_version) != project_format_version) {
       throw Error(Fault::invalid, file_.string(), "the file is for a later version of onnx2expr");
     }
     root.erase("format-version");
@@ -95,6 +95,15 @@ class ProjectReader {
     }
     std::vector<Job> jobs;
     for (const toml::node& model : *models) jobs.push_back(read_model(root, *model.as_table()));
+    for (const auto& [flag, entries] : root) {
+      if (!entries.is_table() || !names_an_input(flag) || has_unread_model_) continue;
+      for (const auto& [name, value] : *entries.as_table()) {
+        if (fitted_.contains({std::string(flag), std::string(name)})) continue;
+        throw at(name.source(), Fault::usage,
+                 fmt::format("{}: no model has '{}'", flag.str(), name.str()),
+                 "'onnx2expr inspect MODEL' lists the inputs");
+      }
+    }
     return jobs;
   }
 
@@ -115,14 +124,48 @@ class ProjectReader {
     }
   }
 
-  /// Keys outside any model apply to each model that does not have its own.
-  Job read_model(const toml::table& shared, const toml::table& model) const {
-    check_keys(model, "");
-    std::vector<std::string> arguments;
-    for (const auto& [key, value] : shared) {
-      if (key != "model" && !model.contains(key)) append_option(key, value, arguments);
+  /// Nothing if the model cannot be read, which converting it will report.
+  std::optional<InputNames> inputs_of(const toml::table& model) {
+    try {
+      return input_names(file_.parent_path() / model["file"].value_or(""));
+    } catch (const Error&) {
+      has_unread_model_ = true;
+      return std::nullopt;
     }
-    for (const auto& [key, value] : model) append_option(key, value, arguments);
+  }
+
+  /// An entry such as `bind.x` goes to each model that has that input and says nothing else of it.
+  void inherit_entries(const std::string& flag, const toml::table& entries, const toml::table& own,
+                       const std::optional<InputNames>& names, toml::table& model) {
+    if (!model.contains(flag)) model.insert(flag, toml::table());
+    for (const auto& [name, value] : entries) {
+      const std::string key(name.str());
+      if (names_an_input(flag) &&
+          !(names && (flag == "dim" ? names->symbols : names->inputs).contains(key)))
+        continue;
+      fitted_.emplace(flag, key);
+      const bool is_replaced =
+          (flag == "bind" && own["const"][key]) || (flag == "const" && own["bind"][key]);
+      if (!is_replaced && model[flag].is_table()) model[flag].as_table()->insert(key, value);
+    }
+  }
+
+  /// Keys outside any model apply to each model that does not have its own.
+  Job read_model(const toml::table& shared, const toml::table& model) {
+    check_keys(model, "");
+    toml::table merged = model;
+    bool needs_inputs = false;
+    for (const auto& [key, value] : shared) {
+      needs_inputs |= value.is_table() && names_an_input(key);
+      if (key != "model" && !value.is_table()) merged.insert(key, value);
+    }
+    const std::optional<InputNames> names = needs_inputs ? inputs_of(merged) : std::nullopt;
+    for (const auto& [key, value] : shared) {
+      if (value.is_table())
+        inherit_entries(std::string(key.str()), *value.as_table(), model, names, merged);
+    }
+    std::vector<std::string> arguments;
+    for (const auto& [key, value] : merged) append_option(key, value, arguments);
     try {
       Job job = parse_job(std::move(arguments));
       if (job.destination.root.empty()) throw Error(Fault::usage, "", "the model has no 'package'");
@@ -135,43 +178,13 @@ class ProjectReader {
 
   fs::path file_;
   std::vector<std::string> keys_;
+  /// The entries outside any model that some model has taken.
+  std::set<std::pair<std::string, std::string>> fitted_;
+  bool has_unread_model_ = false;
 };
-
-std::string toml_string(const std::string& text) { return json_of(toml::value<std::string>(text)); }
 
 }  // namespace
 
 std::vector<Job> read_project(const fs::path& file) { return ProjectReader(file).read(); }
-
-void write_starter_project(const fs::path& file, const Job& job, const Inspection& inspection) {
-  if (fs::exists(file))
-    throw Error(Fault::output, file.string(), "the file exists", "add a [[model]] to it by hand");
-  const Options& options = job.options;
-  const Destination& destination = job.destination;
-  std::string text =
-      fmt::format("format-version = {}\n\n[[model]]\nfile = {}\npackage = {}\nschema = {}\n",
-                  format_version, toml_string(job.model),
-                  toml_string(destination.root.empty() ? "app" : destination.root.string()),
-                  toml_string(destination.schema.empty() ? "doc" : destination.schema));
-  if (!options.name.empty()) text += fmt::format("name = {}\n", toml_string(options.name));
-  for (const auto& [symbol, size] : options.dims)
-    text += fmt::format("dim.{} = {}\n", toml_string(symbol), size);
-  for (const Inspection::Input& input : inspection.inputs) {
-    for (const std::string& symbol : input.open_sizes) {
-      const std::string line = symbol.empty()
-                                   ? fmt::format("# shape.{} = [1, N]\n", toml_string(input.name))
-                                   : fmt::format("# dim.{} = N\n", toml_string(symbol));
-      if (text.find(line) == std::string::npos) text += line;
-    }
-    const auto bound = options.bindings.find(input.name);
-    text += bound != options.bindings.end()
-                ? fmt::format("bind.{} = {}\n", toml_string(input.name), toml_string(bound->second))
-                : fmt::format("# bind.{} = \"attribute({})\"\n", toml_string(input.name),
-                              expr::to_identifier(input.name, "input"));
-  }
-  std::ofstream out(file);
-  if (!(out << text << std::flush))
-    throw Error(Fault::output, file.string(), "cannot write the file");
-}
 
 }  // namespace onnx2expr::cli

@@ -7,9 +7,9 @@
 
 namespace onnx2expr::cli {
 
-int run_verify(const Job& job, Reporter& reporter, std::ostream& summary) {
+int run_verify(const Job& job, const Options& options, Reporter& reporter, std::ostream& summary) {
   const CrashReport crash_report(job.model, reporter);
-  const Verification result = verify(source_of(job), options_of(job), job.verification);
+  const Verification result = verify(source_of(job), options, job.verification);
   reporter.report(job.model, result.remarks);
   for (const Verification::Output& output : result.outputs) {
     summary << fmt::format("{}: {} of {} rows agree, worst error {:.3g}\n", output.name,

@@ -1,106 +1,66 @@
 #include "expr/application/schema.h"
 
 #include <algorithm>
-#include <utility>
+
+#include "expr/application/application.h"
+#include "expr/base/files.h"
 
 namespace onnx2expr::expr {
 namespace {
 
-/// Reads a schema as statements, each of which may open a block.
-class Statements {
- public:
-  explicit Statements(std::string_view text) : text_(text) {}
-
-  /// The words of the next statement. `change` is 1 if it opens a block, and -1 if one ends after
-  /// it.
-  bool next(std::vector<std::string>& words, int& change) {
-    if (text_.empty()) return false;
-    words.assign(1, "");
-    change = 0;
-    // Brackets hold tensor types together, with their spaces and braces.
-    for (int depth = 0; !text_.empty();) {
-      const char c = take();
-      if (c == '\n' || c == '\r') break;
-      depth += c == '(' || c == '[' ? 1 : (c == ')' || c == ']') && depth > 0 ? -1 : 0;
-      if (depth == 0 && (c == '{' || c == '}')) {
-        change = c == '{' ? 1 : -1;
-        break;
-      }
-      const bool is_space = c == ' ' || c == '\t';
-      if (depth == 0 && (is_space || c == ':' || c == '|' || c == ',')) {
-        words.emplace_back();
-      } else if (!is_space) {
-        words.back() += c;
-      }
+/// Adds those that are not there yet.
+void declare(const SchemaModel& schema, std::vector<Schema::Declaration>& declarations) {
+  std::set<std::pair<std::string, std::string>> known;
+  for (const Schema::Declaration& each : declarations) known.emplace(each.feature, each.profile);
+  const auto add = [&](Schema::Declaration declaration) {
+    if (known.emplace(declaration.feature, declaration.profile).second)
+      declarations.push_back(std::move(declaration));
+  };
+  for (const auto& [name, attribute] : schema.fields.attributes) {
+    const std::string type = type_name(attribute.type);
+    add({"attribute(" + name + ")",
+         attribute.is_collection ? "array<" + attribute.type + ">" : type, ""});
+  }
+  for (const Profile* profile : schema.reachable_profiles()) {
+    for (const auto& [key, definition] : profile->own) {
+      if (key.first == Part::function && !definition.is_stand_in())
+        add({key.second, "", profile->name});
+      if (key.first == Part::input)
+        add({"query(" + key.second + ")", type_name(definition.statement->first(Role::type)),
+             profile->name});
     }
-    std::erase(words, "");
-    return true;
   }
-
- private:
-  /// The next character, with a comment as a line's end and a string as one quote.
-  char take() {
-    const char c = text_[0];
-    std::size_t length = 1;
-    if (c == '#') length = text_.find_first_of("\r\n");
-    if (c == '"') length = std::min(text_.find_first_of("\"\n", 1), text_.size() - 1) + 1;
-    text_.remove_prefix(std::min(length, text_.size()));
-    return c == '#' ? '\n' : c;
-  }
-
-  std::string_view text_;
-};
-
-/// The type that starts at `words[first]`, which may have spaces before its brackets.
-std::string type_at(const std::vector<std::string>& words, std::size_t first) {
-  std::string type = first < words.size() ? words[first] : "double";
-  for (std::size_t i = first + 1; i < words.size() && (words[i][0] == '(' || words[i][0] == '<');
-       ++i) {
-    type += words[i];
-  }
-  for (const char* number : {"int", "long", "float", "float16", "byte", "bool"}) {
-    if (type == number) return "double";
-  }
-  // What follows an input with no type is its default value.
-  return type.find_first_of("-0123456789") == 0 ? "double" : type;
 }
 
 }  // namespace
 
+Schema Schema::of(std::shared_ptr<const Application> application, const std::string& name) {
+  Schema schema{name, {}, std::move(application)};
+  declare(schema.application->schema(name), schema.declarations);
+  return schema;
+}
+
 std::vector<std::string> Schema::scan(std::string_view text) {
-  std::vector<std::string> parents;
-  std::vector<std::vector<std::string>> blocks;  // The statement that opened each open block.
-  const auto enclosing = [&](std::string_view keyword) -> const std::vector<std::string>* {
-    const auto found = std::ranges::find_if(
-        blocks, [&](const auto& words) { return !words.empty() && words[0] == keyword; });
-    return found == blocks.end() ? nullptr : &*found;
-  };
-  Statements statements(text);
-  std::vector<std::string> words;
-  std::vector<std::string> previous;
-  for (int change = 0; statements.next(words, change);) {
-    const auto* field = enclosing("field");
-    const auto* profile = enclosing("rank-profile");
-    const std::string first = words.empty() ? "" : words[0];
-    if (field != nullptr && field->size() > 3 && std::ranges::count(words, "attribute") > 0) {
-      const std::string feature = "attribute(" + (*field)[1] + ")";
-      if (find(feature, "-") == nullptr) declarations.push_back({feature, type_at(*field, 3), ""});
-    } else if (profile != nullptr && profile->size() > 1 && enclosing("inputs") != nullptr &&
-               first.starts_with("query(")) {
-      declarations.push_back({first, type_at(words, 1), (*profile)[1]});
-    } else if (profile != nullptr && profile->size() > 1 && first == "function" &&
-               words.size() > 1) {
-      const std::string& signature = words[words[1] == "inline" && words.size() > 2 ? 2 : 1];
-      declarations.push_back({signature.substr(0, signature.find('(')), "", (*profile)[1]});
-    } else if ((first == "schema" || first == "document") && words.size() > 3 &&
-               words[2] == "inherits") {
-      parents.insert(parents.end(), words.begin() + 3, words.end());
-    }
-    if (!words.empty()) previous = words;  // A brace may stand on the next line.
-    if (change > 0) blocks.push_back(std::exchange(previous, {}));
-    if (change < 0 && !blocks.empty()) blocks.pop_back();
+  text = without_byte_order_mark(text);
+  Sources sources = application ? application->sources() : Sources{{}, true};
+  const SourceFile as_schema("scanned.sd", std::string(text));
+  std::string scanned;
+  if (!as_schema.problem) {
+    scanned = as_schema.tree.body[0].first(Role::name);
+    if (!application) name = scanned;
+    sources.put("schemas/" + scanned + ".sd", std::string(text));
+  } else {
+    text.remove_prefix(std::min(text.find("rank-profile"), text.size()));
+    if (name.empty()) name = "doc";
+    if (!application)
+      sources.put("schemas/" + name + ".sd", "schema " + name + " inherits unknown {}");
+    sources.put(fmt::format("schemas/{}/{}.profile", name, sources.files.size()),
+                std::string(text));
   }
-  return parents;
+  application = std::make_shared<const Application>(std::move(sources));
+  const std::map<std::string, SchemaModel>& schemas = application->schemas();
+  if (schemas.contains(name)) declare(schemas.at(name), declarations);
+  return schemas.contains(scanned) ? schemas.at(scanned).parent_names : std::vector<std::string>();
 }
 
 const Schema::Declaration* Schema::find(std::string_view feature, std::string_view except) const {

@@ -35,6 +35,7 @@ std::string Diagnostic::to_string(const std::string& indent) const {
   if (!node.empty()) text = fmt::format("'{}'{}", node, op_type.empty() ? ": " : " ");
   if (!op_type.empty()) text += fmt::format("({}, opset {}): ", op_type, opset);
   text = printable(text + message);
+  for (const std::string& line : details) text += fmt::format("\n{}{}", indent, printable(line));
   return hint.empty() ? text : fmt::format("{}\n{}hint: {}", text, indent, printable(hint));
 }
 

@@ -27,6 +27,10 @@ struct Diagnostic {
   std::string node = {};
   std::string op_type = {};
   int opset = 0;
+  /// Lines under the message, such as the places that it is about.
+  std::vector<std::string> details = {};
+  /// Whether an option is wrong, as against one that the model turns out to need.
+  bool blames_option = false;
 
   /// The node and the message, and the hint on a second line that starts with `indent`.
   std::string to_string(const std::string& indent = "  ") const;

@@ -6,14 +6,25 @@
 namespace onnx2expr {
 
 Failure Failure::within(std::string_view place) const {
-  return Failure(fault, fmt::format("{}: {}", place, what())).with_hint(hint);
+  Failure placed = Failure(fault, fmt::format("{}: {}", place, what())).with_hint(hint);
+  placed.details = details;
+  placed.is_finding = is_finding;
+  return placed;
+}
+
+Diagnostic Failure::diagnostic(Severity severity) const {
+  return {.severity = severity,
+          .message = what(),
+          .hint = hint,
+          .details = details,
+          .blames_option = fault == Fault::usage && !is_finding};
 }
 
 void report_for(const std::filesystem::path& file, const std::function<void()>& work) {
   try {
     work();
   } catch (const Failure& failure) {
-    throw Error(failure.fault, file.string(), failure.what(), failure.hint);
+    throw Error(failure.fault, file.string(), {failure.diagnostic()});
   } catch (const expr::Error& error) {
     throw Error(Fault::unsupported, file.string(), error.what());
   } catch (const Obstacles& obstacles) {

@@ -23,11 +23,21 @@ class Failure : public std::runtime_error {
     return std::move(*this);
   }
 
+  /// Marks an option as one that the model needs, which `inspect` reports and does not fail on.
+  Failure&& as_finding() && {
+    is_finding = true;
+    return std::move(*this);
+  }
+
   /// The same problem, with its place in front.
   Failure within(std::string_view place) const;
 
+  Diagnostic diagnostic(Severity severity = Severity::error) const;
+
   Fault fault;
   std::string hint;
+  std::vector<std::string> details;
+  bool is_finding = false;
 };
 
 /// Everything in the way of the values that were asked for.

@@ -35,6 +35,11 @@ std::vector<std::string> nearest_names(std::string_view wrong, std::vector<std::
   return names;
 }
 
+bool is_misspelling(std::string_view wrong, std::string_view right) {
+  const std::size_t allowed = right.size() < 3 ? 0 : right.size() < 5 ? 1 : 2 + (right.size() / 10);
+  return edit_distance(lower_case(wrong), lower_case(right)) <= allowed;
+}
+
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view space = " \t\r\n";
   const std::size_t start = text.find_first_not_of(space);

@@ -10,6 +10,9 @@ namespace onnx2expr::expr {
 std::vector<std::string> nearest_names(std::string_view wrong, std::vector<std::string> names,
                                        std::size_t count);
 
+/// Whether so few edits turn `wrong` into `right` that it was probably meant.
+bool is_misspelling(std::string_view wrong, std::string_view right);
+
 /// Without white space at either end.
 std::string_view trimmed(std::string_view text);
 

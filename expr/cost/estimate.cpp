@@ -19,7 +19,11 @@ constexpr double forest_level = 7;
 class Estimator {
  public:
   explicit Estimator(const Program& program)
-      : program_(program), parsed_(program), graph_(parsed_.graph) {}
+      : program_(program), parsed_(program), graph_(parsed_.graph) {
+    for (const Feature& feature : program.features) {
+      if (feature.side) sides_[feature.name] = *feature.side;
+    }
+  }
 
   Estimate run() && {
     for (std::size_t i = 0; i < parsed_.functions.size(); ++i)
@@ -61,10 +65,13 @@ class Estimator {
     Known known{.levels = survey(parsed.root, contents)};
     for (const std::string& name : contents.references) {
       const auto callee = known_.find(name);
-
-      known.side = std::max(known.side,
-                            callee == known_.end() ? side_of_feature(name) : callee->second.side);
-      if (callee == known_.end()) continue;
+      if (callee == known_.end()) {
+        const auto feature = sides_.find(name);
+        known.side =
+            std::max(known.side, feature == sides_.end() ? side_of_feature(name) : feature->second);
+        continue;
+      }
+      known.side = std::max(known.side, callee->second.side);
       cost.calls.push_back(name);
       known.chain = std::max(known.chain, callee->second.chain);
     }
@@ -130,6 +137,7 @@ class Estimator {
   const Program& program_;
   ParsedProgram parsed_;
   const Graph& graph_;
+  std::unordered_map<std::string, Side> sides_;
   std::unordered_map<std::string, Known> known_;
   Estimate result_;
 };

@@ -24,8 +24,10 @@ void write_item(std::ostream& out, const Input& input) {
 }
 
 void write_item(std::ostream& out, const Feature& feature) {
-  out << dump(
-      {{"name", feature.name}, {"type", feature.is_string ? "string" : feature.type.to_string()}});
+  Json json = {{"name", feature.name}, {"type", feature.type_text()}};
+  if (feature.is_inherited) json["inherited"] = true;
+  if (!feature.default_value.empty()) json["default"] = feature.default_value;
+  out << dump(json);
 }
 
 // Weights are streamed, because a JSON document of them would be many times their size.
@@ -80,6 +82,11 @@ void write_json(std::ostream& out, const Program& program) {
   if (program.rerank_count) ranking["rerank_count"] = *program.rerank_count;
   if (!program.inherits.empty()) ranking["inherits"] = program.inherits;
   if (!program.match_features.empty()) ranking["match_features"] = program.match_features;
+  if (!program.into.empty()) ranking["into"] = program.into;
+  if (!program.inherited_match_features.empty())
+    ranking["inherited_match_features"] = program.inherited_match_features;
+  for (const auto& [name, value] : program.rank_properties)
+    ranking["rank_properties"][name] = value;
   if (program.use_fast_forest) ranking["rank_properties"][fast_forest_property] = "true";
   if (program.is_backend_only) ranking["backend_only"] = true;
   for (const auto& member : ranking.items())

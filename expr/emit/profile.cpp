@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "expr/emit/marks.h"
 #include "expr/emit/model_calls.h"
 #include "expr/emit/package_files.h"
 #include "expr/emit/wrap.h"
@@ -13,9 +14,9 @@ namespace {
 void write_inputs(std::ostream& out, const Program& program) {
   std::string lines;
   for (const Feature& feature : program.features) {
-    if (!feature.name.starts_with("query(")) continue;
-    lines += fmt::format("        {} {}\n", feature.name,
-                         feature.is_string ? "string" : feature.type.to_string());
+    if (!feature.name.starts_with("query(") || feature.is_inherited) continue;
+    lines += fmt::format("        {} {}{}{}\n", feature.name, feature.type_text(),
+                         feature.default_value.empty() ? "" : ": ", feature.default_value);
   }
   if (!lines.empty()) out << "    inputs {\n" << lines << "    }\n";
 }
@@ -37,6 +38,25 @@ void write_phase(std::ostream& out, const Program& program) {
   out << "    " << to_string(program.phase) << "-phase {\n"
       << "        expression: " << program.score_function << '\n';
   if (program.rerank_count) out << fmt::format("        rerank-count: {}\n", *program.rerank_count);
+  out << "    }\n";
+}
+
+void write_match_features(std::ostream& out, const Program& program) {
+  if (program.match_features.empty()) return;
+  out << "    match-features ";
+  if (!program.inherited_match_features.empty())
+    out << fmt::format("inherits {} ", fmt::join(program.inherited_match_features, ", "));
+  out << "{\n";
+  for (const std::string& name : program.match_features) out << "        " << name << '\n';
+  out << "    }\n";
+}
+
+void write_properties(std::ostream& out, const Program& program) {
+  if (!program.use_fast_forest && program.rank_properties.empty()) return;
+  out << "    rank-properties {\n";
+  for (const auto& [name, value] : program.rank_properties)
+    out << "        " << name << ": \"" << value << "\"\n";
+  if (program.use_fast_forest) out << "        " << fast_forest_property << ": true\n";
   out << "    }\n";
 }
 
@@ -65,21 +85,21 @@ void write_profile(std::ostream& out, const Program& program, const ConstantFile
   out << "rank-profile " << program.name;
   if (!program.inherits.empty())
     out << fmt::format(" inherits {}", fmt::join(program.inherits, ", "));
-  out << " {\n    " << authorship << " Inherit from this profile instead of editing it.\n";
+  out << " {\n    " << authorship;
+  if (program.into.empty())
+    out << " Inherit from this profile instead of editing it.\n";
+  else
+    out << " Rank with the profile that it is for, and do not edit this one.\n    " << into_mark
+        << program.into << '\n';
   if (program.is_backend_only) {
     out << "    # Not for the global phase: the container would lose NaN in the activations.\n";
   }
   write_inputs(out, program);
   for (const Function& function : program.functions) write_function(out, function);
   write_phase(out, program);
-  if (!program.match_features.empty()) {
-    out << "    match-features {\n";
-    for (const std::string& name : program.match_features) out << "        " << name << '\n';
-    out << "    }\n";
-  }
-  if (program.use_fast_forest) {
-    out << "    rank-properties {\n        " << fast_forest_property << ": true\n    }\n";
-  }
+  write_match_features(out, program);
+  write_properties(out, program);
+  for (const std::string& statement : program.statements) out << "    " << statement << '\n';
   write_constants(out, program, files, "constant({})");
   out << "}\n";
 }

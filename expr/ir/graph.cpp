@@ -108,8 +108,9 @@ void Graph::require_scalars(std::span<const Id> ids, std::string_view role) cons
 
 Id Graph::number(double value) { return add({.op = Op::number, .payload = value}, {}); }
 
-Id Graph::reference(std::string text, const Type& type) {
-  return add({.op = Op::reference, .names = {std::move(text)}}, type);
+Id Graph::reference(std::string text, const Type& type, std::optional<Side> side) {
+  const Side known = side.value_or(side_of_feature(text));
+  return add({.op = Op::reference, .names = {std::move(text)}, .payload = known}, type);
 }
 
 Id Graph::constant(const Type& type, Cells cells, const std::string& label) {

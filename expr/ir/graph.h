@@ -13,6 +13,7 @@
 
 #include "expr/ir/builtin.h"
 #include "expr/ir/cells.h"
+#include "expr/ir/dependencies.h"
 #include "expr/ir/forest.h"
 #include "expr/ir/type.h"
 
@@ -58,12 +59,14 @@ struct Node {
   const Type* type = nullptr;
   Ids children = {};
   Names names = {};
-  std::variant<std::monostate, double, Builtin, Aggregator, Cells, std::shared_ptr<const Forest>>
+  std::variant<std::monostate, double, Builtin, Aggregator, Cells, std::shared_ptr<const Forest>,
+               Side>
       payload = {};
 
   double number() const { return std::get<double>(payload); }
   Builtin builtin() const { return std::get<Builtin>(payload); }
   Aggregator aggregator() const { return std::get<Aggregator>(payload); }
+  Side side() const { return std::get<Side>(payload); }
   const Cells& cells() const { return std::get<Cells>(payload); }
   const Forest& forest() const { return *std::get<std::shared_ptr<const Forest>>(payload); }
 
@@ -89,7 +92,8 @@ class Graph {
   bool contains(Op op) const { return (ops_present_ >> static_cast<unsigned>(op)) % 2 == 1; }
 
   Id number(double value);
-  Id reference(std::string text, const Type& type);
+  /// Without a side, it has that of a rank feature of its name.
+  Id reference(std::string text, const Type& type, std::optional<Side> side = {});
   /// Equal cells are stored once: under other dimension names, the result is a free rename.
   Id constant(const Type& type, Cells cells, const std::string& label);
   Id argument(int position, const Type& type = {});

@@ -4,16 +4,10 @@
 
 namespace onnx2expr::expr {
 
-Side side_of_feature(std::string_view name) {
-  return name.starts_with("constant(") ? Side::constant
-         : name.starts_with("query(")  ? Side::query
-                                       : Side::document;
-}
-
 Side Sides::operator[](Id id) {
   while (sides_.size() <= id) {
     const Node& node = graph_[static_cast<Id>(sides_.size())];
-    Side side = node.op == Op::reference ? side_of_feature(node.names[0]) : Side::constant;
+    Side side = node.op == Op::reference ? node.side() : Side::constant;
     for (const Id child : node.operands()) side = std::max(side, sides_[child]);
     sides_.push_back(side);
   }

@@ -57,15 +57,6 @@ class Parser {
     return result;
   }
 
-  const BuiltinInfo* accept_operator(int min_precedence) {
-    for (const BuiltinInfo& builtin : builtins()) {
-      if (builtin.notation != Notation::infix) break;
-      if (builtin.precedence >= min_precedence && scanner_.accept(builtin.spelling))
-        return &builtin;
-    }
-    return nullptr;
-  }
-
   Id binary(int min_precedence, int& operators) {
     const int outer_depth = depth_;
     descend();
@@ -74,7 +65,7 @@ class Parser {
       if (min_precedence <= info(Builtin::equal).precedence && scanner_.accept_word("in")) {
         scanner_.expect("[");
         left = graph_.member(left, list("]"));
-      } else if (const BuiltinInfo* found = accept_operator(min_precedence)) {
+      } else if (const BuiltinInfo* found = scanner_.accept_operator(min_precedence)) {
         const int tighter = found->precedence + (found->builtin == Builtin::caret ? 0 : 1);
         const Id right = binary(tighter, operators);
         left = found->builtin == Builtin::add ? additions(left, right, operators)

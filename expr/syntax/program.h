@@ -2,12 +2,15 @@
 
 #include <array>
 #include <cstdint>
+#include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "expr/ir/cells.h"
+#include "expr/ir/dependencies.h"
 #include "expr/ir/type.h"
 
 namespace onnx2expr::expr {
@@ -25,6 +28,15 @@ struct Feature {
   std::string name;
   Type type;
   bool is_string = false;
+  /// Where the application tells more than the name does.
+  std::optional<Side> side = {};
+  /// For a query input: whether a parent declares it, and otherwise its default, as in a schema.
+  bool is_inherited = false;
+  std::string default_value = {};
+  /// Whether the user gave its type, and so vouches for a rank feature that we do not know.
+  bool is_stated = false;
+
+  std::string type_text() const { return is_string ? "string" : type.to_string(); }
 };
 
 struct Constant {
@@ -80,6 +92,16 @@ struct Program {
   bool use_fast_forest = false;
   /// Whether some activations take a form that loses NaN in the container.
   bool is_backend_only = false;
+
+  /// The user's profile that is to have the model and its phase, if it does not stand alone.
+  std::string into;
+  /// The parents whose match-features it adds to.
+  std::vector<std::string> inherited_match_features;
+  std::map<std::string, std::string> rank_properties;
+  /// More of a profile's text, which its place in the application calls for.
+  std::vector<std::string> statements;
+  /// The model's file, if the program is named after it. Another of that name must not replace it.
+  std::filesystem::path origin;
 };
 
 }  // namespace onnx2expr::expr

@@ -18,15 +18,34 @@ bool is_word_character(char c) {
 }  // namespace
 
 void Scanner::skip_space() {
-  while (position_ < text_.size()) {
-    if (text_[position_] == '#') {
-      position_ = std::min(text_.find('\n', position_), text_.size());
-    } else if (is_space(text_[position_])) {
-      ++position_;
-    } else {
-      return;
-    }
+  const std::size_t from = position_;
+  while (position_ < text_.size() && (text_[position_] == '#' || is_space(text_[position_]))) {
+    position_ = text_[position_] == '#' ? std::min(text_.find('\n', position_), text_.size())
+                                        : position_ + 1;
   }
+  if (position_ > from) space_ = {from, position_};
+}
+
+bool Scanner::at_word() { return is_word_character(next()); }
+
+std::size_t Scanner::start() {
+  skip_space();
+  return position_;
+}
+
+std::string_view Scanner::since(std::size_t start) const {
+  return text_.substr(start, (position_ == space_.second ? space_.first : position_) - start);
+}
+
+const BuiltinInfo* Scanner::accept_operator(int min_precedence) {
+  const char first = next();
+  for (const BuiltinInfo& builtin : builtins()) {
+    if (builtin.notation != Notation::infix) break;
+    if (builtin.spelling[0] == first && builtin.precedence >= min_precedence &&
+        accept(builtin.spelling))
+      return &builtin;
+  }
+  return nullptr;
 }
 
 bool Scanner::at_end() {

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "expr/ir/builtin.h"
 #include "expr/ir/type.h"
 
 namespace onnx2expr::expr {
@@ -16,10 +17,16 @@ class Scanner {
   bool at_end();
   /// The next character, or 0 at the end.
   char next();
+  bool at_word();
+  /// The offset of the next token, and the text from such an offset to the end of the last token.
+  std::size_t start();
+  std::string_view since(std::size_t start) const;
   /// Consumes `token` if it comes next.
   bool accept(std::string_view token);
   /// The same for a whole word.
   bool accept_word(std::string_view word);
+  /// The same for an infix operator that binds at least so tightly; null if there is none.
+  const BuiltinInfo* accept_operator(int min_precedence = 0);
   void expect(std::string_view token);
   void expect_end();
 
@@ -46,6 +53,8 @@ class Scanner {
 
   std::string_view text_;
   std::size_t position_ = 0;
+  /// The last run of white space that was skipped.
+  std::pair<std::size_t, std::size_t> space_ = {};
 };
 
 /// Parses `double` or a tensor type. Throws Error.

@@ -15,6 +15,13 @@ namespace {
 // Each level takes some of the stack.
 constexpr std::int64_t max_nesting = 256;
 
+void check_profile_name(std::string_view flag, const std::string& name) {
+  std::string plain = name;
+  std::ranges::replace_if(plain, [](char c) { return c == '-' || c == '.'; }, '_');
+  if (plain.empty() || !expr::is_identifier("p" + plain))
+    throw wrong_usage("{}: '{}' is not a profile's name", flag, name);
+}
+
 void check_options(const Options& options) {
   if (!options.name.empty() && !expr::is_identifier(options.name)) {
     throw wrong_usage("--name: '{}' must be a letter followed by letters, digits and underscores",
@@ -32,12 +39,12 @@ void check_options(const Options& options) {
       (options.phase.value_or(Phase::none) != Phase::none || !options.exposed.empty())) {
     throw wrong_usage("a .model file has no phase and no match-features");
   }
-  for (const std::string& parent : options.inherits) {
-    std::string plain = parent;
-    std::ranges::replace(plain, '-', '_');
-    if (!expr::is_identifier(plain))
-      throw wrong_usage("--inherits: '{}' is not a profile's name", parent);
+  if (!options.into.empty() && (options.stateless || !options.inherits.empty())) {
+    throw wrong_usage("--into goes with neither --inherits nor --format model")
+        .with_hint("the model gets all that the profile itself inherits");
   }
+  for (const std::string& parent : options.inherits) check_profile_name("--inherits", parent);
+  if (!options.into.empty()) check_profile_name("--into", options.into);
 }
 
 void check_output_size(const expr::Program& program, const Limits& limits) {
@@ -61,7 +68,6 @@ Compilation run(const model::Model& model, const std::string& name, const Option
   check_options(options);
   expr::Program program;
   program.name = name;
-  program.inherits = options.inherits;
   static const Registry standard = standard_operators();
   std::optional<Registry> extended;
   if (options.add_operators) options.add_operators(extended.emplace(standard));
@@ -80,15 +86,22 @@ Compilation run(const model::Model& model, const std::string& name, const Option
     scope.define(input.name, [&] { return inputs.make(input); });
   }
   Outputs outputs(scope, options);
+  const bool may_run_in_container =
+      options.phase == Phase::global || inputs.host().may_run_in_container();
+  if (may_run_in_container) {
+    for (const expr::Root& text : inputs.text_inputs(outputs.roots())) outputs.expose(text);
+  }
 
   builder.graph().observe(nullptr);  // Optimising must not cost a model its conversion.
   using enum expr::Optimization;
-  program.is_backend_only = expr::optimize(builder.graph(), outputs.roots(),
-                                           !options.optimize          ? none
-                                           : outputs.run_in_backend() ? backend
-                                                                      : portable);
+  program.is_backend_only =
+      expr::optimize(builder.graph(), outputs.roots(),
+                     !options.optimize                                   ? none
+                     : outputs.run_in_backend() && !may_run_in_container ? backend
+                                                                         : portable);
   inputs.declare(outputs.roots(), program);
   outputs.emit(program);
+  inputs.host().complete(program);
   check_output_size(program, options.limits);
   if (options.stateless) warn_of_slow_deployment(program, context);
   if (program.is_backend_only) context.caveats.insert(Caveat::nan_in_container);
@@ -109,6 +122,7 @@ Compilation compile(const model::Model& model, const Source& source, const Optio
   Compilation compilation;
   report_for(source.file,
              [&] { compilation = run(model, profile_name(source, options), options); });
+  if (options.name.empty() && !source.bytes) compilation.conversion.program.origin = source.file;
   return compilation;
 }
 

@@ -63,6 +63,17 @@ std::vector<std::string> advice_on(const expr::Program& program, const expr::Est
 
 }  // namespace
 
+InputNames input_names(const Source& source, const Limits& limits) {
+  InputNames names;
+  const model::Model model = load(source, limits);
+  for (const model::Input& input : model.graph.inputs) {
+    names.inputs.insert(input.name);
+    for (const Extent& extent : input.shape.value_or(Extents()))
+      names.symbols.insert(extent.symbol);
+  }
+  return names;
+}
+
 Inspection inspect(const Source& source, const Options& options) {
   Inspection result;
   const model::Model model = load(source, options.limits);
@@ -74,6 +85,8 @@ Inspection inspect(const Source& source, const Options& options) {
     for (const Caveat caveat : caveats) result.caveats.emplace_back(to_string(caveat));
     result.advice = advice_on(program, result.estimate);
   } catch (const Error& error) {
+    if (std::ranges::any_of(error.diagnostics(), &Diagnostic::blames_option))
+      throw Error(Fault::usage, error.file(), error.diagnostics());
     result.obstacles = error.diagnostics();
   }
   return result;

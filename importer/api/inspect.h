@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,15 @@ struct Inspection {
   std::vector<std::string> caveats;
   std::vector<std::string> advice;
 };
+
+/// The names that options may refer to.
+struct InputNames {
+  std::set<std::string> inputs;
+  std::set<std::string> symbols;  ///< Of their sizes.
+};
+
+/// Throws Error if the model cannot be read.
+InputNames input_names(const Source& source, const Limits& limits = {});
 
 /// Describes a model, whether or not it can be converted. Throws Error if it cannot be read, or if
 /// the options do not fit it.

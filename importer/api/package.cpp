@@ -1,16 +1,16 @@
 #include "importer/api/package.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
+#include <charconv>
+#include <ranges>
 #include <sstream>
 
-#include "expr/base/failure.h"
+#include "expr/application/change.h"
 #include "expr/base/files.h"
+#include "expr/base/text.h"
+#include "expr/emit/marks.h"
 #include "expr/syntax/names.h"
+#include "importer/api/package_writer.h"
 
 namespace onnx2expr {
 namespace {
@@ -18,159 +18,300 @@ namespace {
 namespace fs = std::filesystem;
 using expr::PackageFile;
 
-[[noreturn]] void fail_to_write(const fs::path& path, int error = errno) {
-  throw Error(Fault::output, path.string(),
-              "cannot write: " + std::generic_category().message(error),
-              "the package still holds the model that it had");
+constexpr std::size_t max_warnings = 5;
+
+std::string text_of(const PackageFile& file) {
+  std::ostringstream text;
+  file.write(text);
+  return std::move(text).str();
 }
 
-/// An open file or folder.
-class Handle {
+/// Git may have changed the line ends, and the model's file may be elsewhere on another machine.
+std::string without_what_may_vary(std::string text, bool ignore_origin) {
+  std::erase(text, '\r');
+  const std::size_t origin = ignore_origin ? text.find(expr::origin_mark) : std::string::npos;
+  if (origin == std::string::npos) return text;
+  const std::size_t line = text.rfind('\n', origin);
+  return line == std::string::npos ? text : text.erase(line, text.find('\n', origin) - line);
+}
+
+bool is_current(const fs::path& root, const PackageFile& file, bool ignore_origin) {
+  if (!fs::is_regular_file(root / file.path)) return false;
+  if (file.path.ends_with(".tbf")) return text_of(file) == contents(root / file.path);
+  return without_what_may_vary(text_of(file), ignore_origin) ==
+         without_what_may_vary(contents(root / file.path), ignore_origin);
+}
+
+void check_schema_name(const Destination& destination) {
+  if (!destination.schema.empty() && !expr::is_identifier(destination.schema))
+    throw Error(Fault::usage, "", "'" + destination.schema + "' is not a schema's name");
+}
+
+/// A path as it can stand in a comment.
+std::string escaped(const fs::path& path) {
+  std::string text;
+  for (const char c : path.generic_string()) {
+    const bool is_plain = c > ' ' && c <= '~' && c != '%';
+    text += is_plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return text;
+}
+
+fs::path unescaped(std::string_view text) {
+  std::string path;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    unsigned code = 0;
+    const bool is_escape =
+        text[i] == '%' && i + 2 < text.size() &&
+        std::from_chars(&text[i + 1], &text[i + 1] + 2, code, 16).ec == std::errc();
+    path += is_escape ? static_cast<char>(code) : text[i];
+    i += is_escape ? 2 : 0;
+  }
+  return path;
+}
+
+/// What it takes to bring a package in line with some models.
+class Plan {
  public:
-  explicit Handle(const fs::path& path)
-      : path_(path), descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
-    if (descriptor_ < 0) fail_to_write(path);
+  Plan(const fs::path& root, std::span<const PackagedModel> models, bool is_check)
+      : root_(root),
+        models_(models),
+        is_check_(is_check),
+        before_(std::make_shared<const expr::Application>(expr::Sources::read(root))),
+        change_(before_) {
+    std::error_code error;
+    for (fs::recursive_directory_iterator entry(root / "models", error), end;
+         !error && entry != end; entry.increment(error))
+      imported_.push_back(entry->path().lexically_relative(root));
+    report_for(root, [&] { add_models(); });
+    check();
+    std::ranges::copy(change_.files(), std::back_inserter(files_));
+    std::set<std::string> seen;
+    for (const PackageFile& file : files_) {
+      if (seen.insert(file.path).second && !is_current(root_, file, is_check))
+        outdated.push_back(file);
+    }
+    find_leftovers(seen);
+    find_others(seen);
   }
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
-  ~Handle() { ::close(descriptor_); }
 
-  /// Waits for other runs. The lock ends with the handle, or with the process.
-  void lock() const {
-    // Some network file systems have no locks.
-    if (::flock(descriptor_, LOCK_EX) != 0 && errno != ENOLCK && errno != EBADF)
-      fail_to_write(path_);
-  }
-
-  void flush_to_disk() const {
-    if (::fsync(descriptor_) != 0 && errno != EINVAL) fail_to_write(path_);
-  }
+  PackageUpdate update;
+  std::vector<PackageFile> outdated;
+  std::vector<std::string> leftovers;
 
  private:
-  fs::path path_;
-  int descriptor_;
-};
-
-bool is_current(const fs::path& root, const PackageFile& file) {
-  if (!fs::is_regular_file(root / file.path)) return false;
-  std::ostringstream wanted;
-  file.write(wanted);
-  std::string found = contents(root / file.path);
-  // Git may have changed the line endings.
-  if (!file.path.ends_with(".tbf")) std::erase(found, '\r');
-  return wanted.view() == found;
-}
-
-std::vector<PackageFile> files_of(const expr::Program& program, const Destination& destination) {
-  if (destination.schema.empty()) return expr::model_files(program);
-  if (!expr::is_identifier(destination.schema)) {
-    throw Error(Fault::usage, "", "'" + destination.schema + "' is not a schema's name");
-  }
-  return expr::profile_files(program, destination.schema, destination.constants);
-}
-
-/// Constant files of this name that neither `files` nor another schema's profile of the name reads.
-std::vector<std::string> leftovers(const expr::Program& program, const Destination& destination,
-                                   const std::vector<PackageFile>& files) {
-  const fs::path& root = destination.root;
-  std::vector<fs::path> folders = {fs::path("models") / (program.name + "_constants")};
-  std::string other_profiles;
-  if (!destination.schema.empty()) {
-    folders = {"constants", "weights"};
-    for (const fs::path& folder : sorted_entries(root / "schemas")) {
-      const fs::path profile = folder / (program.name + ".profile");
-      if (folder.filename() != destination.schema && fs::exists(profile))
-        other_profiles += contents(profile);
+  void add_models() {
+    for (const auto& [program, destination] : models_) {
+      if (!destination.schema.empty()) change_.forget(destination.schema, program->name);
+    }
+    std::size_t profiles = 0;
+    for (const auto& [program, destination] : models_) {
+      const bool force = destination.force || is_check_;
+      if (destination.schema.empty()) {
+        add_stateless(*program, force);
+        continue;
+      }
+      change_.add(*program, destination.schema, destination.constants, force,
+                  origin_of(*program, destination));
+      update.paths.push_back(change_.paths_of(profiles++));
     }
   }
-  std::vector<std::string> paths;
-  for (const fs::path& folder : folders) {
-    for (const fs::path& entry : sorted_entries(root / folder)) {
-      const std::string path = (folder / entry.filename()).generic_string();
-      if (expr::is_constant_file(entry.filename().string(), program.name) &&
-          std::ranges::count(files, path, &PackageFile::path) == 0 &&
-          other_profiles.find(path) == std::string::npos) {
-        paths.push_back(path);
+
+  /// Retraining gives a file of the same name, but so does another team's exporter.
+  std::string origin_of(const expr::Program& program, const Destination& destination) const {
+    if (program.origin.empty()) return {};
+    const fs::path origin = fs::weakly_canonical(fs::absolute(program.origin).parent_path()) /
+                            program.origin.filename();
+    const fs::path root = fs::weakly_canonical(fs::absolute(root_));
+    const auto schema = before_->schemas().find(destination.schema);
+    const expr::Profile* old =
+        schema == before_->schemas().end() ? nullptr : schema->second.find_profile(program.name);
+    if (old != nullptr && old->schema == &schema->second && !old->origin.empty() &&
+        !destination.force && !is_check_) {
+      const fs::path earlier = (root / unescaped(old->origin)).lexically_normal();
+      std::error_code error;
+      const bool is_another = fs::exists(earlier, error) ? !fs::equivalent(earlier, origin, error)
+                                                         : earlier.stem() != origin.stem();
+      if (is_another) {
+        throw expr::Problem(
+            old->place(),
+            fmt::format("the profile '{}' was made from {}, and {} would get the same name",
+                        program.name, fs::proximate(earlier, error).string(),
+                        program.origin.string()),
+            fmt::format("add --name {} to replace it, or another --name to keep both",
+                        program.name));
+      }
+    }
+    return escaped(origin.lexically_relative(root));
+  }
+
+  void add_stateless(const expr::Program& program, bool force) {
+    const std::vector<PackageFile> files = expr::model_files(program);
+    const std::string& path = files.back().path;
+    if (!force && fs::exists(root_ / path) &&
+        contents(root_ / path).find(expr::authorship) == std::string::npos) {
+      throw Failure(Fault::output, path + ": onnx2expr did not write this file")
+          .with_hint("choose another --name, or replace it with --force");
+    }
+    for (const fs::path& other : imported_) {
+      std::string name =
+          fs::path(other).replace_extension().lexically_relative("models").generic_string();
+      std::ranges::replace_if(name, [](char c) { return c == '/' || c == '.'; }, '_');
+      if (name == program.name && other != path && is_imported(other)) {
+        throw wrong_usage("Vespa would import both {} and {} as '{}'", other.generic_string(), path,
+                          name)
+            .with_hint("move the first out of models/, or choose another --name");
+      }
+    }
+    std::ranges::transform(files, std::back_inserter(update.paths.emplace_back()),
+                           &PackageFile::path);
+    files_.insert(files_.end(), files.begin(), files.end());
+  }
+
+  bool is_imported(const fs::path& file) const {
+    if (file.extension() != ".json")
+      return file.extension() == ".onnx" || file.extension() == ".model" ||
+             file.extension() == ".ubj";
+    const std::string text = contents(root_ / file);
+    return text.find("tree_info") != std::string::npos || expr::trimmed(text).starts_with('[');
+  }
+
+  void check() {
+    const expr::Findings findings = change_.check();
+    std::vector<Diagnostic> errors;
+    for (const expr::Problem& problem : findings.errors) errors.push_back(problem.diagnostic());
+    if (!errors.empty()) throw Error(Fault::usage, root_.string(), std::move(errors));
+    if (!is_check_) update.remarks = change_.remarks();
+    for (const expr::Problem& problem : findings.warnings | std::views::take(max_warnings)) {
+      Diagnostic& warning = update.remarks.emplace_back(problem.diagnostic(Severity::warning));
+      warning.message = "the package may not deploy: " + warning.message;
+    }
+  }
+
+  /// The names of all constant files that anything but the replaced files mentions.
+  std::set<std::string> mentioned_files(const std::set<std::string>& replaced) {
+    std::set<std::string> names;
+    const auto scan = [&](std::string_view text) {
+      for (const std::string_view extension : {".json", ".tbf"}) {
+        for (std::size_t at = text.find(extension); at != std::string_view::npos;
+             at = text.find(extension, at + 1)) {
+          const std::size_t start = text.find_last_of("/: \t\n\".", at == 0 ? 0 : at - 1) + 1;
+          if (start <= at) names.emplace(text.substr(start, at + extension.size() - start));
+        }
+      }
+    };
+    for (const auto& file : std::views::values(change_.application()->sources().files))
+      scan(file->text);
+    for (const fs::path& file : imported_) {
+      if (file.extension() == ".model" && !replaced.contains(file.generic_string()))
+        scan(contents(root_ / file));
+    }
+    return names;
+  }
+
+  void find_leftovers(const std::set<std::string>& wanted) {
+    std::map<fs::path, std::set<std::string>> owners;
+    for (const auto& [program, destination] : models_) {
+      if (destination.schema.empty())
+        owners["models/" + program->name + "_constants"].insert(program->name);
+      for (const char* folder : {"constants", "weights"}) {
+        if (!destination.schema.empty()) owners[folder].insert(program->name);
+      }
+    }
+    const std::set<std::string> mentioned = mentioned_files(wanted);
+    for (const auto& [folder, names] : owners) {
+      for (const fs::path& entry : sorted_entries(root_ / folder)) {
+        const std::string name = entry.filename().string();
+        const std::string owner = name.substr(0, name.find('-'));
+        const std::string path = (folder / name).generic_string();
+        if (names.contains(owner) && expr::is_constant_file(name, owner) &&
+            !wanted.contains(path) && !mentioned.contains(name))
+          leftovers.push_back(path);
       }
     }
   }
-  return paths;
-}
 
-/// Writes the file beside the package's folders, where Vespa ignores it, and moves it into place.
-void install(const fs::path& root, const PackageFile& file) {
-  const fs::path target = root / file.path;
-  const fs::path draft = root / ".onnx2expr.tmp";
-  std::error_code error;
-  fs::remove(draft, error);
-  std::ofstream out(draft, std::ios::binary);
-  if (out) file.write(out);
-  out.close();
-  error.assign(out ? 0 : errno == 0 ? EIO : errno, std::generic_category());
-  if (!error) Handle(draft).flush_to_disk();
-  if (!error) fs::create_directories(target.parent_path(), error);
-  if (!error) fs::rename(draft, target, error);
-  if (!error) return Handle(target.parent_path()).flush_to_disk();
-  const int cause = error.value();
-  fs::remove(draft, error);
-  fail_to_write(target, cause);
-}
+  void find_others(const std::set<std::string>& wanted) {
+    for (const expr::Profile& profile : before_->profiles()) {
+      if (profile.is_generated && !wanted.contains(profile.file->path))
+        update.others.push_back(profile.file->path);
+    }
+    for (const fs::path& file : imported_) {
+      if (file.extension() == ".model" && !wanted.contains(file.generic_string()) &&
+          contents(root_ / file).find(expr::authorship) != std::string::npos) {
+        update.others.push_back(file.generic_string());
+      }
+    }
+  }
+
+  fs::path root_;
+  std::span<const PackagedModel> models_;
+  bool is_check_;
+  std::shared_ptr<const expr::Application> before_;
+  expr::Change change_;
+  std::vector<fs::path> imported_;  ///< All under models/.
+  std::vector<PackageFile> files_;
+};
 
 }  // namespace
 
-std::vector<std::string> write_package(const expr::Program& program,
-                                       const Destination& destination) {
-  const fs::path& root = destination.root;
-  const std::vector<PackageFile> files = files_of(program, destination);
-  std::error_code error;
-  if (fs::create_directories(root, error); error) fail_to_write(root, error.value());
-  const Handle package(root);
-  package.lock();
-  const fs::path main_file = root / files.back().path;
-  if (!destination.force && fs::exists(main_file, error) &&
-      contents(main_file).find(expr::authorship) == std::string::npos) {
-    throw Error(Fault::output, main_file.string(), "onnx2expr did not write this file",
-                "choose another --name, or replace it with --force");
-  }
+fs::path package_root(const fs::path& folder) { return expr::package_root(folder); }
 
-  std::vector<std::string> paths;
-  std::vector<fs::path> added;
-  try {
-    for (const PackageFile& file : files) {
-      paths.push_back(file.path);
-      if (is_current(root, file)) continue;
-      if (!fs::exists(root / file.path, error)) added.push_back(root / file.path);
-      install(root, file);
-    }
-  } catch (const Error&) {
-    if (!is_current(root, files.back())) {
-      for (const fs::path& file : added) fs::remove(file, error);
-    }
-    throw;
-  }
-  for (const std::string& path : leftovers(program, destination, files))
-    fs::remove(root / path, error);
-  fs::remove(root / ".onnx2expr.tmp", error);
-  return paths;
+std::vector<std::string> schema_names(const fs::path& root) {
+  const expr::Application application(expr::Sources::read(package_root(root)));
+  const auto names = std::views::keys(application.schemas());
+  return {names.begin(), names.end()};
 }
 
-std::int64_t package_size(const expr::Program& program, const Destination& destination) {
-  std::ostringstream bytes;
-  for (const PackageFile& file : files_of(program, destination)) file.write(bytes);
-  return std::ssize(bytes.view());
+expr::Schema read_schema(const fs::path& root, const std::string& name) {
+  expr::Schema schema;
+  report_for(package_root(root), [&] {
+    schema = expr::Schema::of(
+        std::make_shared<const expr::Application>(expr::Sources::read(package_root(root))), name);
+  });
+  return schema;
+}
+
+PackageUpdate update_package(std::span<const PackagedModel> models, UpdateMode mode) {
+  if (models.empty()) return {};
+  for (const PackagedModel& model : models) check_schema_name(model.destination);
+  const fs::path root = package_root(models[0].destination.root);
+  std::optional<importer::PackageWriter> writer;
+  if (mode == UpdateMode::write) writer.emplace(root);
+  Plan plan(root, models, mode == UpdateMode::check);
+  for (const PackageFile& file : plan.outdated)
+    plan.update.stale.push_back(
+        {file.path, fs::exists(root / file.path) ? "differs" : "is missing"});
+  for (const std::string& path : plan.leftovers)
+    plan.update.stale.push_back({path, "is left over"});
+  if (!writer) return std::move(plan.update);
+  writer->write(plan.outdated);
+  std::error_code ignored;
+  for (const std::string& path : plan.leftovers) fs::remove(root / path, ignored);
+  return std::move(plan.update);
+}
+
+std::vector<std::string> write_package(const expr::Program& program,
+                                       const Destination& destination) {
+  const PackagedModel model{&program, destination};
+  return update_package({&model, 1}, UpdateMode::write).paths[0];
 }
 
 std::vector<StaleFile> check_package(const expr::Program& program, const Destination& destination) {
-  const std::vector<PackageFile> files = files_of(program, destination);
-  std::vector<StaleFile> stale;
-  for (const PackageFile& file : files) {
-    if (is_current(destination.root, file)) continue;
-    stale.push_back(
-        {file.path, fs::exists(destination.root / file.path) ? "differs" : "is missing"});
+  const PackagedModel model{&program, destination};
+  return update_package({&model, 1}, UpdateMode::check).stale;
+}
+
+std::int64_t package_size(const expr::Program& program, const Destination& destination) {
+  check_schema_name(destination);
+  std::int64_t size = 0;
+  for (const PackageFile& file :
+       destination.schema.empty()
+           ? expr::model_files(program)
+           : expr::profile_files(program, destination.schema, destination.constants)) {
+    size += std::ssize(text_of(file));
   }
-  for (const std::string& path : leftovers(program, destination, files))
-    stale.push_back({path, "is left over"});
-  return stale;
+  return size;
 }
 
 }  // namespace onnx2expr

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,12 +24,18 @@ struct Destination {
   bool force = false;
 };
 
+/// The folder with the package's sources: `folder` itself, or `src/main/application` in a Maven
+/// project. The functions here take either, and the paths that they return start at this one.
+std::filesystem::path package_root(const std::filesystem::path& folder);
+
+std::vector<std::string> schema_names(const std::filesystem::path& root);
+
 /// What the schema, those that it inherits, and their profiles declare.
 expr::Schema read_schema(const std::filesystem::path& root, const std::string& name);
 
-/// Adds the model to the package, and removes the files of its earlier conversions. Whatever
-/// happens on the way, the package holds the old model or the new one. Returns the files' paths in
-/// it.
+/// Checks the package as it would be with the model, adds it, and removes the files of its earlier
+/// conversions. Whatever happens on the way, the package holds the old model or the new one.
+/// Returns the files' paths in it.
 std::vector<std::string> write_package(const expr::Program& program,
                                        const Destination& destination);
 
@@ -42,5 +49,28 @@ struct StaleFile {
 
 /// The files that write_package() would change.
 std::vector<StaleFile> check_package(const expr::Program& program, const Destination& destination);
+
+struct PackagedModel {
+  const expr::Program* program;
+  Destination destination;
+};
+
+enum class UpdateMode : std::uint8_t {
+  write,
+  rehearse,  ///< Fails as writing would, but changes nothing.
+  check,     ///< Only compares, so a file that is not ours to replace is no failure.
+};
+
+struct PackageUpdate {
+  /// Of each model: its large constants, and last its profile or `.model` file.
+  std::vector<std::vector<std::string>> paths;
+  std::vector<StaleFile> stale;     ///< Before the update.
+  std::vector<std::string> others;  ///< What onnx2expr wrote for other models than these.
+  std::vector<Diagnostic> remarks;
+};
+
+/// write_package() or check_package() for several models of one package, which are judged together
+/// and written all or none. A model that reads another must come after it.
+PackageUpdate update_package(std::span<const PackagedModel> models, UpdateMode mode);
 
 }  // namespace onnx2expr

@@ -127,6 +127,7 @@ class Verifier {
     }
     Options options = options_;
     options.score.clear();
+    options.exposed.clear();
     options.phase = Phase::none;
     options.rerank_count.reset();
     while (true) {

@@ -25,6 +25,8 @@ struct Context {
   std::vector<Diagnostic> remarks = {};
   std::set<Caveat> caveats = {};
   expr::Comments comments = {};
+  /// The bound features that may hold text from the query.
+  std::set<expr::Id> query_texts = {};
 
   /// Records a warning or a note, once.
   void remark(Diagnostic diagnostic) {

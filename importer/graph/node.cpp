@@ -265,6 +265,14 @@ void Node::warn(std::string message) const {
   scope_.context().remark(std::move(warning));
 }
 
+bool Node::may_be_query_text(const Value& text) const {
+  const std::set<expr::Id>& sources = scope_.context().query_texts;
+  if (sources.empty() || text.is_constant() || text.vocabulary()) return false;
+  const expr::Id root = text.node();
+  return std::ranges::any_of(expr::reachable(text.graph(), {&root, 1}),
+                             [&](expr::Id id) { return sources.contains(id); });
+}
+
 Items Node::lower(const Operator& op) {
   if (schema_) {
     schema_->check_form(definition_);

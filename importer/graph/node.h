@@ -71,6 +71,8 @@ class Node {
   /// Gives a value a function of its own, named after this node and `role`, under a comment.
   Value annotate(const Value& value, std::string_view role, std::string comment) const;
   void warn(std::string message) const;
+  /// Whether a text may come from a query, where Vespa reads what looks like a number as one.
+  bool may_be_query_text(const Value& text) const;
 
   /// Checks the node against its schema, lowers it, and carries lengths and overflows across.
   Items lower(const Operator& op);

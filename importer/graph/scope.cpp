@@ -170,7 +170,7 @@ Items Scope::lower(Operation& operation, std::vector<const Item*> inputs) {
 }
 
 void Scope::report(Operation& operation, const Failure& failure) const {
-  Diagnostic diagnostic{.message = failure.what(), .hint = failure.hint};
+  Diagnostic diagnostic = failure.diagnostic();
   if (const model::Node* node = operation.node) {
     diagnostic =
         describe(*node, opset_of(context_, frame_.opsets, *node), failure.what(), failure.hint);

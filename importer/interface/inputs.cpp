@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "expr/base/error.h"
 #include "expr/base/failure.h"
 #include "expr/emit/model_calls.h"
 #include "expr/syntax/names.h"
-#include "expr/syntax/scanner.h"
 #include "importer/builder/builder.h"
 #include "importer/builder/placement.h"
 
@@ -15,20 +13,6 @@ namespace onnx2expr::importer {
 namespace {
 
 using Form = Binding::Form;
-
-expr::Feature feature_of_type(const std::string& name, const std::string& type) {
-  if (type == "string") return {name, {}, true};
-  try {
-    return {name, expr::parse_type(type)};
-  } catch (const expr::Error& error) {
-    throw wrong_usage("{} is of type {}, which is not a number, a string or a tensor ({})", name,
-                      type, error.what());
-  }
-}
-
-std::string type_text(const expr::Feature& feature) {
-  return feature.is_string ? "string" : feature.type.to_string();
-}
 
 /// A feature of the type that an input has when nothing else is known.
 expr::Feature natural_feature(const std::string& name, const Wanted& wanted) {
@@ -46,36 +30,66 @@ bool is_reserved_in_model_file(std::string_view name) {
 }
 
 Failure mismatch(const std::string& source, const expr::Feature& feature, const Wanted& wanted) {
-  return wrong_usage("{} is {}, but the input is {} of shape {}, or {}", source, type_text(feature),
-                     to_string(wanted.dtype), to_string(wanted.shape),
-                     type_text(natural_feature("", wanted)));
+  return wrong_usage("{} is {}, but the input is {} of shape {}, or {}", source,
+                     feature.type_text(), to_string(wanted.dtype), to_string(wanted.shape),
+                     natural_feature("", wanted).type_text());
 }
 
-}  // namespace
-
-Inputs::Inputs(Context& context, const Options& options)
-    : context_(context), options_(options), sizes_(context.model.graph.inputs, options) {
-  const std::vector<model::Input>& inputs = context.model.graph.inputs;
-  for (const auto& [feature, type] : options.types) {
-    const std::string name = parse_feature(feature);
-    stated_[name] = feature_of_type(name, type);
-  }
+std::map<std::string, Binding> bindings_of(const std::vector<model::Input>& inputs,
+                                           const Options& options) {
+  std::map<std::string, Binding> bindings;
   for (const auto& [name, text] : options.bindings) {
     find_input(inputs, name, "--bind");
     if (options.constants.contains(name))
       throw wrong_usage("the input '{}' is both bound and constant", name);
-    bindings_[name] = parse_binding(text);
+    bindings[name] = parse_binding(text);
   }
   // Names that are valid as they stand have the first choice.
   expr::NameTable names(options.stateless ? is_reserved_in_model_file : expr::is_reserved_in_query);
   for (const bool valid : {true, false}) {
     for (const model::Input& input : inputs) {
-      if (expr::is_identifier(input.name) != valid || bindings_.contains(input.name)) continue;
+      if (expr::is_identifier(input.name) != valid || bindings.contains(input.name)) continue;
       const std::string name = names.claim(expr::to_identifier(input.name, "input"));
-      bindings_[input.name].features = {options.stateless ? name : "query(" + name + ")"};
+      bindings[input.name].features = {options.stateless ? name : "query(" + name + ")"};
     }
   }
+  return bindings;
 }
+
+expr::Names features_of(const std::map<std::string, Binding>& bindings) {
+  expr::Names features;
+  for (const auto& [input, binding] : bindings)
+    features.insert(features.end(), binding.features.begin(), binding.features.end());
+  return features;
+}
+
+/// The type in which a feature's values come. For a bool or an integer input it is not the input's
+/// own, so that a cast follows.
+DType delivered_as(const Offer& offer, DType wanted) {
+  if (wanted != DType::boolean && !is_integer(wanted)) return wanted;
+  if (!offer.feature.type.is_scalar()) {
+    const expr::CellType cell = offer.feature.type.cell();
+    return cell == expr::CellType::int8      ? DType::int8
+           : cell == expr::CellType::float64 ? DType::float64
+                                             : DType::float32;
+  }
+  switch (offer.content) {
+    case expr::Content::flag: return DType::boolean;
+    case expr::Content::int8: return DType::int8;
+    case expr::Content::int32: return DType::int32;
+    case expr::Content::int64: return DType::int64;
+    default: return DType::float64;
+  }
+}
+
+}  // namespace
+
+Inputs::Inputs(Context& context, const Options& options)
+    : context_(context),
+      options_(options),
+      sizes_(context.model.graph.inputs, options),
+      bindings_(bindings_of(context.model.graph.inputs, options)),
+      host_(options, context.name, features_of(bindings_), context.remarks) {}
 
 Item Inputs::make(const model::Input& input) {
   Builder& builder = context_.builder;
@@ -104,28 +118,39 @@ Item Inputs::bind(const model::Input& input, const Wanted& wanted, expr::Ids& re
 
   const std::string& name = binding.features[0];
   const bool is_default = !options_.bindings.contains(input.name);
-  const expr::Feature feature = feature_for(
-      can_be_tensor(name) ? natural_feature(name, wanted) : expr::Feature{name, {}}, is_default);
+  const Offer offer =
+      host_.offer(can_be_tensor(name) ? natural_feature(name, wanted)
+                                      : expr::Feature{name, {}, wanted.dtype == DType::string},
+                  is_default ? std::optional(input.name) : std::nullopt);
+  const expr::Feature& feature = offer.feature;
+  const std::string own_name =
+      is_default ? fmt::format("give it a name of its own: --bind '{}=query({}_{})'", input.name,
+                               context_.name, expr::to_identifier(input.name, "input"))
+                 : "";
   const bool holds_hashes = feature.is_string || (feature.type.cell() == expr::CellType::float64 &&
                                                   !feature.type.is_scalar());
-  if (wanted.dtype == DType::string ? !holds_hashes && can_be_tensor(name) : feature.is_string) {
-    throw mismatch(name, feature, wanted);
-  }
-  references.push_back(reference(feature));
+  if (wanted.dtype == DType::string ? !holds_hashes : feature.is_string)
+    throw mismatch(name, feature, wanted).with_hint(own_name);
+  references.push_back(reference(offer));
   const expr::Id source = builder.graph().function(references.back());
   const expr::ScopedLabel label(builder.graph(), input.name + "_cells");
-  const auto convert = binding.form == Form::unpacked  ? adapt_bits
-                       : binding.form == Form::present ? adapt_presence
-                                                       : adapt;
-  const std::optional<Value> value = convert(builder, source, wanted);
+  // An input that is left unbound is declared as the model's own, and is sent as such.
+  const bool is_own = is_default && !feature.is_inherited;
+  const DType delivered = is_own ? wanted.dtype : delivered_as(offer, wanted.dtype);
+  const std::optional<Value> value =
+      binding.form == Form::unpacked  ? adapt_bits(builder, source, wanted)
+      : binding.form == Form::present ? adapt_presence(builder, source, wanted)
+                                      : adapt(builder, source, {delivered, wanted.shape});
   if (!value) {
     throw mismatch(name, feature, wanted)
-        .with_hint(binding.form == Form::feature
-                       ? ""
+        .with_hint(binding.form == Form::feature || options_.schema
+                       ? own_name
                        : "name the schema with --schema, or state the type with --type");
   }
+  if (binding.form == Form::feature) note_square(input.name, feature, wanted);
+  const Value cells = cast(*value, wanted.dtype);
   // Vespa may deliver more digits than the model's type has.
-  Item item = feature.type.is_scalar() || !is_default ? loosely_rounded(*value) : *value;
+  Item item = feature.type.is_scalar() || !is_own ? loosely_rounded(cells) : cells;
   if (!feature.type.is_dense() && !options_.cut_rows) {
     const std::int64_t rows =
         binding.form == Form::present
@@ -149,56 +174,65 @@ Value Inputs::bind_row(const Binding& binding, const Wanted& wanted, expr::Ids& 
   const bool strings = wanted.dtype == DType::string;
   Values cells;
   for (const std::string& name : binding.features) {
-    const expr::Feature feature = feature_for({name, {}, strings}, false);
-    if (!feature.type.is_scalar() || feature.is_string != strings)
-      throw mismatch(name, feature, {wanted.dtype, {}});
-    references.push_back(reference(feature));
-    cells.push_back(
-        loosely_rounded({context_.builder, wanted.dtype, references.back(), {1}, {""}}));
+    const Offer offer = host_.offer({name, {}, strings}, std::nullopt);
+    if (!offer.feature.type.is_scalar() || offer.feature.is_string != strings)
+      throw mismatch(name, offer.feature, {wanted.dtype, {}});
+    references.push_back(reference(offer));
+    const Value cell(context_.builder, delivered_as(offer, wanted.dtype), references.back(), {1},
+                     {""});
+    cells.push_back(loosely_rounded(cast(cell, wanted.dtype)));
   }
   return reshape(concat(cells, 0), wanted.shape);
 }
 
-expr::Feature Inputs::feature_for(expr::Feature assumed, bool is_default) const {
-  const std::string& name = assumed.name;
-  if (const auto stated = stated_.find(name); stated != stated_.end()) return stated->second;
-  if (!options_.schema) return assumed;
-  const expr::Schema& schema = *options_.schema;
-  const expr::Schema::Declaration* declared = schema.find(name, context_.name);
-  if (declared == nullptr) {
-    if (!name.starts_with("attribute(") || name.find_first_of(",.") != std::string::npos)
-      return assumed;
-    throw wrong_usage("the schema '{}' has no {}", schema.name, name)
-        .with_hint(real_names("attributes", name, schema.attributes()) +
-                   "; for an imported field, add --type");
+void Inputs::note_square(const std::string& input, const expr::Feature& feature,
+                         const Wanted& wanted) {
+  if (feature.type.dimensions() == interface_type(wanted.dtype, wanted.shape).dimensions()) return;
+  expr::Names order = feature.type.without(feature.type.dense_part().names()).names();
+  for (const expr::Dimension& dimension : feature.type.dimensions()) {
+    if (dimension.size > 1) order.push_back(dimension.name);
   }
-  if (declared->type.empty()) return assumed;
-  expr::Feature feature = feature_of_type(name, declared->type);
-  if (!is_default) return feature;
-  if (type_text(feature) != type_text(assumed)) {
-    const std::string& input = context_.builder.graph().current_label();
-    context_.remark(
-        {.severity = Severity::warning,
-         .message = fmt::format("the profile '{}' declares {} as {}, and this one as {}",
-                                declared->profile, name, type_text(feature), type_text(assumed)),
-         .hint = fmt::format("give it a name of its own: --bind '{}=query({}_{})'", input,
-                             context_.name, expr::to_identifier(input, "input"))});
+  std::vector<std::string> pairs;
+  std::set<std::int64_t> sizes;
+  for (std::size_t axis = 0; axis < wanted.shape.size() && pairs.size() < order.size(); ++axis) {
+    if (wanted.shape[axis] == 1) continue;
+    sizes.insert(wanted.shape[axis]);
+    pairs.push_back(fmt::format("{} is axis {}", order[pairs.size()], axis));
   }
-  return assumed;
+  if (sizes.size() == pairs.size()) return;
+  context_.remark({.severity = Severity::note,
+                   .message = fmt::format("{} fits the input '{}' in more than one way, and is "
+                                          "taken in the order of its dimensions' names: {}",
+                                          feature.name, input, fmt::join(pairs, ", ")),
+                   .hint = "for another order, bind a function that renames them"});
 }
 
-expr::Id Inputs::reference(const expr::Feature& feature) {
+expr::Id Inputs::reference(const Offer& offer) {
+  const expr::Feature& feature = offer.feature;
   if (options_.stateless && !feature.type.is_scalar() &&
       !expr::can_name_model_input(feature.name)) {
     throw wrong_usage("Vespa cannot load a .model file with a tensor called {}", feature.name)
         .with_hint("bind it to another plain name, or leave it unbound");
   }
   const expr::Feature& known = features_.try_emplace(feature.name, feature).first->second;
-  if (type_text(known) != type_text(feature)) {
-    throw wrong_usage("{} would be both {} and {}", feature.name, type_text(known),
-                      type_text(feature));
+  if (known.type_text() != feature.type_text()) {
+    throw wrong_usage("{} would be both {} and {}", feature.name, known.type_text(),
+                      feature.type_text());
   }
-  return context_.builder.graph().reference(feature.name, feature.type);
+  expr::Graph& graph = context_.builder.graph();
+  const expr::Id id = graph.reference(feature.name, feature.type, feature.side);
+  if (feature.is_string && offer.reads_query) context_.query_texts.insert(id);
+  if (offer.reads_text_input) text_inputs_.emplace(id, expr::to_identifier(feature.name, "input"));
+  return id;
+}
+
+std::vector<expr::Root> Inputs::text_inputs(std::span<const expr::Id> roots) const {
+  std::vector<expr::Root> found;
+  for (const expr::Id id :
+       text_inputs_.empty() ? expr::Ids() : expr::reachable(context_.builder.graph(), roots)) {
+    if (text_inputs_.contains(id)) found.push_back({id, text_inputs_.at(id)});
+  }
+  return found;
 }
 
 void Inputs::declare(std::span<const expr::Id> roots, expr::Program& program) const {
@@ -215,15 +249,6 @@ void Inputs::declare(std::span<const expr::Id> roots, expr::Program& program) co
       if (declared.insert(id).second) program.features.push_back(features_.at(graph[id].names[0]));
     }
     if (is_used) program.inputs.push_back(made->second.input);
-  }
-  // Vespa checks each profile by itself, so it must inherit the functions that it calls.
-  for (const expr::Feature& feature : program.features) {
-    if (!options_.schema || !options_.inherits.empty() || !expr::is_identifier(feature.name))
-      continue;
-    const expr::Schema::Declaration* function = options_.schema->find(feature.name, program.name);
-    if (function != nullptr && std::ranges::count(program.inherits, function->profile) == 0) {
-      program.inherits.push_back(function->profile);
-    }
   }
 }
 

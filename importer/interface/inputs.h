@@ -5,6 +5,7 @@
 #include "importer/graph/context.h"
 #include "importer/interface/adapt.h"
 #include "importer/interface/binding_syntax.h"
+#include "importer/interface/host.h"
 #include "importer/interface/sizes.h"
 
 namespace onnx2expr::importer {
@@ -18,8 +19,13 @@ class Inputs {
   /// Throws Failure.
   Item make(const model::Input& input);
 
-  /// Adds the inputs and features that `roots` depend on to the program, and the profiles that
-  /// define the functions among them.
+  Host& host() { return host_; }
+
+  /// The features under `roots` that the backend must read for the container, with a label for
+  /// each.
+  std::vector<expr::Root> text_inputs(std::span<const expr::Id> roots) const;
+
+  /// Adds the inputs and features that `roots` depend on to the program.
   void declare(std::span<const expr::Id> roots, expr::Program& program) const;
 
  private:
@@ -30,15 +36,15 @@ class Inputs {
 
   Item bind(const model::Input& input, const Wanted& wanted, expr::Ids& references);
   Value bind_row(const Binding& binding, const Wanted& wanted, expr::Ids& references);
-  /// The feature as the options or the schema declare it, and otherwise `assumed`.
-  expr::Feature feature_for(expr::Feature assumed, bool is_default) const;
-  expr::Id reference(const expr::Feature& feature);
+  void note_square(const std::string& input, const expr::Feature& feature, const Wanted& wanted);
+  expr::Id reference(const Offer& offer);
 
   Context& context_;
   const Options& options_;
   InputSizes sizes_;
   std::map<std::string, Binding> bindings_;
-  std::map<std::string, expr::Feature> stated_;
+  Host host_;
+  std::map<expr::Id, std::string> text_inputs_;
   std::map<std::string, expr::Feature> features_;
   std::map<std::string, Made> made_;
 };

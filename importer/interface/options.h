@@ -50,6 +50,9 @@ struct Options {
 
   /// Adds the caller's own operators; see docs/library.md.
   std::function<void(importer::Registry&)> add_operators;
+
+  /// The user's profile in which the model is to be usable. Only `phase` changes its phases.
+  std::string into = {};
 };
 
 }  // namespace onnx2expr

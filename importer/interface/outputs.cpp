@@ -122,8 +122,7 @@ Outputs::Entry Outputs::add_value(const std::string& name, const Item& item) {
 }
 
 bool Outputs::run_in_backend() const {
-  const Phase phase = options_.phase.value_or(Phase::first);
-  return score_ && !options_.stateless && (phase == Phase::first || phase == Phase::second);
+  return score_ && !options_.stateless && (phase() == Phase::first || phase() == Phase::second);
 }
 
 void Outputs::emit(expr::Program& program) const {
@@ -149,7 +148,7 @@ void Outputs::emit(expr::Program& program) const {
 }
 
 void Outputs::choose_phase(expr::Program& program) const {
-  if (options_.stateless || options_.phase == Phase::none) return;
+  if (options_.stateless || phase() == Phase::none) return;
   Context& context = scope_.context();
   if (!score_) {
     const std::string remedy = "pick one with --score 'OUTPUT[index or label]'";
@@ -161,7 +160,7 @@ void Outputs::choose_phase(expr::Program& program) const {
                     .hint = remedy});
     return;
   }
-  program.phase = options_.phase.value_or(Phase::first);
+  program.phase = phase();
   program.rerank_count = options_.rerank_count;
   if (expr::Sides(context.builder.graph())[roots_[*score_]] == expr::Side::document) return;
   context.remark(

@@ -16,6 +16,9 @@ class Outputs {
   /// Their nodes, which optimisation replaces.
   expr::Ids& roots() { return roots_; }
 
+  /// Lists one more node in match-features.
+  void expose(const expr::Root& root) { exposed_.push_back(add_root(root.id, root.label)); }
+
   /// Whether only the backend will compute them.
   bool run_in_backend() const;
 
@@ -31,6 +34,10 @@ class Outputs {
 
   std::size_t add_root(expr::Id id, const std::string& label);
   Entry add_value(const std::string& name, const Item& item);
+  /// The one that was asked for. Only a profile of our own has one by default.
+  Phase phase() const {
+    return options_.phase.value_or(options_.into.empty() ? Phase::first : Phase::none);
+  }
   void choose_phase(expr::Program& program) const;
 
   Scope& scope_;

@@ -119,7 +119,8 @@ Shape InputSizes::shape(const model::Input& input) const {
   const PartialShape partial = partial_shape(input);
   if (!partial) {
     throw wrong_usage("the input '{}' has no shape", input.name)
-        .with_hint(fmt::format("add --shape {}=1xN", input.name));
+        .with_hint(fmt::format("add --shape {}=1xN", input.name))
+        .as_finding();
   }
   Shape sizes;
   Strings pattern;
@@ -135,7 +136,8 @@ Shape InputSizes::shape(const model::Input& input) const {
   throw wrong_usage("the input '{}' has an open size: {}", input.name, to_string(partial))
       .with_hint(open.contains("")
                      ? fmt::format("add --shape {}={}", input.name, fmt::join(pattern, "x"))
-                     : fmt::format("add --dim {}=N", fmt::join(open, "=N --dim ")));
+                     : fmt::format("add --dim {}=N", fmt::join(open, "=N --dim ")))
+      .as_finding();
 }
 
 std::shared_ptr<const Array> InputSizes::constant(const model::Input& input) const {

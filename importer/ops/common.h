@@ -22,6 +22,9 @@ struct Standardized {
 };
 Standardized standardize(const Value& x, const Axes& axes, double epsilon);
 
+/// 1 where two texts are equal, also if Vespa has read one of them from a query as a number.
+Value equal_text(const Node& n, const Value& x, const Value& y, DType dtype);
+
 /// A matrix, transposed if the node has that flag.
 Value matrix_operand(const Node& n, const Value& x, std::string_view transpose_flag);
 

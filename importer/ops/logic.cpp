@@ -30,8 +30,11 @@ void add_logic(Registry& registry) {
                                                               {"And", multiply},
                                                               {"Or", max},
                                                               {"Xor", not_equal}}) {
-    ops.cellwise(name, 1,
-                 [builtin](Node& n) { return compare(builtin, n.input(0), second_operand(n)); });
+    ops.cellwise(name, 1, [builtin](Node& n) {
+      if (n.input(0).dtype() == DType::string)
+        return equal_text(n, n.input(0), n.input(1), DType::boolean);
+      return compare(builtin, n.input(0), second_operand(n));
+    });
   }
   ops.cellwise("Not", 1, [](Node& n) { return compare(equal, n.input(0), 0); });
   ops.cellwise("IsNaN", 9,

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "importer/ops/common.h"
 #include "importer/ops/ml_common.h"
 
 namespace onnx2expr::importer {
@@ -49,9 +50,10 @@ Value match_keys(const Node& n, const Value& x, const Value& keys) {
   if (keys.rank() != 1 || (keys.dtype() == DType::string) != (x.dtype() == DType::string)) {
     throw invalid("its keys do not fit an input of type {}", to_string(x.dtype()));
   }
-  Value hits = join(unsqueeze(exact(x), {-1}), keys, DType::float32,
-                    is_float(keys.dtype()) ? matches : equal);
-  if (keys.dtype() != DType::string) return hits;
+  if (keys.dtype() != DType::string)
+    return join(unsqueeze(exact(x), {-1}), keys, DType::float32,
+                is_float(keys.dtype()) ? matches : equal);
+  const Value hits = equal_text(n, unsqueeze(x, {-1}), keys, DType::float32);
   Strings texts;
   for (const std::int64_t position : keys.integers())
     texts.push_back((*keys.vocabulary())[position]);

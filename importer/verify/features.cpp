@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "expr/base/failure.h"
+#include "expr/syntax/query_text.h"
 #include "importer/builder/placement.h"
 #include "importer/interface/binding_syntax.h"
 
@@ -31,6 +32,13 @@ double cell_of(const Array& array, std::int64_t offset) {
                                       : array.at(offset).number();
 }
 
+/// Text in a query input is not always hashed.
+double scalar_of(const std::string& feature, const Array& array, std::int64_t offset) {
+  const bool is_query_text = array.dtype == DType::string && feature.starts_with("query(");
+  return is_query_text ? expr::value_of_query_text(array.string_at(offset))
+                       : cell_of(array, offset);
+}
+
 class Features {
  public:
   explicit Features(const expr::Program& program) : program_(program) {}
@@ -40,7 +48,10 @@ class Features {
     if (binding.form == Binding::Form::row) {
       for (std::int64_t i = 0; i < input.size(); ++i) {
         const auto entry =
-            values.try_emplace(binding.features[i], expr::Tensor::scalar(cell_of(input, i))).first;
+            values
+                .try_emplace(binding.features[i],
+                             expr::Tensor::scalar(scalar_of(binding.features[i], input, i)))
+                .first;
         if (input.dtype != DType::string) input.set(i, entry->second.cells[0]);
       }
     } else if (binding.form == Binding::Form::present) {
@@ -77,7 +88,9 @@ class Features {
   void carry_cells(const Binding& binding, Array& input) {
     const Ints offsets = storage_offsets(type_of(binding), input.shape);
     const expr::Tensor& tensor = feature(binding, input.size(), [&](std::vector<double>& cells) {
-      for (std::int64_t i = 0; i < input.size(); ++i) cells[offsets[i]] = cell_of(input, i);
+      for (std::int64_t i = 0; i < input.size(); ++i)
+        cells[offsets[i]] = type_of(binding).is_scalar() ? scalar_of(binding.features[0], input, i)
+                                                         : cell_of(input, i);
     });
     for (std::int64_t i = 0; input.dtype != DType::string && i < input.size(); ++i) {
       const double held = offsets[i] < std::ssize(tensor.cells) ? tensor.cells[offsets[i]] : 0;

@@ -42,7 +42,8 @@ final class Deployment {
   private final Map<String, String> blobs = new HashMap<>();
   private final DocumentDatabase database;
 
-  Deployment(Path root, Path scratch) throws Exception {
+  /** `schema` may be empty for the first. */
+  Deployment(Path root, String schema, Path scratch) throws Exception {
     var application = FilesApplicationPackage.fromDir(root.toFile(), Map.of());
     application.validateFileExtensions();
     var state = new DeployState.Builder()
@@ -57,7 +58,12 @@ final class Deployment {
     var model = new VespaModel(new NullConfigModelRegistry(), state);
     var parameters = new ValidationParameters(ValidationParameters.CheckRouting.FALSE);
     new Validation().validate(model, parameters, state);
-    database = model.getSearchClusters().get(0).getDocumentDbs().get(0);
+    database = model.getSearchClusters()
+                   .stream()
+                   .flatMap(cluster -> cluster.getDocumentDbs().stream())
+                   .filter(each -> schema.isEmpty() || each.getSchemaName().equals(schema))
+                   .findFirst()
+                   .orElseThrow();
   }
 
   /** The properties of a profile, with the expressions that the backend would receive. */

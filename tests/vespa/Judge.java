@@ -21,8 +21,9 @@ import java.util.logging.LogManager;
  * a line from standard input, and answers each with one line.
  *
  * <p>A request has the package's "root", a "profile", the "functions" to evaluate, and "rows" of
- * feature values. With "stateless", the profile is a model under models/. With "query", the answer
- * also has the rank properties of that request.
+ * feature values. With "schema", the profile is in that one and not the first. With "stateless",
+ * the profile is a model under models/. With "query", the answer also has the rank properties of
+ * that request.
  */
 public final class Judge {
   private static final ObjectMapper JSON = new ObjectMapper();
@@ -53,7 +54,7 @@ public final class Judge {
     if (request.path("stateless").asBoolean()) {
       evaluator = ModelsEvaluatorTester.create(root.resolve("models").toString());
     } else {
-      var deployment = new Deployment(root, scratch);
+      var deployment = new Deployment(root, request.path("schema").asText(), scratch);
       answer.putPOJO("warnings", deployment.warnings);
       answer.putPOJO("properties", deployment.properties(request.get("profile").asText()));
       if (request.has("query")) {
@@ -61,6 +62,8 @@ public final class Judge {
         deployment.rankProperties(request.get("query").asText())
             .forEach((name, values) -> properties.put(name, values.get(0).toString()));
       }
+      if (request.get("functions").isEmpty())
+        return;
       evaluator = deployment.evaluator();
     }
     var task = new FutureTask<Void>(() -> evaluate(evaluator, request, answer), null);

@@ -90,14 +90,19 @@ class Conversion:
     inherits: list[str] = field(default_factory=list)
     match_features: list[str] = field(default_factory=list)
     rank_properties: dict[str, str] = field(default_factory=dict)
+    into: str | None = None
 
     def add_to(self, package: Any, schema: str, directory: str | os.PathLike[str]) -> None:
         """Adds a rank profile to a schema of a pyvespa ApplicationPackage.
 
+        If it was converted with `into`, that profile gets the functions instead.
         The constants are written to `directory`, which must last until the package is deployed.
         """
         from vespa import package as pyvespa
 
+        profiles = package.get_schema(schema).rank_profiles
+        if self.into is not None and self.into not in profiles:
+            raise ValueError(f"the schema has no profile '{self.into}', only {sorted(profiles)}")
         constants = {}
         Path(directory).mkdir(parents=True, exist_ok=True)
         for constant in self.constants:
@@ -114,15 +119,44 @@ class Conversion:
             phases["second_phase"] = pyvespa.SecondPhaseRanking(self.score_function, **count)
         elif self.phase == "global":
             phases["global_phase"] = pyvespa.GlobalPhaseRanking(self.score_function, **count)
-        package.get_schema(schema).add_rank_profile(
-            pyvespa.RankProfile(
-                name=self.name,
-                inherits=", ".join(self.inherits) or None,
-                inputs=[(f.name, f.type) for f in self.features if f.name.startswith("query(")],
-                constants=constants,
-                functions=[pyvespa.Function(f.name, f.expression) for f in self.functions],
-                match_features=self.match_features,
-                rank_properties=list(self.rank_properties.items()),
-                **phases,
-            )
+        profile = pyvespa.RankProfile(
+            name=self.name,
+            inherits=", ".join(self.inherits) or None,
+            inputs=[(f.name, f.type) for f in self.features if f.name.startswith("query(")],
+            constants=constants,
+            functions=[pyvespa.Function(f.name, f.expression) for f in self.functions],
+            match_features=self.match_features,
+            rank_properties=list(self.rank_properties.items()),
+            **phases,
         )
+        if self.into is None:
+            package.get_schema(schema).add_rank_profile(profile)
+            return
+        merge(profile, lineage(profiles, self.into))
+        for phase, ranking in phases.items():
+            setattr(profiles[self.into], phase, ranking)
+
+
+def lineage(profiles: dict[str, Any], name: str) -> list[Any]:
+    """A pyvespa profile, and then all that it inherits."""
+    found = [profiles[name]]
+    for profile in found:
+        parents = [profiles.get(each.strip()) for each in (profile.inherits or "").split(",")]
+        found += [each for each in parents if each is not None and each not in found]
+    return found
+
+
+def merge(model: Any, profiles: list[Any]) -> None:
+    """Adds a model to the first of `profiles`, which keeps its inputs and its rank properties."""
+    target = profiles[0]
+    declared = {entry[0]: entry[1] for each in reversed(profiles) for entry in each.inputs or []}
+    for name, wanted in model.inputs:
+        if declared.get(name, wanted).replace(" ", "") != wanted:
+            raise ValueError(f"{name} is {declared[name]} in '{target.name}'; pass that in `types`")
+    ours = {function.name for function in model.functions}
+    target.inputs = [*(target.inputs or []), *(i for i in model.inputs if i[0] not in declared)]
+    target.constants = (target.constants or {}) | model.constants
+    target.functions = [f for f in target.functions or [] if f.name not in ours] + model.functions
+    if model.match_features:
+        listed = next((each.match_features for each in profiles if each.match_features), [])
+        target.match_features = list(dict.fromkeys([*listed, *model.match_features]))

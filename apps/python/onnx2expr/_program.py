@@ -76,6 +76,7 @@ def convert(
     inherits: Sequence[str] = (),
     optimize: bool = True,
     limits: Mapping[str, int] | None = None,
+    into: str | None = None,
 ) -> Conversion:
     """Converts a model. The options are those of the command line. Raises ConversionError."""
     single = {
@@ -84,6 +85,7 @@ def convert(
         "score": score,
         "phase": phase,
         "rerank-count": rerank_count,
+        "into": into,
     }
     repeated = {"output": outputs, "expose": expose, "inherits": inherits}
     paired: dict[str, Mapping[str, object]] = {

@@ -1,0 +1,137 @@
+#include "expr/application/change.h"
+
+#include <algorithm>
+#include <ranges>
+#include <sstream>
+
+#include "expr/application/parents.h"
+#include "expr/application/splice.h"
+#include "expr/emit/marks.h"
+#include "expr/emit/writers.h"
+
+namespace onnx2expr::expr {
+
+Change::Change(std::shared_ptr<const Application> before)
+    : before_(std::move(before)), sources_(before_->sources()), current_(before_) {}
+
+const Profile* Change::earlier(const std::string& schema, const std::string& name) const {
+  const auto found = before_->schemas().find(schema);
+  if (found == before_->schemas().end() || !found->second.profiles.contains(name)) return nullptr;
+  const Profile* profile = found->second.profiles.at(name);
+  return profile->is_generated ? profile : nullptr;
+}
+
+std::string Change::path_for(const std::string& schema, const std::string& name) const {
+  const Profile* old = earlier(schema, name);
+  return old != nullptr ? old->file->path : fmt::format("schemas/{}/{}.profile", schema, name);
+}
+
+void Change::put(const std::string& path, std::string text) {
+  sources_.put(path, std::move(text));
+  current_.reset();
+}
+
+const std::shared_ptr<const Application>& Change::application() {
+  if (!current_) current_ = std::make_shared<const Application>(sources_);
+  return current_;
+}
+
+void Change::forget(const std::string& schema, const std::string& name) {
+  const Profile* old = earlier(schema, name);
+  const std::string path = path_for(schema, name);
+  const auto found = before_->schemas().find(schema);
+  if (old == nullptr &&
+      (found == before_->schemas().end() || found->second.find_profile(name) != nullptr ||
+       sources_.find(path) != nullptr)) {
+    return;
+  }
+  Program shell = old == nullptr ? Program() : hollowed(*old);
+  shell.name = name;
+  std::ostringstream text;
+  write_profile(text, shell);
+  put(path, std::move(text).str());
+  forgotten_.insert(path);
+}
+
+void Change::claim_name(const Program& program, const std::string& schema, bool force) const {
+  if (earlier(schema, program.name) != nullptr) return;
+  const std::string path = path_for(schema, program.name);
+  const SourceFile* file = before_->sources().find(path);
+  const bool is_damaged =
+      file != nullptr && file->problem && file->text.find(authorship) != std::string::npos;
+  if (file != nullptr && !is_damaged && !force) {
+    throw Failure(Fault::output, path + ": onnx2expr did not write this file")
+        .with_hint("choose another --name, or replace it with --force");
+  }
+  const auto found = before_->schemas().find(schema);
+  const Profile* other =
+      found == before_->schemas().end() ? nullptr : found->second.find_profile(program.name);
+  if (other == nullptr || other->file == nullptr || other->file == file || other->is_generated)
+    return;
+  throw Problem(
+      other->place(), fmt::format("there is already a profile called '{}'", program.name),
+      fmt::format("choose another --name; to use the model in that profile, add --into {} too",
+                  program.name));
+}
+
+Program Change::place(const Program& program, const std::string& schema) {
+  const auto look = [&] {
+    const SchemaModel& model = application()->schema(schema);
+    const Profile* ours = model.find_profile(program.name);
+    return std::pair(
+        ours != nullptr && ours->is_generated && ours->schema == &model ? ours : nullptr,
+        program.into.empty() ? nullptr : &require_target(model, program.into));
+  };
+  if (const auto [ours, target] = look();
+      ours != nullptr && (target == nullptr || !is_in_place(*ours, *target))) {
+    const auto files = sources_.files;
+    unsplice(*current_, *ours, target, sources_);
+    if (files != sources_.files) current_.reset();
+  }
+  if (program.into.empty()) return program;
+  const Profile& target = *look().second;
+  Program placed = splice(*current_, target, program, sources_, remarks_);
+  current_.reset();
+  return placed;
+}
+
+void Change::add(const Program& program, const std::string& schema, ConstantFormat format,
+                 bool force, const std::string& origin) {
+  claim_name(program, schema, force);
+  const Profile* old = earlier(schema, program.name);
+  const bool stands_alone = program.into.empty() && (old == nullptr || old->into.empty());
+  std::vector<PackageFile> files = profile_files(
+      stands_alone ? program : spliced_.emplace_back(place(program, schema)), schema, format);
+  std::ostringstream out;
+  files.back().write(out);
+  std::string text = std::move(out).str();
+  if (!origin.empty())
+    text.insert(text.find('\n', text.find(authorship)) + 1,
+                fmt::format("    {}{}\n", origin_mark, origin));
+  files.back().path = path_for(schema, program.name);
+  put(files.back().path, std::move(text));
+  forgotten_.erase(files.back().path);
+
+  std::ranges::transform(files, std::back_inserter(paths_.emplace_back()), &PackageFile::path);
+  constants_.insert(constants_.end(), files.begin(), files.end() - 1);
+  if (before_->schemas().contains(schema)) models_.push_back({&program, schema});
+}
+
+Findings Change::check() { return check_change(*before_, *application(), models_); }
+
+std::vector<PackageFile> Change::files() const {
+  std::vector<PackageFile> files = constants_;
+  std::set<std::string> listed = forgotten_;
+  const auto add_text = [&](const std::string& path) {
+    if (!listed.insert(path).second) return;
+    files.push_back(
+        {path, [file = sources_.files.at(path)](std::ostream& out) { out << file->text; }});
+  };
+  for (const std::vector<std::string>& paths : paths_) add_text(paths.back());
+  for (const auto& [path, file] : sources_.files) {
+    if (file.get() != before_->sources().find(path)) add_text(path);
+  }
+  return files;
+}
+
+}  // namespace onnx2expr::expr

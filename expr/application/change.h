@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+
+#include "expr/application/check.h"
+#include "expr/emit/package_files.h"
+
+namespace onnx2expr::expr {
+
+/// A package with models added to it, in memory.
+class Change {
+ public:
+  explicit Change(std::shared_ptr<const Application> before);
+
+  /// Empties what we wrote earlier under that name, so that it is not taken for the user's.
+  /// Profiles that inherit it still find it.
+  void forget(const std::string& schema, const std::string& name);
+
+  /// Throws Failure if its name is taken, or if it has no profile to go into. `program` must
+  /// outlive the change. `origin` is the path by which later runs know the model's file, or empty.
+  void add(const Program& program, const std::string& schema, ConstantFormat format, bool force,
+           const std::string& origin = {});
+
+  /// The package as it would be now.
+  const std::shared_ptr<const Application>& application();
+  Findings check();
+
+  /// The files that hold the models and those of the user's that are edited. Each comes after
+  /// those that it needs.
+  std::vector<PackageFile> files() const;
+  /// The files of one model: its large constants, and last its profile.
+  const std::vector<std::string>& paths_of(std::size_t model) const { return paths_.at(model); }
+  const std::vector<Diagnostic>& remarks() const { return remarks_; }
+
+ private:
+  /// Our earlier profile of that name, or null.
+  const Profile* earlier(const std::string& schema, const std::string& name) const;
+  std::string path_for(const std::string& schema, const std::string& name) const;
+  void claim_name(const Program& program, const std::string& schema, bool force) const;
+  Program place(const Program& program, const std::string& schema);
+  void put(const std::string& path, std::string text);
+
+  std::shared_ptr<const Application> before_;
+  Sources sources_;
+  std::shared_ptr<const Application> current_;  ///< Null if the sources have changed since.
+  std::deque<Program> spliced_;
+  std::vector<AddedModel> models_;
+  std::vector<std::vector<std::string>> paths_;
+  std::vector<PackageFile> constants_;
+  std::set<std::string> forgotten_;
+  std::vector<Diagnostic> remarks_;
+};
+
+}  // namespace onnx2expr::expr

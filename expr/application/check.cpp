@@ -1,0 +1,196 @@
+#include "expr/application/check.h"
+
+#include <algorithm>
+#include <ranges>
+#include <unordered_set>
+
+#include "expr/application/problems.h"
+#include "expr/application/resolver.h"
+
+namespace onnx2expr::expr {
+namespace {
+
+using Kind = Problem::Kind;
+
+class ChangeChecker {
+ public:
+  ChangeChecker(const Application& before, const Application& after,
+                std::span<const AddedModel> models)
+      : before_(before), after_(after), models_(models) {}
+
+  Findings run() && {
+    std::set<std::string> schemas;
+    for (const AddedModel& model : models_) {
+      schemas.insert(model.schema);
+      check_model(model);
+    }
+    for (const auto& [name, schema] : after_.schemas()) {
+      const auto is_changed = [&](const SchemaModel* each) { return schemas.contains(each->name); };
+      if (std::ranges::none_of(schema.lineage(), is_changed)) continue;
+      for (const Problem& problem : problems_of(schema))
+        judge(problem, false, [&] { return problems_of(before_.schemas().at(name)); });
+    }
+    for (const Profile& profile : after_.profiles()) {
+      const bool is_the_users = schemas.contains(profile.schema->name) && !profile.is_generated;
+      if (is_the_users || affected_.contains(&profile) || written_.contains(&profile))
+        check_profile(profile);
+    }
+    // A problem that blocks in one profile is no warning for having been found in another too.
+    std::erase_if(findings_.warnings,
+                  [&](const Problem& each) { return errors_.contains(each.identity); });
+    return std::move(findings_);
+  }
+
+ private:
+  void error(const Problem& problem) {
+    if (errors_.insert(problem.identity).second) findings_.errors.push_back(problem);
+  }
+
+  /// `earlier` gives the problems of the same thing before the change.
+  template <typename Earlier>
+  void judge(const Problem& problem, bool is_written, Earlier earlier) {
+    if (vouched_.contains(problem.subject)) return;
+    const auto names_a_model = [&](const AddedModel& model) {
+      return problem.subject.starts_with(model.program->name + '_');
+    };
+    const auto was_there = [&] {
+      return !fresh_files_.contains(problem.path) && std::ranges::none_of(models_, names_a_model) &&
+             std::ranges::count(earlier(), problem.identity, &Problem::identity) > 0;
+    };
+    if (problem.kind != Kind::doubt &&
+        ((is_written && problem.kind == Kind::fatal) || !was_there()))
+      error(problem);
+    else if (warnings_.insert(problem.identity).second)
+      findings_.warnings.push_back(problem);
+  }
+
+  void check_profile(const Profile& profile) {
+    std::optional<std::vector<Problem>> known;
+    const auto earlier = [&]() -> const std::vector<Problem>& {
+      if (known) return *known;
+      known.emplace();
+      // A new profile had none, but it inherits those of its parents.
+      for (const Profile* each : profile.is_generated ? profile.lineage() : std::vector{&profile}) {
+        const auto& old = before_.schemas().at(each->schema->name).profiles;
+        if (!old.contains(each->name) || old.at(each->name)->is_generated) continue;
+        std::ranges::copy(problems_of(before_, *old.at(each->name)), std::back_inserter(*known));
+      }
+      return *known;
+    };
+    for (const Problem& problem : problems_of(after_, profile)) {
+      if (affected_.contains(&profile) || written_.contains(&profile))
+        judge(problem, written_.contains(&profile), earlier);
+      else if (warnings_.insert(problem.identity).second)
+        findings_.warnings.push_back(problem);
+    }
+  }
+
+  void check_model(const AddedModel& model) {
+    const Program& program = *model.program;
+    const SchemaModel& schema = after_.schemas().at(model.schema);
+    const Profile* ours = schema.find_profile(program.name);
+    // If its file cannot be read, that is among the schema's problems.
+    if (ours == nullptr || !ours->is_generated) return;
+    fresh_files_.insert(ours->file->path);
+    const Profile& target = program.into.empty() ? *ours : *schema.find_profile(program.into);
+    const std::vector<const Profile*> lineage = target.lineage();
+    written_.insert(lineage.begin(), lineage.end());
+    for (const Feature& feature : program.features) {
+      if (feature.is_stated && feature.name.find('(') != std::string::npos)
+        vouched_.insert(feature.name);
+    }
+    for (const Profile* other : lineage) {
+      if (other != ours) check_names(model, other->own, other->is_or_inherits(*ours));
+    }
+    check_names(model, schema.shared, false);
+    for (const Profile* below : after_.descendants(*ours)) {
+      affected_.insert(below);
+      try {
+        check_features(program, *below);
+        if (below != ours) check_overrides(program, *below);
+      } catch (const Problem&) {
+        continue;  // It is found again when the profile is checked.
+      }
+    }
+  }
+
+  /// Between our profile and the one that ranks, a shared name would override in silence. The user
+  /// may override a function that we had written before.
+  void check_names(const AddedModel& model, const Definitions& definitions, bool is_below) {
+    const Program& program = *model.program;
+    const auto check = [&](const std::string& name) {
+      for (const Part part : {Part::function, Part::constant}) {
+        const Definition* other = find(definitions, part, name);
+        if (other == nullptr || (!is_below && other->is_stand_in())) continue;
+        const Profile* old = before_.schemas().at(model.schema).find_profile(program.name);
+        if (is_below && !other->owner->is_generated && old != nullptr &&
+            old->own.contains({part, name}))
+          continue;
+        error({other->place(),
+               fmt::format("'{}' is also a name in the model '{}'", name, program.name),
+               "choose another --name"});
+      }
+    };
+    for (const Function& function : program.functions) check(function.name);
+    for (const Constant& constant : program.constants) check(constant.name);
+  }
+
+  void check_features(const Program& program, const Profile& profile) {
+    for (const Feature& feature : program.features) {
+      const Meaning meaning = after_.resolver(profile).meaning(feature.name);
+      const bool is_text = meaning.content == Content::text;
+      const bool is_number =
+          !is_text && meaning.content != Content::any && feature.type.is_scalar();
+      if (!meaning.type || (vouched_.contains(feature.name) && !meaning.problems.empty())) continue;
+      if (*meaning.type == feature.type && (feature.is_string ? !is_number : !is_text)) continue;
+      error({profile.is_generated ? Place() : profile.place(),
+             fmt::format("the model '{}' reads {} as {}, but in the profile '{}' it is {}",
+                         program.name, feature.name, feature.type_text(), profile.name,
+                         is_text ? "string" : meaning.type->to_string()),
+             "give them one type, or bind the input to something else"});
+    }
+  }
+
+  void check_overrides(const Program& program, const Profile& profile) {
+    for (const Function& function : program.functions) {
+      const Definition* own = find(profile.own, Part::function, function.name);
+      if (own == nullptr) continue;
+      if (profile.is_generated) {
+        error({own->place(),
+               fmt::format("'{}' is also a name in the model '{}'", function.name, program.name),
+               "choose another --name"});
+      }
+      const Meaning meaning = after_.resolver(profile).meaning(function.name);
+      if (!meaning.type ||
+          (*meaning.type == function.type && own->statement->first(Role::parameter).empty()))
+        continue;
+      error(
+          {own->place(),
+           fmt::format(
+               "'{}' overrides a function of the model '{}', which takes no arguments and gives {}",
+               function.name, program.name, function.type.to_string()),
+           "give it that type"});
+    }
+  }
+
+  const Application& before_;
+  const Application& after_;
+  std::span<const AddedModel> models_;
+  /// The profiles that must be right for the models to rank, and those that inherit a model.
+  std::unordered_set<const Profile*> written_;
+  std::unordered_set<const Profile*> affected_;
+  std::set<std::string> fresh_files_;
+  std::set<std::string> vouched_;
+  std::set<std::string> errors_;
+  std::set<std::string> warnings_;
+  Findings findings_;
+};
+
+}  // namespace
+
+Findings check_change(const Application& before, const Application& after,
+                      std::span<const AddedModel> models) {
+  return ChangeChecker(before, after, models).run();
+}
+
+}  // namespace onnx2expr::expr

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "expr/application/sources.h"
+
+namespace onnx2expr::expr {
+
+struct Attribute {
+  std::string type;  ///< Of a value, or of an element of a collection.
+  bool is_collection = false;
+  Place place = {};
+};
+
+/// The fields of a schema, as far as ranking sees them.
+struct Fields {
+  /// Adds those of a `schema` or `document` block. `structures` must have the structs of all files.
+  void read(const SourceFile& file, const Statement& block,
+            const std::map<std::string_view, const Statement*>& structures);
+  /// Adds `field` of `other`, with its struct's fields, under another name.
+  void import(const std::string& name, const Fields& other, const std::string& field);
+  void inherit(const Fields& parent);
+
+  std::map<std::string, std::string> types;  ///< Of every field.
+  std::map<std::string, Attribute> attributes;
+  bool has_index = false;
+};
+
+/// What stands between the angle brackets of a type such as `reference<campaign>`.
+std::string_view type_argument(std::string_view type);
+
+}  // namespace onnx2expr::expr

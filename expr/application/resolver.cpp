@@ -1,0 +1,138 @@
+#include "expr/application/resolver.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "expr/base/error.h"
+#include "expr/syntax/lowering.h"
+
+namespace onnx2expr::expr {
+namespace {
+
+constexpr std::size_t max_problems = 16;
+// A function is typed anew for each list of arguments, and a few lines can ask for very many.
+constexpr std::size_t max_calls = 200'000;
+
+}  // namespace
+
+void Meaning::absorb(const Meaning& part) {
+  dependencies.add(part.dependencies);
+  fingerprint = (std::rotl(fingerprint, 23) ^ part.fingerprint) * 0x9e3779b97f4a7c15ULL;
+  for (const Problem& problem : part.problems) {
+    if (problems.size() < max_problems &&
+        std::ranges::count(problems, problem.identity, &Problem::identity) == 0)
+      problems.push_back(problem);
+  }
+  if (text_input.empty()) text_input = part.text_input;
+  undeclared_inputs.insert(part.undeclared_inputs.begin(), part.undeclared_inputs.end());
+  has_imported_trees |= part.has_imported_trees;
+}
+
+Resolver::Resolver(const Application& application, const Profile& profile)
+    : application_(application),
+      profile_(profile),
+      visible_(profile.visible()),
+      match_features_(profile.features("match-features")) {}
+
+Meaning Resolver::meaning(const Written& feature, const Place& place) {
+  const std::scoped_lock lock(mutex_);
+  frames_.clear();
+  callers_.clear();
+  depth = 0;
+  return evaluate(feature, place, {}).meaning;
+}
+
+Meaning Resolver::meaning(const std::string& feature, const Place& place) {
+  try {
+    return meaning(parse_written(feature), place);
+  } catch (const Error& error) {
+    throw Problem(place, error.what());
+  }
+}
+
+Meaning Resolver::meaning(const Definition& phase) {
+  const Expression& expression = application_.expression(phase);
+  return meaning(expression.written, {expression.file, expression.written.source});
+}
+
+Resolver::Result Resolver::evaluate(const Written& written, const Place& place,
+                                    const Arguments& parameters) {
+  Result result;
+  frames_.push_back({place, &result.meaning});
+  try {
+    result.node = lower(graph_, written, *this, parameters);
+  } catch (const Error& error) {
+    throw Problem(place, error.what());
+  }
+  frames_.pop_back();
+  if (!result.node) return result;
+  result.meaning.type = graph_.type(*result.node);
+  if (const auto known = contents_.find(*result.node); known != contents_.end())
+    result.meaning.content = known->second;
+  return result;
+}
+
+bool Resolver::is_function(std::string_view name, std::size_t arity) {
+  const Definition* function = find(Part::function, name);
+  return function != nullptr && function->statement->all(Role::parameter).size() == arity;
+}
+
+Resolver::Result Resolver::evaluate_function(const Definition& function,
+                                             const std::vector<Argument>& arguments) {
+  const std::string_view name = function.statement->first(Role::name);
+  if (const auto again = std::ranges::find(callers_, name); again != callers_.end()) {
+    throw Problem(place(),
+                  fmt::format("'{}' depends on itself, a cycle: {} -> {}", name,
+                              fmt::join(again, callers_.end(), " -> "), name),
+                  "a function cannot call itself, nor the one that it overrides");
+  }
+  if (function.is_stand_in() && !profile_.is_generated && profile_.name == function.owner->into) {
+    throw Problem(function.place(),
+                  fmt::format("the model '{}' reads '{}', which the profile '{}' no longer defines",
+                              function.owner->name, name, profile_.name),
+                  "define it again, or convert that model with another binding");
+  }
+  if (calls_.size() > max_calls)
+    throw Error("the profile is past the limit of {} different calls of functions", max_calls);
+  Arguments parameters;
+  auto argument = arguments.begin();
+  for (const std::string_view parameter : function.statement->all(Role::parameter))
+    parameters.emplace(parameter, *argument++);
+
+  const Expression& body = application_.expression(function);
+  callers_.push_back(name);
+  Result result = evaluate(body.written, {body.file, body.written.source}, parameters);
+  callers_.pop_back();
+  result.meaning.absorb({.fingerprint = std::hash<std::string_view>()(body.written.source)});
+  // The container gets these from the backend.
+  if (!arguments.empty() || match_features_.contains(std::string(name)))
+    result.meaning.text_input.clear();
+  if (arguments.empty())
+    result.node = leaf({std::string(name)}, result.meaning.type, result.meaning.content);
+  return result;
+}
+
+MaybeId Resolver::call(std::string_view function, std::vector<Argument> arguments) {
+  auto key = std::pair(find(Part::function, function), std::move(arguments));
+  auto known = calls_.find(key);
+  if (known == calls_.end()) {
+    Result result = evaluate_function(*key.first, key.second);
+    known = calls_.emplace(std::move(key), std::move(result)).first;
+  }
+  current().absorb(known->second.meaning);
+  return known->second.node;
+}
+
+MaybeId Resolver::leaf(const Reference& reference, const std::optional<Type>& type,
+                       Content content) {
+  if (!type) return std::nullopt;
+  const Id id = graph_.reference(reference.to_string(), *type);
+  contents_[id] = content;
+  return id;
+}
+
+void Resolver::backend_rejects(std::string reason) {
+  current().absorb({.problems = {Problem(place(), reason, "", Problem::Kind::container_only)}});
+}
+
+}  // namespace onnx2expr::expr

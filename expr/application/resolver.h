@@ -1,0 +1,94 @@
+#pragma once
+
+#include "expr/application/application.h"
+#include "expr/ir/dependencies.h"
+#include "expr/syntax/environment.h"
+
+namespace onnx2expr::expr {
+
+/// What a scalar is known to hold.
+enum class Content : std::uint8_t { any, number, text, flag, int8, int32, int64 };
+
+/// What is known of a feature or an expression in one profile.
+struct Meaning {
+  /// Takes in what a part of it reads.
+  void absorb(const Meaning& part);
+
+  std::optional<Type> type = {};  ///< Nothing if it cannot be known.
+  Content content = Content::any;
+  Dependencies dependencies = {};
+  /// Equal in two profiles if it reads the same definitions in both.
+  std::size_t fingerprint = 0;
+  /// Those that matter only where the backend computes it.
+  std::vector<Problem> problems = {};
+  /// A text input that the container would have to read to compute it.
+  std::string text_input = {};
+  std::set<std::string> undeclared_inputs = {};
+  bool has_imported_trees = false;
+};
+
+/// Infers what names mean in one profile, as deployment does. Any thread may use it.
+class Resolver final : Environment {
+ public:
+  Resolver(const Application& application, const Profile& profile);
+
+  const Profile& profile() const { return profile_; }
+  const Definitions& visible() const { return visible_; }
+  const Definition* find(Part part, std::string_view name) const {
+    return expr::find(visible_, part, name);
+  }
+
+  /// These throw Problem.
+
+  /// Of a feature or a call of a function, which is written at `place`.
+  Meaning meaning(const Written& feature, const Place& place = {});
+  Meaning meaning(const std::string& feature, const Place& place = {});
+  /// Of a phase's expression.
+  Meaning meaning(const Definition& phase);
+
+ private:
+  struct Result {
+    MaybeId node;
+    Meaning meaning;
+  };
+
+  bool is_function(std::string_view name, std::size_t arity) override;
+  MaybeId call(std::string_view function, std::vector<Argument> arguments) override;
+  MaybeId feature(const Reference& reference) override;
+  void backend_rejects(std::string reason) override;
+
+  Result evaluate(const Written& written, const Place& place, const Arguments& parameters);
+  Result evaluate_function(const Definition& function, const std::vector<Argument>& arguments);
+  Meaning& current() { return *frames_.back().meaning; }
+  const Place& place() const { return frames_.back().place; }
+  MaybeId leaf(const Reference& reference, const std::optional<Type>& type, Content content);
+
+  // In resolver_features.cpp.
+  MaybeId attribute(const Reference& reference);
+  MaybeId query(const Reference& reference);
+  MaybeId constant(const Reference& reference, const std::string& name);
+  MaybeId built_in(const Reference& reference);
+  MaybeId onnx(const Reference& reference);
+  MaybeId unknown(const Reference& reference);
+  void check_field(const Reference& reference);
+  void read_argument(const Reference& argument);
+
+  struct Frame {
+    Place place;
+    Meaning* meaning;
+  };
+
+  const Application& application_;
+  const Profile& profile_;
+  const Definitions visible_;
+  const std::map<std::string, Place> match_features_;
+
+  std::mutex mutex_;
+  Graph graph_;
+  std::unordered_map<Id, Content> contents_;
+  std::map<std::pair<const Definition*, std::vector<Argument>>, Result> calls_;
+  std::vector<Frame> frames_;
+  std::vector<std::string_view> callers_;
+};
+
+}  // namespace onnx2expr::expr

@@ -1,0 +1,244 @@
+// The part of Resolver that knows rank features.
+
+#include <algorithm>
+#include <ranges>
+
+#include "expr/application/rank_features.h"
+#include "expr/application/resolver.h"
+#include "expr/base/error.h"
+#include "expr/base/text.h"
+#include "expr/syntax/scanner.h"
+
+namespace onnx2expr::expr {
+namespace {
+
+using Takes = RankFeature::Takes;
+
+/// Nothing for a tensor type that the backend does not have, such as one of unbound size.
+std::optional<Type> declared_type(std::string_view declared) {
+  if (!declared.starts_with("tensor")) return Type();
+  try {
+    return parse_type(declared);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+Content content_of(std::string_view type) {
+  if (type == "string" || type == "uri") return Content::text;
+  if (type == "bool") return Content::flag;
+  if (type == "byte") return Content::int8;
+  if (type == "int") return Content::int32;
+  if (type == "long") return Content::int64;
+  return type.empty() ? Content::any : Content::number;
+}
+
+std::size_t hash_of_value(const Definition* definition) {
+  return definition == nullptr ? 0 : std::hash<std::string>()(definition->value());
+}
+
+}  // namespace
+
+MaybeId Resolver::feature(const Reference& reference) {
+  const std::string& name = reference.name;
+  if (!reference.arguments.empty()) {
+    const std::string subject = reference.arguments[0].to_string();
+    if (name == "attribute") return attribute(reference);
+    if (name == "query") return query(reference);
+    if (name == "constant") return constant(reference, subject);
+    if (name == "rankingExpression")
+      return is_function(subject, 0) ? call(subject, {}) : unknown(reference.arguments[0]);
+  }
+  const Definition* same = reference.is_bare() ? find(Part::constant, name) : nullptr;
+  if (same == nullptr) return built_in(reference);
+  if (!same->statement->first(Role::path).empty()) {
+    current().absorb(
+        {.problems = {Problem(
+             place(),
+             fmt::format("the backend does not know the constant '{}' by its name alone", name),
+             fmt::format("write constant({})", name), Problem::Kind::unknown_name)}});
+  }
+  return constant(reference, name);
+}
+
+MaybeId Resolver::attribute(const Reference& reference) {
+  current().dependencies.add(Dependency::field);
+  const SchemaModel& schema = *profile_.schema;
+  const std::string field = reference.arguments[0].to_string();
+  const bool is_whole = reference.arguments.size() == 1 && reference.output.empty();
+  const auto found = schema.fields.attributes.find(field);
+  if (found == schema.fields.attributes.end()) {
+    if (!schema.is_complete) return is_whole ? std::nullopt : leaf(reference, Type(), Content::any);
+    std::vector<std::string> known;
+    for (const std::string& each : std::views::keys(schema.fields.attributes))
+      known.push_back("attribute(" + each + ")");
+    const std::string wanted = "attribute(" + field + ")";
+    std::string hint =
+        known.empty() ? "it has no attributes" : real_names("attributes", wanted, known);
+    const auto fields = std::views::keys(schema.fields.attributes);
+    if (schema.fields.types.contains(field))
+      hint = fmt::format("add 'attribute' to the indexing of the field '{}'; {}", field, hint);
+    else if (const std::string near = suggestion(field, {fields.begin(), fields.end()});
+             !near.empty())
+      hint = near + " Otherwise, " + hint;
+    const Problem problem(place(), fmt::format("the schema '{}' has no {}", schema.name, wanted),
+                          hint, is_whole ? Problem::Kind::fatal : Problem::Kind::unknown_name);
+    if (is_whole) throw Problem(problem);
+    current().absorb({.problems = {problem}});
+    return leaf(reference, Type(), Content::any);
+  }
+  const std::string& type = found->second.type;
+  if (!reference.output.empty())
+    return leaf(reference, Type(), reference.output == "contains" ? Content::flag : Content::int32);
+  return leaf(reference, is_whole ? declared_type(type) : Type(), content_of(type));
+}
+
+MaybeId Resolver::query(const Reference& reference) {
+  const std::string name = reference.arguments[0].to_string();
+  const Definition* declared = find(Part::input, name);
+  const std::string* typed = application_.query_profile_type(name);
+  const std::string type = declared != nullptr ? type_name(declared->statement->first(Role::type))
+                           : typed != nullptr  ? *typed
+                                               : "";
+  Meaning own{.dependencies = Dependency::query};
+  // An input that is a plain number means the same whether or not it is declared.
+  if (declared != nullptr && declared->value() != "double")
+    own.fingerprint = hash_of_value(declared);
+  for (const std::string& key : {"query(" + name + ")", "$" + name})
+    own.fingerprint += hash_of_value(find(Part::property, key));
+  if (type == "string") own.text_input = reference.to_string();
+  if (type.empty()) {
+    const Definition* strict = find(Part::setting, "strict");
+    if (strict != nullptr && strict->statement->first(Role::value) == "true") {
+      throw Problem(place(),
+                    fmt::format("query({}) is not declared, and the profile is strict", name),
+                    "add it to the profile's inputs");
+    }
+    own.undeclared_inputs.insert(name);
+  }
+  current().absorb(own);
+  return leaf(reference, declared_type(type), content_of(type));
+}
+
+MaybeId Resolver::constant(const Reference& reference, const std::string& name) {
+  const Definition* declared = find(Part::constant, name);
+  if (declared == nullptr) {
+    if (!profile_.schema->is_complete) return std::nullopt;
+    throw Problem(place(), fmt::format("constant({}) is not defined", name),
+                  suggestion(name, names_of(visible_, Part::constant)));
+  }
+  current().absorb({.fingerprint = hash_of_value(declared)});
+  const std::string_view type = declared->statement->first(Role::type);
+  // The old form may leave the type to its value.
+  if (type.empty() && declared->statement->first(Role::value).starts_with('{')) return std::nullopt;
+  return leaf(reference, declared_type(type), Content::number);
+}
+
+void Resolver::read_argument(const Reference& argument) {
+  const bool is_name = !argument.name.empty() &&
+                       (argument.name[0] < '0' || argument.name[0] > '9') &&
+                       argument.name.find_first_of(" \"'(-+*/") == std::string::npos;
+  if (!is_name) return;
+  if (!argument.output.empty() || !is_function(argument.name, argument.arguments.size())) {
+    feature(argument);
+    return;
+  }
+  std::vector<Argument> passed;
+  for (const Reference& each : argument.arguments)
+    passed.push_back(each.is_bare() && !each.name.empty() && each.name[0] > '9'
+                         ? Argument(each.name)
+                         : MaybeId());
+  call(argument.name, std::move(passed));
+}
+
+void Resolver::check_field(const Reference& reference) {
+  const SchemaModel& schema = *profile_.schema;
+  const std::string field = reference.arguments[0].to_string();
+  if (schema.fields.types.contains(field) || schema.fields.attributes.contains(field) ||
+      !schema.is_complete)
+    return;
+  const auto fields = std::views::keys(schema.fields.types);
+  const std::string near = suggestion(field, {fields.begin(), fields.end()});
+  // A schema that indexes nothing may be a sketch, whose text fields are yet to come.
+  const bool is_certain = schema.fields.has_index || !near.empty();
+  Problem problem(place(),
+                  fmt::format("{} needs the field '{}', which the schema '{}' does not have",
+                              reference.to_string(), field, schema.name),
+                  near, is_certain ? Problem::Kind::unknown_name : Problem::Kind::doubt);
+  current().absorb({.problems = {std::move(problem)}});
+}
+
+MaybeId Resolver::built_in(const Reference& reference) {
+  const RankFeature* known = find_rank_feature(reference.name);
+  if (known == nullptr || (known->takes != Takes::anything && reference.arguments.empty()))
+    return unknown(reference);
+  current().dependencies.add(known->dependencies);
+  if (reference.name.starts_with("onnx")) return onnx(reference);
+  current().has_imported_trees |= reference.name == "xgboost" || reference.name == "lightgbm";
+  if (known->takes == Takes::field) check_field(reference);
+  if (known->takes == Takes::features) {
+    const bool names_dimensions = reference.name.starts_with("tensorFrom");
+    for (const Reference& argument :
+         std::span(reference.arguments).first(names_dimensions ? 1 : reference.arguments.size())) {
+      // The fields of a struct are the attributes.
+      if (reference.name == "tensorFromStructs")
+        current().dependencies.add(Dependency::field);
+      else
+        read_argument(argument);
+    }
+  }
+  if (reference.name != "closest")
+    return leaf(reference, type_of_rank_feature(reference), Content::number);
+  const MaybeId field = attribute({"attribute", {reference.arguments[0]}});
+  if (!field) return std::nullopt;
+  const Type& type = graph_.type(*field);
+  if (type.is_dense())
+    throw Error("{} needs a tensor with a mapped dimension", reference.to_string());
+  return leaf(reference, type.without(type.dense_part().names()), Content::number);
+}
+
+/// Its type is in the model's file. Its inputs are read for what they depend on.
+MaybeId Resolver::onnx(const Reference& reference) {
+  const Definition* model = find(Part::model, reference.arguments[0].name);
+  if (model == nullptr) {
+    const bool names_a_file =
+        reference.arguments[0].name.starts_with('"') || reference.name == "onnx_vespa";
+    if (names_a_file || !profile_.schema->is_complete) return std::nullopt;
+    throw Problem(place(), fmt::format("there is no onnx-model '{}'", reference.arguments[0].name),
+                  profile_.is_generated
+                      ? "put the feature in a function, and bind that"
+                      : suggestion(reference.arguments[0].name, names_of(visible_, Part::model)));
+  }
+  for (const Statement& item : model->statement->body) {
+    const std::string_view line = item.first(Role::value);
+    if (item.keyword() != "input") continue;
+    const std::string_view source = trimmed(line.substr(line.rfind(':') + 1));
+    if (!source.starts_with("onnx")) read_argument(to_reference(parse_written(source)));
+  }
+  return std::nullopt;
+}
+
+MaybeId Resolver::unknown(const Reference& reference) {
+  current().dependencies.add(Dependency::match);
+  if (!profile_.schema->is_complete && reference.is_bare()) return std::nullopt;
+  std::vector<std::string> known = names_of(visible_, Part::function);
+  std::ranges::copy(rank_feature_names(), std::back_inserter(known));
+  known.insert(known.end(), {"attribute", "query", "constant"});
+  std::erase(known, reference.name);
+  std::string hint = suggestion(reference.name, std::move(known));
+  if (const Definition* other = find(Part::function, reference.name))
+    hint = fmt::format("the function of that name takes {} argument(s)",
+                       other->statement->all(Role::parameter).size());
+  else if (profile_.schema->fields.attributes.contains(reference.name))
+    hint = fmt::format("did you mean 'attribute({})'?", reference.name);
+  else if (find(Part::input, reference.name) != nullptr)
+    hint = fmt::format("did you mean 'query({})'?", reference.name);
+  Problem problem(
+      place(), fmt::format("'{}' is neither a function nor a rank feature", reference.to_string()),
+      std::move(hint), Problem::Kind::unknown_name);
+  problem.subject = reference.to_string();
+  current().absorb({.problems = {std::move(problem)}});
+  return leaf(reference, Type(), Content::any);  // As Java takes it.
+}
+
+}  // namespace onnx2expr::expr

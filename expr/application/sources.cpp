@@ -1,0 +1,115 @@
+#include "expr/application/sources.h"
+
+#include <algorithm>
+
+#include "expr/base/files.h"
+
+namespace onnx2expr::expr {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::uintmax_t max_schema_bytes = std::uintmax_t{32} << 20U;
+// A profile or an expression may hold a forest.
+constexpr std::uintmax_t max_other_bytes = std::uintmax_t{1} << 30U;
+
+void check_encoding(std::string_view text) {
+  if (text.find('\0') != std::string_view::npos)
+    throw SyntaxError(text, "the file is not UTF-8 text; it may be UTF-16", "save it as UTF-8");
+  if (without_byte_order_mark(text) != text) {
+    throw SyntaxError(text, "the file starts with a byte order mark, which Vespa rejects",
+                      "save it as UTF-8 without one");
+  }
+  if (text.find('\n') == std::string_view::npos && text.find('\r') != std::string_view::npos) {
+    throw SyntaxError(text, "lines end with a carriage return alone, which Vespa reads as a space",
+                      "save the file with LF or CRLF line ends");
+  }
+}
+
+Problem unreadable(const Place& place, const std::string& message, const std::string& hint) {
+  Problem problem(place, message, hint);
+  problem.fault = Fault::invalid;
+  return problem;
+}
+
+std::shared_ptr<const SourceFile> load(const fs::path& root, const fs::path& file) {
+  const std::string path = file.lexically_relative(root).generic_string();
+  const std::uintmax_t limit = file.extension() == ".sd" ? max_schema_bytes : max_other_bytes;
+  try {
+    std::error_code error;
+    if (fs::file_size(file, error) > limit && !error)
+      throw invalid("the file is past the limit of {} bytes", limit);
+    return std::make_shared<SourceFile>(path, read_file(file));
+  } catch (const Failure& failure) {
+    auto empty = std::make_shared<SourceFile>(path, "");
+    empty->problem = unreadable({empty.get(), empty->text}, failure.what(), failure.hint);
+    return empty;
+  }
+}
+
+}  // namespace
+
+std::string Place::to_string() const {
+  return fmt::format("{}:{}", file->path, 1 + std::count(file->text.data(), at.data(), '\n'));
+}
+
+Problem::Problem(const Place& place, const std::string& message, std::string remedy, Kind level)
+    : Failure(Fault::usage, place.file == nullptr ? message : place.to_string() + ": " + message),
+      kind(level),
+      path(place.file == nullptr ? "" : place.file->path),
+      identity(path + message) {
+  hint = std::move(remedy);
+}
+
+SourceFile::SourceFile(std::string name, std::string content)
+    : path(std::move(name)), text(std::move(content)) {
+  try {
+    if (!path.ends_with(".xml")) check_encoding(text);
+    if (path.ends_with(".sd")) tree = parse_schema_file(text);
+    if (path.ends_with(".profile")) tree = parse_profile_file(text);
+  } catch (const SyntaxError& error) {
+    problem = unreadable({this, error.at}, error.what(), error.hint);
+  }
+}
+
+Sources Sources::read(const fs::path& root) {
+  Sources sources;
+  std::error_code error;
+  sources.may_inherit = fs::exists(root / "application.xml", error);
+  for (const std::string_view folder :
+       {"schemas", "searchdefinitions", "search/query-profiles/types"}) {
+    constexpr auto options = fs::directory_options::follow_directory_symlink |
+                             fs::directory_options::skip_permission_denied;
+    for (fs::recursive_directory_iterator entry(root / folder, options, error), end;
+         !error && entry != end; entry.increment(error)) {
+      const fs::path extension = entry->path().extension();
+      const bool is_wanted =
+          folder.ends_with("types")
+              ? extension == ".xml"
+              : extension == ".profile" ||
+                    (entry.depth() == 0 && (extension == ".sd" || extension == ".expression"));
+      std::error_code ignored;
+      if (!is_wanted || !entry->is_regular_file(ignored)) continue;
+      const std::shared_ptr<const SourceFile> file = load(root, entry->path());
+      sources.files.emplace(file->path, file);
+    }
+  }
+  return sources;
+}
+
+void Sources::put(const std::string& path, std::string text) {
+  files.insert_or_assign(path, std::make_shared<const SourceFile>(path, std::move(text)));
+}
+
+const SourceFile* Sources::find(const std::string& path) const {
+  const auto found = files.find(path);
+  return found == files.end() ? nullptr : found->second.get();
+}
+
+fs::path package_root(const fs::path& folder) {
+  std::error_code error;
+  const fs::path maven = folder / "src" / "main" / "application";
+  return fs::is_directory(maven, error) ? maven : folder;
+}
+
+}  // namespace onnx2expr::expr

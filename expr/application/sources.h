@@ -1,0 +1,78 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "expr/application/tree.h"
+#include "expr/base/failure.h"
+
+namespace onnx2expr::expr {
+
+struct SourceFile;
+
+/// Where something is written. It is nowhere for what an option names.
+struct Place {
+  const SourceFile* file = nullptr;
+  std::string_view at = {};  ///< Within the file's text.
+
+  /// `path:line`
+  std::string to_string() const;
+};
+
+/// Why an application would not deploy, or not rank as it is meant to.
+class Problem : public Failure {
+ public:
+  enum class Kind : std::uint8_t {
+    fatal,
+    /// Only the backend rejects these two, and only where a phase or a feature list reaches them.
+    unknown_name,
+    container_only,
+    doubt,  ///< The package has too little to tell.
+  };
+
+  Problem(const Place& place, const std::string& message, std::string remedy = {},
+          Kind level = Kind::fatal);
+
+  Kind kind;
+  std::string path;  ///< Of its file, if it has one.
+  /// The same before and after an edit that moves its line.
+  std::string identity;
+  /// For an unknown name, the reference that has it.
+  std::string subject;
+};
+
+/// A text file of a package, parsed if it is a schema or a profile.
+struct SourceFile {
+  SourceFile(std::string name, std::string content);
+  SourceFile(const SourceFile&) = delete;
+  SourceFile& operator=(const SourceFile&) = delete;
+
+  Place place(const Statement& statement) const { return {this, statement.keyword()}; }
+
+  std::string path;  ///< From the package's root, with forward slashes.
+  std::string text;
+  Statement tree;
+  std::optional<Problem> problem;  ///< Why the tree is empty.
+};
+
+/// The files that ranking depends on, as they are or as they would be after a change. Copies share
+/// the files.
+struct Sources {
+  /// A file that cannot be read gets a problem.
+  static Sources read(const std::filesystem::path& root);
+
+  void put(const std::string& path, std::string text);
+  const SourceFile* find(const std::string& path) const;
+
+  std::map<std::string, std::shared_ptr<const SourceFile>> files;
+  /// Whether `application.xml` may bring in schemas that are not here.
+  bool may_inherit = false;
+};
+
+/// The folder that `vespa deploy FOLDER` takes its sources from.
+std::filesystem::path package_root(const std::filesystem::path& folder);
+
+}  // namespace onnx2expr::expr

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "expr/application/application.h"
+#include "expr/syntax/program.h"
+
+/// A model goes into a profile of the user's by standing between it and its parents: the profile
+/// inherits ours, and ours inherits what it did. Vespa takes such a chain in every schema, where it
+/// often rejects a second parent. Ours has a stand-in for each function that the model reads from
+/// the profile, which overrides it by its name.
+namespace onnx2expr::expr {
+
+/// Whether `ours` already stands where splice() would put it.
+bool is_in_place(const Profile& ours, const Profile& target);
+
+/// Undoes splice() for `ours`, except for the phase. If `target` is not null, it too stops
+/// inheriting `ours`.
+void unsplice(const Application& application, const Profile& ours, const Profile* target,
+              Sources& sources);
+
+/// Edits the profile that `program` goes into, and returns the program of our own profile.
+Program splice(const Application& application, const Profile& target, Program program,
+               Sources& sources, std::vector<Diagnostic>& remarks);
+
+/// Our profile with its place in the hierarchy and nothing else.
+Program hollowed(const Profile& ours);
+
+}  // namespace onnx2expr::expr

@@ -1,0 +1,21 @@
+#include "expr/emit/marks.h"
+
+#include "expr/base/files.h"
+#include "expr/base/text.h"
+
+namespace onnx2expr::expr {
+
+std::string marked_text(std::string_view comment, std::string_view mark) {
+  while (!comment.empty()) {
+    const std::string_view line = trimmed(take_line(comment));
+    if (line.starts_with(mark)) return std::string(line.substr(mark.size()));
+    // Later comments may hold text from the model.
+    if (!line.empty() && !line.starts_with(authorship) && !line.starts_with(into_mark) &&
+        !line.starts_with(origin_mark)) {
+      break;
+    }
+  }
+  return {};
+}
+
+}  // namespace onnx2expr::expr

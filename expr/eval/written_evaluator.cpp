@@ -1,0 +1,48 @@
+#include "expr/eval/written_evaluator.h"
+
+#include "expr/base/error.h"
+#include "expr/eval/interpreter.h"
+#include "expr/syntax/lowering.h"
+
+namespace onnx2expr::expr {
+namespace {
+
+class GivenValues final : public Environment {
+ public:
+  GivenValues(Graph& graph, const Values& values) : graph_(graph), values_(values) {}
+
+  bool is_function(std::string_view /*name*/, std::size_t /*arity*/) override { return false; }
+  MaybeId call(std::string_view /*function*/, std::vector<Argument> /*arguments*/) override {
+    return std::nullopt;
+  }
+  void backend_rejects(std::string reason) override { throw Error("{}", reason); }
+
+  MaybeId feature(const Reference& reference) override {
+    const auto found = values_.find(reference.to_string());
+    if (found == values_.end()) throw Error("'{}' is not defined", reference.to_string());
+    return graph_.reference(found->first, found->second.type);
+  }
+
+ private:
+  Graph& graph_;
+  const Values& values_;
+};
+
+}  // namespace
+
+Tensor evaluate_written(std::string_view expression, const Values& values) {
+  Graph graph;
+  GivenValues environment(graph, values);
+  const Id root = lower(graph, parse_written(expression), environment).value();
+  // The evaluator recurses, and a long chain is as deep as it is long.
+  constexpr std::size_t max_nodes = 3000;
+  if (graph.size() > max_nodes) throw Error("the expression is too long to evaluate");
+  for (Id id = 0; id < graph.size(); ++id) {
+    if (graph[id].op == Op::reference && !values.contains(graph[id].names[0]))
+      throw Error("'{}' has a type, but cannot be evaluated here", graph[id].names[0]);
+  }
+  return interpret(graph, root,
+                   [&](const std::string& name) -> const Tensor& { return values.at(name); });
+}
+
+}  // namespace onnx2expr::expr

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace onnx2expr::expr {
+
+/// How often Vespa computes a function: once, for each query, or for each document.
+enum class Side : std::uint8_t { constant, query, document };
+
+/// By its name alone, which cannot tell that a function reads no document.
+constexpr Side side_of_feature(std::string_view name) {
+  return name.starts_with("constant(") ? Side::constant
+         : name.starts_with("query(")  ? Side::query
+                                       : Side::document;
+}
+
+/// Something that a value may depend on.
+enum class Dependency : std::uint8_t {
+  query,
+  field,         ///< Of the document.
+  match,         ///< How the query matches the document, and whatever else differs between hits.
+  first_phase,   ///< Its score.
+  second_phase,  ///< Its score.
+  all_hits,      ///< What only the global phase has, such as a rank among the hits.
+};
+
+class Dependencies {
+ public:
+  constexpr Dependencies() = default;
+  constexpr Dependencies(Dependency one) : bits_(bit(one)) {}  // NOLINT(*-explicit-*)
+
+  constexpr bool has(Dependency one) const { return (bits_ & bit(one)) != 0; }
+  constexpr void add(Dependencies others) { bits_ |= others.bits_; }
+
+  constexpr Side side() const {
+    if (bits_ == 0) return Side::constant;
+    return bits_ == bit(Dependency::query) ? Side::query : Side::document;
+  }
+
+ private:
+  static constexpr unsigned bit(Dependency one) { return 1U << static_cast<unsigned>(one); }
+
+  unsigned bits_ = 0;
+};
+
+}  // namespace onnx2expr::expr

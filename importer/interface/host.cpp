@@ -1,0 +1,187 @@
+// The part of Host that places the model among the profiles.
+
+#include "importer/interface/host.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "expr/application/change.h"
+#include "expr/application/parents.h"
+#include "importer/interface/binding_syntax.h"
+
+namespace onnx2expr::importer {
+
+using expr::Part;
+using expr::Problem;
+
+Host::Host(const Options& options, const std::string& name, const expr::Names& features,
+           std::vector<Diagnostic>& remarks)
+    : options_(options), name_(name), remarks_(remarks) {
+  for (const auto& [text, type] : options.types) {
+    const std::string feature = parse_feature(text);
+    stated_[feature] = feature_of_type(feature, type);
+    stated_[feature].is_stated = true;
+  }
+  if (!options.schema || !options.schema->application || options.stateless) return;
+  application_ = options.schema->application;
+  const expr::Profile* earlier = application_->schema(options.schema->name).find_profile(name);
+  // A new profile never sees the one that it replaces, but the user's profile would.
+  if (!options.into.empty() && earlier != nullptr && earlier->is_generated &&
+      !earlier->own.empty()) {
+    expr::Change change(application_);
+    change.forget(options.schema->name, name);
+    application_ = change.application();
+  }
+  schema_ = &application_->schema(options.schema->name);
+  choose_place(features);
+}
+
+void Host::choose_place(const expr::Names& features) {
+  if (!options_.into.empty()) {
+    resolver_ = &application_->resolver(expr::require_target(*schema_, options_.into));
+    return;
+  }
+  new_profile_ = {.name = name_, .schema = schema_, .is_generated = true};
+  if (options_.inherits.empty())
+    new_profile_.parents = expr::choose_parents(*application_, *schema_, name_, features);
+  const expr::Profile* earlier = schema_->find_profile(name_);
+  for (const std::string& name : options_.inherits) {
+    if (!schema_->is_complete && schema_->find_profile(name) == nullptr) continue;
+    const expr::Profile& parent = expr::require_profile(*schema_, name, "--inherits");
+    if (earlier != nullptr && earlier->schema == schema_ && parent.is_or_inherits(*earlier)) {
+      throw Problem(
+          parent.place(),
+          fmt::format("'{}' is or inherits '{}', so inheriting it would be a cycle", name, name_),
+          fmt::format("to use the model there, write --into {} instead", name));
+    }
+    if (!parent.into.empty()) {
+      throw Problem(parent.place(),
+                    fmt::format("'{}' works only as a part of '{}'", name, parent.into),
+                    fmt::format("write --inherits {}", parent.into));
+    }
+    new_profile_.parents.push_back(&parent);
+  }
+  for (const expr::Conflict& conflict : expr::conflicts_of(new_profile_)) {
+    // The profile is yet to get its phase and its match-features, which may settle those.
+    if (conflict.key.first != Part::phase && conflict.key.first != Part::setting)
+      throw Problem(conflict.problem);
+  }
+  own_resolver_ = std::make_unique<expr::Resolver>(*application_, new_profile_);
+  resolver_ = own_resolver_.get();
+}
+
+void Host::remark(Severity severity, std::string message, std::string hint) {
+  const Diagnostic diagnostic{
+      .severity = severity, .message = std::move(message), .hint = std::move(hint)};
+  if (std::ranges::count(remarks_, diagnostic) == 0) remarks_.push_back(diagnostic);
+}
+
+const expr::Meaning& Host::inherited() {
+  if (inherited_) return *inherited_;
+  inherited_.emplace();
+  for (const auto& [key, definition] : resolver_->visible()) {
+    if (definition.owner == nullptr || definition.owner->is_generated) continue;
+    try {
+      if (key.first == Part::phase) inherited_->absorb(resolver_->meaning(definition));
+      if (key.first == Part::function && definition.statement->first(expr::Role::parameter).empty())
+        inherited_->absorb(resolver_->meaning(
+            expr::Written{.kind = expr::Written::Kind::name, .name = key.second}));
+    } catch (const Problem&) {
+      continue;  // The check of the package reports it.
+    }
+  }
+  return *inherited_;
+}
+
+bool Host::may_run_in_container() const {
+  if (options_.into.empty() || resolver_ == nullptr) return false;
+  const expr::Profile& target = resolver_->profile();
+  const auto has_global_phase = [](const expr::Profile* profile) {
+    return find(profile->own, Part::phase, "global-phase") != nullptr;
+  };
+  return std::ranges::any_of(application_->descendants(target), has_global_phase);
+}
+
+void Host::check_later_phases(const expr::Program& program) {
+  if (program.phase == Phase::none) return;
+  const std::string own = fmt::format("{}-phase", to_string(program.phase));
+  const auto object = [&](const expr::Definition& definition, const std::string& what,
+                          const std::string& hint) {
+    const std::string message = fmt::format("{} of the profile '{}'", what, definition.owner->name);
+    // Without --phase, it is not plain whether the model is to decide.
+    if (!options_.phase)
+      throw Problem(definition.place(), message, hint + ", or add --phase first to keep it so");
+    remark(Severity::warning, Problem(definition.place(), message).what(), hint);
+  };
+  for (const Phase later : {Phase::global, Phase::second}) {
+    const std::string name = fmt::format("{}-phase", to_string(later));
+    const expr::Definition* expression = resolver_->find(Part::phase, name);
+    if (later <= program.phase || expression == nullptr) continue;
+    object(
+        *expression,
+        fmt::format("the model would rank in the {}, but the best hits are ranked again by the {}",
+                    own, name),
+        fmt::format("add --phase {} to let the model decide their order", to_string(later)));
+  }
+  if (const expr::Definition* limit =
+          resolver_->find(Part::setting, own + " rank-score-drop-limit")) {
+    object(
+        *limit,
+        fmt::format(
+            "hits that the model scores {} or less would be dropped by the rank-score-drop-limit",
+            limit->statement->first(expr::Role::value)),
+        "check that the limit suits the model's scores");
+  }
+}
+
+void Host::keep_match_features(expr::Program& program) const {
+  if (program.match_features.empty()) return;
+  for (const expr::Profile* parent : new_profile_.parents) {
+    const auto features = parent->features("match-features");
+    // A list cannot name a parent that has a dot in its name.
+    if (parent->name.find('.') != std::string::npos)
+      std::ranges::copy(std::views::keys(features), std::back_inserter(program.match_features));
+    else if (!features.empty())
+      program.inherited_match_features.push_back(parent->name);
+  }
+}
+
+/// The property holds for all forests of a profile, and rounds their inputs to float.
+void Host::choose_forest_evaluator(expr::Program& program) {
+  if (!program.use_fast_forest) return;
+  const bool is_set = resolver_->find(Part::property, expr::fast_forest_property) != nullptr;
+  if (!is_set && options_.into.empty() && !inherited().has_imported_trees) return;
+  program.use_fast_forest = false;
+  if (is_set) return;
+  remark(Severity::note,
+         "the trees would be faster with Vespa's fast-forest evaluator, which is left off since it "
+         "changes the profile's other forests too",
+         fmt::format("add '{}: true' to the rank-properties of your profile",
+                     expr::fast_forest_property));
+}
+
+void Host::complete(expr::Program& program) {
+  program.into = options_.into;
+  program.inherits = options_.inherits;
+  program.rank_properties = properties_;
+  if (resolver_ != nullptr) {
+    if (options_.inherits.empty()) {
+      for (const expr::Profile* parent : new_profile_.parents)
+        program.inherits.push_back(parent->name);
+    }
+    check_later_phases(program);
+    keep_match_features(program);
+    choose_forest_evaluator(program);
+  }
+  if (!options_.schema || !options_.inherits.empty() || !options_.into.empty()) return;
+  for (const expr::Feature& feature : program.features) {
+    const expr::Schema::Declaration* by_hand = options_.schema->find(feature.name, name_);
+    if (by_hand != nullptr && by_hand->type.empty() &&
+        (schema_ == nullptr || schema_->find_profile(by_hand->profile) == nullptr) &&
+        std::ranges::count(program.inherits, by_hand->profile) == 0) {
+      program.inherits.push_back(by_hand->profile);
+    }
+  }
+}
+
+}  // namespace onnx2expr::importer

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "expr/application/resolver.h"
+#include "importer/interface/options.h"
+
+namespace onnx2expr::importer {
+
+/// A bound feature, as the application delivers it.
+struct Offer {
+  expr::Feature feature;
+  expr::Content content = expr::Content::any;
+  /// Whether it reads text from the query, which the container cannot.
+  bool reads_text_input = false;
+  bool reads_query = false;
+};
+
+/// The place of a model in the user's application: the profile that it goes into, or a new one with
+/// its parents. With no application, it has only the options to go by.
+class Host {
+ public:
+  /// `features` are all that are bound. Throws Failure.
+  Host(const Options& options, const std::string& name, const expr::Names& features,
+       std::vector<Diagnostic>& remarks);
+
+  /// `natural` is the feature as the model would like it. `input` is given if the user has not
+  /// bound it. Throws Failure.
+  Offer offer(const expr::Feature& natural, const std::optional<std::string>& unbound_input);
+
+  /// Whether the container may come to compute the model, whatever its own phase.
+  bool may_run_in_container() const;
+
+  /// Gives the program its parents, and keeps what they give it. Throws Failure.
+  void complete(expr::Program& program);
+
+ private:
+  void choose_place(const expr::Names& features);
+  std::optional<expr::Feature> stated(const std::string& feature) const;
+  Offer unchecked(const expr::Feature& natural);
+  Offer query_input(const expr::Feature& natural, const std::optional<std::string>& unbound_input);
+  void adopt_declaration(Offer& offer, const std::optional<std::string>& unbound_input);
+  Offer other_feature(const expr::Feature& natural);
+  void check_attribute(const std::string& feature) const;
+  [[noreturn]] void fail(expr::Problem problem) const;
+  /// Of all the user's functions and phases that the model's profile has.
+  const expr::Meaning& inherited();
+  void check_later_phases(const expr::Program& program);
+  void keep_match_features(expr::Program& program) const;
+  void choose_forest_evaluator(expr::Program& program);
+  void remark(Severity severity, std::string message, std::string hint = {});
+
+  const Options& options_;
+  std::string name_;
+  std::vector<Diagnostic>& remarks_;
+  std::map<std::string, expr::Feature> stated_;
+  std::map<std::string, std::string> properties_;  ///< Defaults in their old form, to be copied.
+
+  // These are null with no application.
+  std::shared_ptr<const expr::Application> application_;
+  const expr::SchemaModel* schema_ = nullptr;
+  expr::Profile new_profile_;
+  std::unique_ptr<expr::Resolver> own_resolver_;
+  expr::Resolver* resolver_ = nullptr;
+  std::optional<expr::Meaning> inherited_;
+};
+
+/// `type` is a Vespa type or "string". Throws Failure.
+expr::Feature feature_of_type(const std::string& name, const std::string& type);
+
+}  // namespace onnx2expr::importer
