@@ -7,6 +7,7 @@ add_library(onnx2expr_expr STATIC
   application/fields.cpp
   application/grammar.cpp
   application/lexer.cpp
+  application/onnx_models.cpp
   application/parents.cpp
   application/problems.cpp
   application/profile.cpp

@@ -6,6 +6,7 @@ add_library(onnx2expr_importer STATIC
   api/package.cpp
   api/package_draft.cpp
   api/package_writer.cpp
+  api/read_application.cpp
   api/verify.cpp
   builder/arithmetic.cpp
   builder/cast.cpp

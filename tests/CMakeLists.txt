@@ -23,6 +23,7 @@ add_custom_command(OUTPUT ${judge}/Judge.class
 add_custom_target(vespa_judge DEPENDS ${judge}/Judge.class)
 
 add_executable(onnx2expr_tests
+  application_test.cpp
   binding_test.cpp
   cast_test.cpp
   caveat_test.cpp
@@ -31,6 +32,7 @@ add_executable(onnx2expr_tests
   corpus_test.cpp
   docs_test.cpp
   evaluator_test.cpp
+  into_test.cpp
   layering_test.cpp
   limits_test.cpp
   loader_test.cpp
@@ -39,6 +41,8 @@ add_executable(onnx2expr_tests
   operator_test.cpp
   optimizer_test.cpp
   package_test.cpp
+  project_test.cpp
+  random/application.cpp
   random/cellwise.cpp
   random/control.cpp
   random/draft.cpp
@@ -47,11 +51,14 @@ add_executable(onnx2expr_tests
   random/movement.cpp
   random/random_model.cpp
   random/reductions.cpp
+  random_applications_test.cpp
   random_models_test.cpp
   range_test.cpp
   reduction_test.cpp
   scale_test.cpp
+  schema_syntax_test.cpp
   shape_test.cpp
+  support/application.cpp
   support/check.cpp
   support/corpus.cpp
   support/models.cpp

@@ -88,7 +88,7 @@ TEST_CASE("A failed, killed or concurrent write leaves one whole model") {
             .status == 0);
   CHECK(occurrences(work.listing(), "\n") == occurrences(first, "\n"));
 
-  work.app.write(".onnx2expr.tmp", "what a kill may leave behind");
+  work.app.write(".onnx2expr.tmp/0", "what a kill may leave behind");
   CHECK(ask_vespa({work.app.path(), "m"}).error == "");
 }
 

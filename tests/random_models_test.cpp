@@ -9,11 +9,6 @@ namespace {
 
 constexpr Tolerance tolerance{.relative = 1e-3, .absolute = 1e-3};
 
-std::string setting(const char* name, const char* fallback) {
-  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-  return text == nullptr ? fallback : text;
-}
-
 struct Case {
   std::string text;
   expr::Program program;

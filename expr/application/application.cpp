@@ -109,6 +109,16 @@ std::vector<const Profile*> SchemaModel::reachable_profiles() const {
   return found;
 }
 
+std::vector<const Profile*> SchemaModel::definers_of(const Key& key) const {
+  std::vector<const Profile*> found;
+  for (const SchemaModel* schema : lineage()) {
+    for (auto [entry, end] = schema->definers.equal_range(key); entry != end; ++entry) {
+      if (find_profile(entry->second->name) == entry->second) found.push_back(entry->second);
+    }
+  }
+  return found;
+}
+
 Application::Application(Sources sources)
     : sources_(std::move(sources)),
       schemas_(read_schema_models(sources_)),
@@ -136,6 +146,7 @@ void Application::add_profile(SchemaModel& schema, const SourceFile& file, const
   Profile& profile = profiles_.emplace_back(Profile{name, &schema, &file, &block, outer});
   profile.read();
   schema.profiles[name] = &profile;
+  for (const Key& key : std::views::keys(profile.own)) schema.definers.emplace(key, &profile);
   for (const Statement& item : block.body) {
     if (item.kind == Statement::Kind::profile) add_profile(schema, file, item, &profile);
   }
@@ -187,6 +198,7 @@ void Application::link_parents(Profile& profile) {
       profile.parents.push_back(parent);
       continue;
     }
+    schemas_.at(profile.schema->name).orphans.emplace(name, &profile);
     const auto known = std::views::keys(profile.schema->profiles);
     const bool is_worth_a_hint = ++unknown_parents_ < max_hints;
     profile.problems.emplace_back(
@@ -211,9 +223,9 @@ const SchemaModel& Application::schema(const std::string& name) const {
   return found->second;
 }
 
-std::vector<const Profile*> Application::descendants(const Profile& profile) const {
-  std::vector<const Profile*> found = {&profile};
-  std::unordered_set<const Profile*> seen = {&profile};
+std::vector<const Profile*> Application::descendants(std::vector<const Profile*> profiles) const {
+  std::vector<const Profile*> found = std::move(profiles);
+  std::unordered_set<const Profile*> seen(found.begin(), found.end());
   for (std::size_t i = 0; i < found.size(); ++i) {
     for (auto [child, end] = children_.equal_range(found[i]); child != end; ++child) {
       if (seen.insert(child->second).second) found.push_back(child->second);

@@ -18,6 +18,8 @@ struct SchemaModel {
   const Profile* find_profile(const std::string& profile) const;
   /// Its own profiles, and those of its ancestors that they do not hide.
   std::vector<const Profile*> reachable_profiles() const;
+  /// Those of them that have a definition of their own.
+  std::vector<const Profile*> definers_of(const Key& key) const;
   /// Whether `other` is this schema, or one that it inherits as a schema and not only as a
   /// document.
   bool has_profiles_of(const SchemaModel& other) const;
@@ -32,6 +34,9 @@ struct SchemaModel {
   Fields fields = {};
   Definitions shared = {};  ///< Constants and ONNX models outside any profile.
   std::map<std::string, Profile*> profiles = {};
+  std::multimap<Key, const Profile*> definers = {};
+  /// The profiles that inherit one that does not exist, by its name.
+  std::multimap<std::string, const Profile*> orphans = {};
   /// False if something that it inherits or imports is not in the package, or cannot be read.
   bool is_complete = true;
   std::vector<Problem> problems = {};
@@ -57,7 +62,10 @@ class Application {
   const SchemaModel& schema(const std::string& name) const;
   const std::deque<Profile>& profiles() const { return profiles_; }
   /// The profile and all that inherit it, in any schema.
-  std::vector<const Profile*> descendants(const Profile& profile) const;
+  std::vector<const Profile*> descendants(const Profile& profile) const {
+    return descendants(std::vector{&profile});
+  }
+  std::vector<const Profile*> descendants(std::vector<const Profile*> profiles) const;
 
   /// The type that a query profile type gives `query(name)`, or null.
   const std::string* query_profile_type(const std::string& name) const;

@@ -12,7 +12,7 @@
 namespace onnx2expr::expr {
 
 Change::Change(std::shared_ptr<const Application> before)
-    : before_(std::move(before)), sources_(before_->sources()), current_(before_) {}
+    : before_(std::move(before)), sources_(before_->sources()), view_(before_) {}
 
 const Profile* Change::earlier(const std::string& schema, const std::string& name) const {
   const auto found = before_->schemas().find(schema);
@@ -28,12 +28,16 @@ std::string Change::path_for(const std::string& schema, const std::string& name)
 
 void Change::put(const std::string& path, std::string text) {
   sources_.put(path, std::move(text));
-  current_.reset();
+  unseen_files_.insert(path);
 }
 
 const std::shared_ptr<const Application>& Change::application() {
-  if (!current_) current_ = std::make_shared<const Application>(sources_);
-  return current_;
+  if (unseen_files_.empty() && edits_.empty()) return view_;
+  edits_.apply(sources_);
+  unseen_files_.clear();
+  unseen_models_.clear();
+  unseen_hosts_.clear();
+  return view_ = std::make_shared<const Application>(sources_);
 }
 
 void Change::forget(const std::string& schema, const std::string& name) {
@@ -74,25 +78,54 @@ void Change::claim_name(const Program& program, const std::string& schema, bool 
                   program.name));
 }
 
+bool Change::needs_new_view(const Program& program, const std::string& schema) const {
+  const Profile* target = view_->schema(schema).find_profile(program.into);
+  if (target == nullptr || unseen_files_.contains(path_for(schema, program.name))) return true;
+  const auto is_unseen = [&](const Profile* above) {
+    return above->is_generated && above->into.empty() && unseen_files_.contains(above->file->path);
+  };
+  const auto reads_unseen = [&](const Feature& feature) {
+    for (std::size_t end = feature.name.find('_'); end != std::string::npos;
+         end = feature.name.find('_', end + 1)) {
+      if (unseen_models_.contains(feature.name.substr(0, end))) return true;
+    }
+    return false;
+  };
+  return unseen_hosts_.contains(&host_of(*target)) ||
+         std::ranges::any_of(target->lineage(), is_unseen) ||
+         std::ranges::any_of(program.features, reads_unseen);
+}
+
 Program Change::place(const Program& program, const std::string& schema) {
   const auto look = [&] {
-    const SchemaModel& model = application()->schema(schema);
+    const SchemaModel& model = view_->schema(schema);
     const Profile* ours = model.find_profile(program.name);
     return std::pair(
         ours != nullptr && ours->is_generated && ours->schema == &model ? ours : nullptr,
         program.into.empty() ? nullptr : &require_target(model, program.into));
   };
-  if (const auto [ours, target] = look();
-      ours != nullptr && (target == nullptr || !is_in_place(*ours, *target))) {
-    const auto files = sources_.files;
-    unsplice(*current_, *ours, target, sources_);
-    if (files != sources_.files) current_.reset();
+  const auto must_move = [&] {
+    const auto [ours, target] = look();
+    return ours != nullptr && (target == nullptr || !is_in_place(*ours, *target)) &&
+           view_->descendants(*ours).size() > 1;
+  };
+  if (needs_new_view(program, schema) || must_move()) application();
+  if (must_move()) {
+    unsplice(*view_, *look().first, look().second, edits_);
+    application();
   }
   if (program.into.empty()) return program;
-  const Profile& target = *look().second;
-  Program placed = splice(*current_, target, program, sources_, remarks_);
-  current_.reset();
-  return placed;
+  const auto [ours, target] = look();
+  const auto [ranker, is_first] =
+      rankers_.try_emplace({schema, program.into, program.phase}, program.name);
+  if (!is_first && program.phase != Phase::none) {
+    throw Problem(target->place(),
+                  fmt::format("both '{}' and '{}' are to be the {}-phase of '{}'", ranker->second,
+                              program.name, to_string(program.phase), program.into),
+                  "give neither a phase, and blend their scores in the profile");
+  }
+  if (ours == nullptr || !is_in_place(*ours, *target)) unseen_hosts_.insert(&host_of(*target));
+  return splice(*view_, *target, program, edits_, remarks_);
 }
 
 void Change::add(const Program& program, const std::string& schema, ConstantFormat format,
@@ -111,6 +144,7 @@ void Change::add(const Program& program, const std::string& schema, ConstantForm
   files.back().path = path_for(schema, program.name);
   put(files.back().path, std::move(text));
   forgotten_.erase(files.back().path);
+  unseen_models_.insert(program.name);
 
   std::ranges::transform(files, std::back_inserter(paths_.emplace_back()), &PackageFile::path);
   constants_.insert(constants_.end(), files.begin(), files.end() - 1);
@@ -119,7 +153,8 @@ void Change::add(const Program& program, const std::string& schema, ConstantForm
 
 Findings Change::check() { return check_change(*before_, *application(), models_); }
 
-std::vector<PackageFile> Change::files() const {
+std::vector<PackageFile> Change::files() {
+  application();
   std::vector<PackageFile> files = constants_;
   std::set<std::string> listed = forgotten_;
   const auto add_text = [&](const std::string& path) {

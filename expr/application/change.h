@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "expr/application/check.h"
+#include "expr/application/edit.h"
 #include "expr/emit/package_files.h"
 
 namespace onnx2expr::expr {
@@ -27,7 +28,7 @@ class Change {
 
   /// The files that hold the models and those of the user's that are edited. Each comes after
   /// those that it needs.
-  std::vector<PackageFile> files() const;
+  std::vector<PackageFile> files();
   /// The files of one model: its large constants, and last its profile.
   const std::vector<std::string>& paths_of(std::size_t model) const { return paths_.at(model); }
   const std::vector<Diagnostic>& remarks() const { return remarks_; }
@@ -39,10 +40,19 @@ class Change {
   void claim_name(const Program& program, const std::string& schema, bool force) const;
   Program place(const Program& program, const std::string& schema);
   void put(const std::string& path, std::string text);
+  /// Whether a model must see some of the changes since the last view was made.
+  bool needs_new_view(const Program& program, const std::string& schema) const;
 
   std::shared_ptr<const Application> before_;
   Sources sources_;
-  std::shared_ptr<const Application> current_;  ///< Null if the sources have changed since.
+  /// Reading the package again for each model would take quadratic time, so edits wait for as long
+  /// as they concern different profiles.
+  std::shared_ptr<const Application> view_;
+  Edits edits_;
+  std::set<std::string> unseen_files_;
+  std::set<std::string> unseen_models_;
+  std::set<const Profile*> unseen_hosts_;
+  std::map<std::tuple<std::string, std::string, Phase>, std::string> rankers_;
   std::deque<Program> spliced_;
   std::vector<AddedModel> models_;
   std::vector<std::vector<std::string>> paths_;

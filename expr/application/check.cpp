@@ -103,6 +103,10 @@ class ChangeChecker {
       if (other != ours) check_names(model, other->own, other->is_or_inherits(*ours));
     }
     check_names(model, schema.shared, false);
+    if (const Profile* old = before_.schemas().at(model.schema).find_profile(program.name)) {
+      for (const Profile* below : before_.descendants(*old))
+        affected_.insert(after_.schemas().at(below->schema->name).find_profile(below->name));
+    }
     for (const Profile* below : after_.descendants(*ours)) {
       affected_.insert(below);
       try {

@@ -77,4 +77,8 @@ void Edit::apply(Sources& sources) const {
   sources.put(file_.path, text.append(copied, file_.text.data() + file_.text.size()));
 }
 
+void Edits::apply(Sources& sources) {
+  for (const auto& [file, edit] : std::exchange(edits_, {})) edit.apply(sources);
+}
+
 }  // namespace onnx2expr::expr

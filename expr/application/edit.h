@@ -30,4 +30,16 @@ class Edit {
   std::vector<std::pair<std::string_view, std::string>> replacements_;
 };
 
+/// Changes to several files.
+class Edits {
+ public:
+  Edit& of(const SourceFile& file) { return edits_.try_emplace(&file, file).first->second; }
+  bool empty() const { return edits_.empty(); }
+  /// Puts the results in the place of the files, and starts afresh.
+  void apply(Sources& sources);
+
+ private:
+  std::map<const SourceFile*, Edit> edits_;
+};
+
 }  // namespace onnx2expr::expr

@@ -8,6 +8,7 @@
 #include "expr/application/resolver.h"
 #include "expr/base/error.h"
 #include "expr/base/files.h"
+#include "expr/syntax/names.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -23,16 +24,13 @@ struct Need {
 class ParentChooser {
  public:
   ParentChooser(const Application& application, const SchemaModel& schema, const std::string& name)
-      : application_(application),
-        name_(name),
-        profiles_(schema.reachable_profiles()),
-        schema_(schema) {
-    for (const Profile* profile : profiles_) {
-      const bool is_child = profile->statement != nullptr &&
-                            std::ranges::count(profile->statement->all(Role::parent), name) > 0;
-      if (profile->name != name && !is_child) continue;
-      for (const Profile* below : application.descendants(*profile)) below_ours_.insert(below);
-    }
+      : application_(application), name_(name), schema_(schema) {
+    const auto exclude = [&](const Profile& profile) {
+      for (const Profile* below : application.descendants(profile)) below_ours_.insert(below);
+    };
+    if (const Profile* earlier = schema.find_profile(name)) exclude(*earlier);
+    for (auto [orphan, end] = schema.orphans.equal_range(name); orphan != end; ++orphan)
+      exclude(*orphan->second);
   }
 
   Profiles choose(const Names& features) const {
@@ -65,10 +63,10 @@ class ParentChooser {
   }
 
   const Profile* definer_of(const Key& key) const {
-    const auto found = std::ranges::find_if(profiles_, [&](const Profile* profile) {
-      return profile->name != name_ && defines(*profile, key);
-    });
-    return found == profiles_.end() ? nullptr : *found;
+    for (const Profile* profile : schema_.definers_of(key)) {
+      if (profile->name != name_ && defines(*profile, key)) return profile;
+    }
+    return nullptr;
   }
 
   void add_needs(const std::string& feature, const Reference& reference,
@@ -85,7 +83,7 @@ class ParentChooser {
       const Profile* definer = schema_.shared.contains(key) ? nullptr : definer_of(key);
       if (definer == nullptr) continue;
       const bool is_hidden =
-          key.first != Part::function || built_in == nullptr ||
+          key.first != Part::function || (built_in == nullptr && !is_reserved(reference.name)) ||
           definer->own.at(key).statement->all(Role::parameter).size() == reference.arguments.size();
       if (!is_hidden) continue;
       needs.push_back({feature, key});
@@ -99,7 +97,8 @@ class ParentChooser {
   /// The profiles that have all that is needed. One of ours counts only for its own functions.
   Profiles candidates(std::span<const Need> needs) const {
     Profiles found;
-    for (const Profile* profile : profiles_) {
+    for (const Profile* profile : application_.descendants(schema_.definers_of(needs[0].key))) {
+      if (schema_.find_profile(profile->name) != profile) continue;
       const auto is_own = [&](const Need& need) { return defines(*profile, need.key); };
       if (below_ours_.contains(profile) || !profile->into.empty() ||
           (profile->is_generated && std::ranges::none_of(needs, is_own))) {
@@ -199,7 +198,6 @@ class ParentChooser {
 
   const Application& application_;
   const std::string& name_;
-  Profiles profiles_;
   const SchemaModel& schema_;
   std::unordered_set<const Profile*> below_ours_;
 };

@@ -110,6 +110,19 @@ void Profile::read() {
     origin = marked_text(comment, origin_mark);
   }
 
+  for (const Token& token : statement->head) {
+    const bool is_mixed =
+        token.text.find('.') != std::string::npos && token.text.find('-') != std::string::npos;
+    // Before a brace, the word starts another token.
+    if (is_mixed || (token.text == "expression" && &token == &statement->head.back() - 1)) {
+      problems.emplace_back(
+          is_generated ? Place() : Place{file, token.text},
+          fmt::format("Vespa cannot read the name '{}' in the profile '{}'", token.text, name),
+          is_mixed
+              ? "a name may have dots or dashes, but not both: rename that profile, or use --into"
+              : "choose another name");
+    }
+  }
   const auto define = [&](Part part, std::string_view key, const Statement& item) {
     const Definition definition{file, &item, this};
     const auto [entry, is_new] = own.try_emplace({part, std::string(key)}, definition);

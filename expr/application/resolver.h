@@ -71,7 +71,7 @@ class Resolver final : Environment {
   MaybeId onnx(const Reference& reference);
   MaybeId unknown(const Reference& reference);
   void check_field(const Reference& reference);
-  void read_argument(const Reference& argument);
+  MaybeId read_argument(const Reference& argument);
 
   struct Frame {
     Place place;

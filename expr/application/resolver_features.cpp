@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <ranges>
 
+#include "expr/application/onnx_models.h"
 #include "expr/application/rank_features.h"
 #include "expr/application/resolver.h"
 #include "expr/base/error.h"
-#include "expr/base/text.h"
+#include "expr/syntax/names.h"
 #include "expr/syntax/scanner.h"
 
 namespace onnx2expr::expr {
@@ -134,28 +135,25 @@ MaybeId Resolver::constant(const Reference& reference, const std::string& name) 
   return leaf(reference, declared_type(type), Content::number);
 }
 
-void Resolver::read_argument(const Reference& argument) {
-  const bool is_name = !argument.name.empty() &&
-                       (argument.name[0] < '0' || argument.name[0] > '9') &&
-                       argument.name.find_first_of(" \"'(-+*/") == std::string::npos;
-  if (!is_name) return;
-  if (!argument.output.empty() || !is_function(argument.name, argument.arguments.size())) {
-    feature(argument);
-    return;
-  }
+MaybeId Resolver::read_argument(const Reference& argument) {
+  if (!is_identifier(argument.name)) return std::nullopt;
+  if (!argument.output.empty() || !is_function(argument.name, argument.arguments.size()))
+    return feature(argument);
   std::vector<Argument> passed;
   for (const Reference& each : argument.arguments)
-    passed.push_back(each.is_bare() && !each.name.empty() && each.name[0] > '9'
-                         ? Argument(each.name)
-                         : MaybeId());
-  call(argument.name, std::move(passed));
+    passed.push_back(each.is_bare() && is_identifier(each.name) ? Argument(each.name)
+                                                                : read_argument(each));
+  return call(argument.name, std::move(passed));
 }
 
 void Resolver::check_field(const Reference& reference) {
   const SchemaModel& schema = *profile_.schema;
-  const std::string field = reference.arguments[0].to_string();
-  if (schema.fields.types.contains(field) || schema.fields.attributes.contains(field) ||
-      !schema.is_complete)
+  std::string field = reference.arguments[0].to_string();
+  std::erase(field, '"');
+  // Vespa adds fields for the members of a struct, and for `rank: literal`.
+  const std::string stem = field.substr(0, std::min(field.find('.'), field.rfind("_literal")));
+  if (schema.fields.types.contains(stem) || schema.fields.types.contains(field) ||
+      schema.fields.attributes.contains(field) || !schema.is_complete)
     return;
   const auto fields = std::views::keys(schema.fields.types);
   const std::string near = suggestion(field, {fields.begin(), fields.end()});
@@ -197,25 +195,37 @@ MaybeId Resolver::built_in(const Reference& reference) {
   return leaf(reference, type.without(type.dense_part().names()), Content::number);
 }
 
-/// Its type is in the model's file. Its inputs are read for what they depend on.
 MaybeId Resolver::onnx(const Reference& reference) {
-  const Definition* model = find(Part::model, reference.arguments[0].name);
-  if (model == nullptr) {
-    const bool names_a_file =
-        reference.arguments[0].name.starts_with('"') || reference.name == "onnx_vespa";
-    if (names_a_file || !profile_.schema->is_complete) return std::nullopt;
-    throw Problem(place(), fmt::format("there is no onnx-model '{}'", reference.arguments[0].name),
-                  profile_.is_generated
-                      ? "put the feature in a function, and bind that"
-                      : suggestion(reference.arguments[0].name, names_of(visible_, Part::model)));
+  if (reference.name == "onnx_vespa") return std::nullopt;
+  const std::optional<OnnxModel> model = OnnxModel::named_by(reference, visible_);
+  if (!model) {
+    if (!profile_.schema->is_complete) return std::nullopt;
+    const std::string& name = reference.arguments[0].name;
+    throw Problem(place(), fmt::format("there is no onnx-model '{}'", name),
+                  profile_.is_generated ? "put the feature in a function, and bind that"
+                                        : suggestion(name, names_of(visible_, Part::model)));
   }
-  for (const Statement& item : model->statement->body) {
-    const std::string_view line = item.first(Role::value);
-    if (item.keyword() != "input") continue;
-    const std::string_view source = trimmed(line.substr(line.rfind(':') + 1));
-    if (!source.starts_with("onnx")) read_argument(to_reference(parse_written(source)));
+  const auto read = [&](const std::string& source) -> std::optional<Type> {
+    const Reference input = to_reference(parse_written(source));
+    const bool is_a_model = input.name == "onnx" || input.name == "onnxModel";
+    const MaybeId id = is_a_model ? std::nullopt : read_argument(input);
+    return id ? std::optional(graph_.type(*id)) : std::nullopt;
+  };
+  const SignatureReader& reader = application_.sources().read_signature;
+  std::shared_ptr<const ModelSignature> signature;
+  for (const std::string& path : model->paths) {
+    if (reader && !signature) signature = reader(path);
   }
-  return std::nullopt;
+  if (!signature) {
+    for (const std::string& source : std::views::values(model->sources)) read(source);
+    return std::nullopt;
+  }
+  std::vector<std::optional<Type>> inputs;
+  for (const ModelSignature::Value& input : signature->inputs)
+    inputs.push_back(read(model->source_of(input.name)));
+  const ModelSignature::Value* output = model->output_for(reference, *signature);
+  if (output == nullptr) throw Error("{} is not an output of the model", reference.to_string());
+  return leaf(reference, type_of_output(*output, *signature, inputs), Content::number);
 }
 
 MaybeId Resolver::unknown(const Reference& reference) {

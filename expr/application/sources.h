@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "expr/application/model_signature.h"
 #include "expr/application/tree.h"
 #include "expr/base/failure.h"
 
@@ -70,6 +71,8 @@ struct Sources {
   std::map<std::string, std::shared_ptr<const SourceFile>> files;
   /// Whether `application.xml` may bring in schemas that are not here.
   bool may_inherit = false;
+  /// May be empty, and the types of `onnx()` are then unknown.
+  SignatureReader read_signature = {};
 };
 
 /// The folder that `vespa deploy FOLDER` takes its sources from.

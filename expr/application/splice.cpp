@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "expr/application/edit.h"
 #include "expr/application/resolver.h"
 #include "expr/base/text.h"
 #include "expr/emit/marks.h"
@@ -44,11 +43,6 @@ Names replaced(const Names& names, const Names& old, const Names& replacements) 
   return result;
 }
 
-/// A nested profile must inherit the one around it, so the outermost gets the new parent.
-const Profile& host_of(const Profile& target) {
-  return target.outer == nullptr ? target : host_of(*target.outer);
-}
-
 bool is_exposure(const Statement& list, std::string_view model) {
   const std::string_view comment = trimmed(list.head[0].space);
   const std::size_t mark = comment.rfind(exposure_mark);
@@ -71,14 +65,14 @@ std::string placeholder(const Type& type) {
 
 class Splicer {
  public:
-  Splicer(const Application& application, const Profile& target, Program program)
+  Splicer(const Application& application, const Profile& target, Program program, Edit& edit)
       : target_(target),
         host_(host_of(target)),
         in_target_(application.resolver(target)),
         program_(std::move(program)),
-        edit_(*target.file) {}
+        edit_(edit) {}
 
-  Program run(Sources& sources, std::vector<Diagnostic>& remarks) && {
+  Program run(std::vector<Diagnostic>& remarks) && {
     take_place();
     Profile ours{program_.name, target_.schema};
     for (const std::string& name : program_.inherits) {
@@ -96,7 +90,6 @@ class Splicer {
     for (Feature& feature : program_.features) supply(feature);
     set_phase(remarks);
     expose();
-    edit_.apply(sources);
     return std::move(program_);
   }
 
@@ -256,12 +249,16 @@ class Splicer {
   const Profile& host_;
   Resolver& in_target_;
   Program program_;
-  Edit edit_;
+  Edit& edit_;
   Names host_parents_;  ///< After the edit.
   Definitions above_;   ///< What our profile inherits or has been given.
 };
 
 }  // namespace
+
+const Profile& host_of(const Profile& target) {
+  return target.outer == nullptr ? target : host_of(*target.outer);
+}
 
 bool is_in_place(const Profile& ours, const Profile& target) {
   if (ours.into != target.name) return false;
@@ -275,11 +272,8 @@ bool is_in_place(const Profile& ours, const Profile& target) {
 }
 
 void unsplice(const Application& application, const Profile& ours, const Profile* target,
-              Sources& sources) {
-  std::map<const SourceFile*, Edit> edits;
-  const auto edit = [&](const Profile& profile) -> Edit& {
-    return edits.try_emplace(profile.file, *profile.file).first->second;
-  };
+              Edits& edits) {
+  const auto edit = [&](const Profile& profile) -> Edit& { return edits.of(*profile.file); };
   const Profile* earlier = ours.into.empty() ? nullptr : ours.schema->find_profile(ours.into);
   const Names parents = written_parents(*ours.statement);
   for (const Profile* below : application.descendants(ours)) {
@@ -301,12 +295,11 @@ void unsplice(const Application& application, const Profile& ours, const Profile
       }
     }
   }
-  for (const Edit& each : std::views::values(edits)) each.apply(sources);
 }
 
-Program splice(const Application& application, const Profile& target, Program program,
-               Sources& sources, std::vector<Diagnostic>& remarks) {
-  return Splicer(application, target, std::move(program)).run(sources, remarks);
+Program splice(const Application& application, const Profile& target, Program program, Edits& edits,
+               std::vector<Diagnostic>& remarks) {
+  return Splicer(application, target, std::move(program), edits.of(*target.file)).run(remarks);
 }
 
 Program hollowed(const Profile& ours) {

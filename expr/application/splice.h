@@ -1,6 +1,7 @@
 #pragma once
 
 #include "expr/application/application.h"
+#include "expr/application/edit.h"
 #include "expr/syntax/program.h"
 
 /// A model goes into a profile of the user's by standing between it and its parents: the profile
@@ -9,17 +10,21 @@
 /// the profile, which overrides it by its name.
 namespace onnx2expr::expr {
 
+/// The profile that gets the new parent: the outermost, since a nested one must inherit the one
+/// around it.
+const Profile& host_of(const Profile& target);
+
 /// Whether `ours` already stands where splice() would put it.
 bool is_in_place(const Profile& ours, const Profile& target);
 
 /// Undoes splice() for `ours`, except for the phase. If `target` is not null, it too stops
 /// inheriting `ours`.
 void unsplice(const Application& application, const Profile& ours, const Profile* target,
-              Sources& sources);
+              Edits& edits);
 
 /// Edits the profile that `program` goes into, and returns the program of our own profile.
-Program splice(const Application& application, const Profile& target, Program program,
-               Sources& sources, std::vector<Diagnostic>& remarks);
+Program splice(const Application& application, const Profile& target, Program program, Edits& edits,
+               std::vector<Diagnostic>& remarks);
 
 /// Our profile with its place in the hierarchy and nothing else.
 Program hollowed(const Profile& ours);

@@ -37,7 +37,8 @@ std::vector<std::string> nearest_names(std::string_view wrong, std::vector<std::
 
 bool is_misspelling(std::string_view wrong, std::string_view right) {
   const std::size_t allowed = right.size() < 3 ? 0 : right.size() < 5 ? 1 : 2 + (right.size() / 10);
-  return edit_distance(lower_case(wrong), lower_case(right)) <= allowed;
+  const std::size_t distance = edit_distance(lower_case(wrong), lower_case(right));
+  return distance <= allowed || (distance == 2 && std::ranges::is_permutation(wrong, right));
 }
 
 std::string_view trimmed(std::string_view text) {

@@ -1,6 +1,6 @@
 #include "expr/syntax/written.h"
 
-#include <charconv>
+#include <span>
 
 #include "expr/base/error.h"
 #include "expr/syntax/scanner.h"
@@ -159,17 +159,14 @@ class WrittenParser {
     return finish(start, std::move(result));
   }
 
-  /// Java's suffixes and hexadecimal are numbers too, and a name may start with a digit.
+  /// A number may have one of Java's suffixes, and a name may start with a digit.
   Written number_or_name(std::size_t start) {
     const Scanner before = scanner_;
-    double number = scanner_.number();
+    const double number = scanner_.number();
     const std::size_t end = start + scanner_.since(start).size();
     if (!scanner_.at_word() || scanner_.start() != end) return finish(start, {.number = number});
     const std::string_view suffix = word();
-    if (number == 0 && (suffix[0] == 'x' || suffix[0] == 'X')) {
-      std::from_chars(suffix.data() + 1, suffix.data() + suffix.size(), number,
-                      std::chars_format::hex);
-    } else if (suffix.size() > 1 || suffix.find_first_of("fFdDlL") != 0) {
+    if (suffix.size() > 1 || suffix.find_first_of("fFdD") != 0) {
       scanner_ = before;
       return reference(start, word());
     }

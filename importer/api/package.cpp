@@ -11,6 +11,7 @@
 #include "expr/emit/marks.h"
 #include "expr/syntax/names.h"
 #include "importer/api/package_writer.h"
+#include "importer/api/read_application.h"
 
 namespace onnx2expr {
 namespace {
@@ -77,7 +78,7 @@ class Plan {
       : root_(root),
         models_(models),
         is_check_(is_check),
-        before_(std::make_shared<const expr::Application>(expr::Sources::read(root))),
+        before_(importer::read_application(root)),
         change_(before_) {
     std::error_code error;
     for (fs::recursive_directory_iterator entry(root / "models", error), end;
@@ -266,8 +267,7 @@ std::vector<std::string> schema_names(const fs::path& root) {
 expr::Schema read_schema(const fs::path& root, const std::string& name) {
   expr::Schema schema;
   report_for(package_root(root), [&] {
-    schema = expr::Schema::of(
-        std::make_shared<const expr::Application>(expr::Sources::read(package_root(root))), name);
+    schema = expr::Schema::of(importer::read_application(package_root(root)), name);
   });
   return schema;
 }

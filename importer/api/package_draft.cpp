@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
+#include "importer/api/read_application.h"
+
 namespace onnx2expr {
 
 PackageDraft::PackageDraft(const std::filesystem::path& root)
-    : root_(package_root(root)),
-      change_(std::make_shared<const expr::Application>(expr::Sources::read(root_))) {}
+    : root_(package_root(root)), change_(importer::read_application(root_)) {}
 
 void PackageDraft::forget(const std::string& schema, const std::string& name) {
   change_.forget(schema, name);
@@ -25,9 +26,8 @@ void PackageDraft::add(std::span<const PackagedModel> models) {
 }
 
 expr::Schema PackageDraft::schema(const std::string& name) {
-  expr::Schema schema;
-  report_for(root_, [&] { schema = expr::Schema::of(change_.application(), name); });
-  return schema;
+  report_for(root_, [&] { change_.application()->schema(name); });
+  return {name, {}, change_.application()};
 }
 
 bool PackageDraft::inherits_forgotten(const expr::Program& program, const std::string& schema) {

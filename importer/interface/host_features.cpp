@@ -62,11 +62,15 @@ struct Declared {
 std::vector<Declared> declarations_of(const expr::SchemaModel& schema, const std::string& input,
                                       const std::string& except) {
   std::vector<Declared> found;
-  for (const expr::Profile* profile : schema.reachable_profiles()) {
+  std::vector<const expr::Profile*> profiles;
+  for (const expr::Key& key : {expr::Key(Part::input, input),
+                               {Part::property, "query(" + input + ")"},
+                               {Part::property, "$" + input}})
+    std::ranges::copy(schema.definers_of(key), std::back_inserter(profiles));
+  for (const expr::Profile* profile : profiles) {
     if (profile->name == except) continue;
     Declared declared{find(profile->own, Part::input, input),
                       default_property(profile->own, input)};
-    if (declared.input == nullptr && declared.property == nullptr) continue;
     for (const expr::Profile* above : profile->lineage()) {
       if (declared.input == nullptr) declared.input = find(above->own, Part::input, input);
       if (declared.property == nullptr) declared.property = default_property(above->own, input);

@@ -73,6 +73,8 @@ struct Graph {
   std::vector<std::pair<std::string, Weights>> initializers;
   std::vector<Node> nodes;
   Strings outputs;
+  /// What the file says of them, which conversion never relies on.
+  std::vector<Input> declared_outputs = {};
 
   /// The length of all its lists of names and of attribute values. Subgraphs are left out.
   std::int64_t listed_items() const;

@@ -140,7 +140,10 @@ model::Graph take_graph(onnx::GraphProto& proto, const Storage& storage) {
     if (!stored.contains(input.name())) graph.inputs.push_back(read_input(input));
   }
   graph.nodes = take_nodes(*proto.mutable_node(), storage);
-  for (const onnx::ValueInfoProto& output : proto.output()) graph.outputs.push_back(output.name());
+  for (const onnx::ValueInfoProto& output : proto.output()) {
+    graph.outputs.push_back(output.name());
+    graph.declared_outputs.push_back(read_input(output));
+  }
   return graph;
 }
 

@@ -6,6 +6,7 @@
 #include "expr/syntax/parser.h"
 #include "expr/syntax/portability.h"
 #include "expr/syntax/scanner.h"
+#include "expr/syntax/written.h"
 #include "tests/fuzz/exercise.h"
 
 using namespace onnx2expr;
@@ -18,6 +19,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       {"m", {expr::parse_type("tensor(k{},d0[3])"), {1, 2, 3, 4, 5, 6}, {{"0"}, {"2"}}}},
       {"none", {expr::parse_type("tensor(j{},k{})"), {}}}};
   const std::string_view text = fuzz::as_text(data, size);
+  try {
+    expr::parse_written(text);
+  } catch (const expr::Error&) {  // NOLINT(bugprone-empty-catch)
+  }
   try {
     expr::Graph graph;
     const expr::Parsed parsed = expr::parse(graph, text, [](const std::string& name) {

@@ -86,11 +86,18 @@ def expressions() -> Iterator[str]:
     yield "reduce(map_subspaces(m, f(a)(a * 2)){k:(s)} * query(q), sum, d0) + reduce(none, max)"
 
 
+def schemas() -> Iterator[bytes]:
+    """The fuzzer chooses its request by an input's length."""
+    for file in sorted([*ROOT.glob("testdata/**/*.sd"), *ROOT.glob("testdata/**/*.profile")]):
+        yield from (file.read_bytes() + b" " * spaces for spaces in range(6))
+
+
 def main(folder: Path) -> None:
     for name, inputs in {
         "model": models(),
         "expression": map(str.encode, expressions()),
         "binding": ("\n".join(lines).encode() for lines in BINDINGS),
+        "schema": schemas(),
         "rows": map(str.encode, ROWS),
     }.items():
         shutil.rmtree(folder / name, ignore_errors=True)

@@ -15,6 +15,9 @@ inline const fs::path source_folder = SOURCE_FOLDER;
 inline const fs::path build_folder = BUILD_FOLDER;
 inline const fs::path testdata = source_folder / "testdata";
 
+/// An environment variable.
+std::string setting(const char* name, const char* fallback);
+
 /// A folder that is removed with all it holds.
 class TemporaryFolder {
  public:

@@ -48,10 +48,9 @@ Verdict ask_vespa(const Request& request) {
   // Vespa imports a .model file in the working folder, and leaves files there if it is stopped.
   static Conversation judge({"env", "--chdir", classes, "java", "-XX:+UseSerialGC", "-Xms512m",
                              "-classpath", classes + ':' + classes + "/jars/*", "Judge"});
-  json question = {{"root", request.root.string()},
-                   {"profile", request.profile},
-                   {"functions", request.functions},
-                   {"stateless", request.stateless},
+  json question = {{"root", request.root.string()},  {"profile", request.profile},
+                   {"functions", request.functions}, {"stateless", request.stateless},
+                   {"unsent", request.unsent},       {"schema", request.schema},
                    {"rows", json::array()}};
   if (!request.query.empty()) question["query"] = request.query;
   for (const expr::Values& row : request.rows) {
@@ -65,7 +64,7 @@ Verdict ask_vespa(const Request& request) {
   verdict.properties = answer.value("properties", verdict.properties);
   verdict.query_properties = answer.value("query", verdict.query_properties);
   if (!verdict.error.empty()) return verdict;
-  for (const json& row : answer["rows"]) {
+  for (const json& row : answer.value("rows", json::array())) {
     expr::Values& values = verdict.rows.emplace_back();
     for (const auto& [name, value] : row.items()) values[name] = to_tensor(value);
   }

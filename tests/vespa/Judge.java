@@ -13,6 +13,8 @@ import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.concurrent.FutureTask;
 import java.util.logging.LogManager;
 
@@ -21,9 +23,9 @@ import java.util.logging.LogManager;
  * a line from standard input, and answers each with one line.
  *
  * <p>A request has the package's "root", a "profile", the "functions" to evaluate, and "rows" of
- * feature values. With "schema", the profile is in that one and not the first. With "stateless",
- * the profile is a model under models/. With "query", the answer also has the rank properties of
- * that request.
+ * feature values. With "unsent", a scalar query input that a row lacks has its default. With
+ * "schema", the profile is in that one and not the first. With "stateless", the profile is a model
+ * under models/. With "query", the answer also has the rank properties of that request.
  */
 public final class Judge {
   private static final ObjectMapper JSON = new ObjectMapper();
@@ -51,12 +53,14 @@ public final class Judge {
   private static void judge(JsonNode request, Path scratch, ObjectNode answer) throws Exception {
     Path root = Path.of(request.get("root").asText());
     ModelsEvaluator evaluator;
+    Map<String, String> defaults = new HashMap<>();
     if (request.path("stateless").asBoolean()) {
       evaluator = ModelsEvaluatorTester.create(root.resolve("models").toString());
     } else {
       var deployment = new Deployment(root, request.path("schema").asText(), scratch);
       answer.putPOJO("warnings", deployment.warnings);
-      answer.putPOJO("properties", deployment.properties(request.get("profile").asText()));
+      defaults.putAll(deployment.properties(request.get("profile").asText()));
+      answer.putPOJO("properties", defaults);
       if (request.has("query")) {
         var properties = answer.putObject("query");
         deployment.rankProperties(request.get("query").asText())
@@ -66,21 +70,28 @@ public final class Judge {
         return;
       evaluator = deployment.evaluator();
     }
-    var task = new FutureTask<Void>(() -> evaluate(evaluator, request, answer), null);
+    var task = new FutureTask<Void>(() -> evaluate(evaluator, defaults, request, answer), null);
     new Thread(null, task, "container", CONTAINER_STACK_BYTES).start();
     task.get();
   }
 
-  private static void evaluate(ModelsEvaluator models, JsonNode request, ObjectNode answer) {
+  private static void evaluate(
+      ModelsEvaluator models, Map<String, String> defaults, JsonNode request, ObjectNode answer) {
     var rows = answer.putArray("rows");
     for (JsonNode features : request.get("rows")) {
       var results = rows.addObject();
       for (JsonNode function : request.get("functions")) {
         var evaluator = models.evaluatorOf(request.get("profile").asText(), function.asText());
         for (String argument : evaluator.function().arguments()) {
-          if (!features.has(argument))
+          if (features.has(argument))
+            evaluator.bind(argument, toTensor(features.get(argument)));
+          else if (request.path("unsent").asBoolean() && argument.startsWith("query("))
+            // Of two defaults, the backend takes the first.
+            evaluator.bind(argument,
+                Tensor.from(
+                    Double.parseDouble(defaults.getOrDefault(argument, "0").split(" ")[0])));
+          else
             throw new IllegalArgumentException("no " + argument);
-          evaluator.bind(argument, toTensor(features.get(argument)));
         }
         write(evaluator.evaluate(), results.putObject(function.asText()));
       }

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+
+#include "expr/application/model_signature.h"
+#include "expr/application/profile.h"
+#include "expr/syntax/environment.h"
+
+/// Vespa's own `onnx()` feature, which the user's functions may read.
+namespace onnx2expr::expr {
+
+/// An `onnx-model` block, or the one that `onnx("file")` implies.
+struct OnnxModel {
+  /// The one that `feature` names among a profile's definitions; nothing if there is none.
+  static std::optional<OnnxModel> named_by(const Reference& feature,
+                                           const Definitions& definitions);
+
+  /// The feature or the function that an input is read from.
+  std::string source_of(const std::string& input) const;
+  /// The output that `feature` stands for; null if there is none.
+  const ModelSignature::Value* output_for(const Reference& feature,
+                                          const ModelSignature& signature) const;
+
+  std::vector<std::string> paths;  ///< Where its file may be, from the package's root.
+  std::map<std::string, std::string> sources = {};  ///< By input.
+  std::map<std::string, std::string> aliases = {};  ///< By output.
+};
+
+/// The type of an output, given those of the inputs. Nothing if only a trial run can tell.
+std::optional<Type> type_of_output(const ModelSignature::Value& output,
+                                   const ModelSignature& signature,
+                                   const std::vector<std::optional<Type>>& inputs);
+
+}  // namespace onnx2expr::expr
