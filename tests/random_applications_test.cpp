@@ -110,11 +110,20 @@ class Trial {
     return problems.empty();
   }
 
-  static std::string check_fault_elsewhere(const PackageUpdate& update) {
-    CHECK(std::ranges::any_of(update.remarks, [](const Diagnostic& remark) {
+  bool is_rejected(const expr::Profile* profile) const {
+    const Verdict verdict = deploy(after_, profile->name);
+    return !verdict.error.empty() || !backend_objection(verdict).empty();
+  }
+
+  std::string check_fault_elsewhere(const PackageUpdate& update) const {
+    const auto warns = [](const Diagnostic& remark) {
       return has(remark.message, "may not deploy");
-    }));
-    return "written, with a fault elsewhere";
+    };
+    if (std::ranges::any_of(update.remarks, warns)) return "written, with a fault elsewhere";
+    const expr::Application application(expr::Sources::read(after_.path()));
+    for (const expr::Profile* profile : application.schema("doc").reachable_profiles())
+      CHECK(!is_rejected(profile));
+    return "written, in the place of a fault";
   }
 
   /// The model's score on what the bound features were before the change.
@@ -199,10 +208,10 @@ class Trial {
     const std::string replaced = fmt::format("{}phase", to_string(phase));
     for (const auto& [key, value] : before.properties) {
       // A global phase adds to the match features whatever it reads.
-      const bool is_of_phase =
-          (has(key, replaced) && !has(key, "rerank")) || has(key, "@") ||
-          key == "vespa.feature.rename" ||
-          (before.properties.contains("vespa.rank.globalphase") && has(key, "match"));
+      const bool is_of_phase = (has(key, replaced) && !has(key, "rerank")) || has(key, "@") ||
+                               key == "vespa.feature.rename" ||
+                               (before.properties.contains("vespa.rank.globalphase") &&
+                                (has(key, "match") || key.starts_with("vespa.type.feature.")));
       if (is_of_phase) continue;
       CAPTURE(key, value);
       REQUIRE(after.properties.contains(key));
@@ -238,14 +247,21 @@ class Trial {
       after_.write(file.path, text.view());
     }
     const expr::Application& application = *change.application();
-    const bool is_rejected =
-        std::ranges::any_of(application.descendants(*application.schema("doc").find_profile("m")),
-                            [&](const expr::Profile* profile) {
-                              const Verdict verdict = deploy(after_, profile->name);
-                              return !verdict.error.empty() || !backend_objection(verdict).empty();
-                            });
+    const auto below = application.descendants(*application.schema("doc").find_profile("m"));
+    if (std::ranges::any_of(below,
+                            [&](const expr::Profile* profile) { return is_rejected(profile); }))
+      return "refused, as by Vespa";
+    // Java does not check the cells of a literal, which the backend does.
+    const bool has_tensor_in_row =
+        std::ranges::any_of(application.profiles(), [&](const expr::Profile& profile) {
+          const Verdict verdict = deploy(after_, profile.name);
+          return std::ranges::any_of(generated_.row, [&](const std::string& feature) {
+            return verdict.properties.contains("rankingExpression(" + feature + ").type");
+          });
+        });
+    if (has_tensor_in_row && has(message, " tensor")) return "refused, for a tensor in a row";
     // Java takes any unknown name for a number, and the backend objects only once a phase reads it.
-    if (!is_rejected && has(message, "is neither a function nor a rank feature")) {
+    if (has(message, "is neither a function nor a rank feature")) {
       const Verdict verdict = ask_vespa({.root = after_.path(),
                                          .profile = options_.into.empty() ? "m" : options_.into,
                                          .functions = {"m_rank_score"},
@@ -255,8 +271,8 @@ class Trial {
       CHECK_HAS(verdict.error, "IllegalArgumentException: no ");
       return "refused, for a name that has no value";
     }
-    CHECK(is_rejected);
-    return "refused, as by Vespa";
+    FAIL_CHECK("Vespa deploys the change that we refused");
+    return "refused wrongly";
   }
 
   RandomApplication generated_;

@@ -105,32 +105,30 @@ bool Host::may_run_in_container() const {
 void Host::check_later_phases(const expr::Program& program) {
   if (program.phase == Phase::none) return;
   const std::string own = fmt::format("{}-phase", to_string(program.phase));
-  const auto object = [&](const expr::Definition& definition, const std::string& what,
-                          const std::string& hint) {
-    const std::string message = fmt::format("{} of the profile '{}'", what, definition.owner->name);
-    // Without --phase, it is not plain whether the model is to decide.
-    if (!options_.phase)
-      throw Problem(definition.place(), message, hint + ", or add --phase first to keep it so");
-    remark(Severity::warning, Problem(definition.place(), message).what(), hint);
-  };
   for (const Phase later : {Phase::global, Phase::second}) {
     const std::string name = fmt::format("{}-phase", to_string(later));
     const expr::Definition* expression = resolver_->find(Part::phase, name);
     if (later <= program.phase || expression == nullptr) continue;
-    object(
-        *expression,
-        fmt::format("the model would rank in the {}, but the best hits are ranked again by the {}",
-                    own, name),
+    Problem problem(
+        expression->place(),
+        fmt::format("the model would rank in the {}, but the best hits are ranked again by the {} "
+                    "of the profile '{}'",
+                    own, name, expression->owner->name),
         fmt::format("add --phase {} to let the model decide their order", to_string(later)));
+    if (!options_.phase) {
+      problem.hint += ", or --phase first to keep it so";
+      throw Problem(problem);
+    }
+    remark(Severity::warning, problem.what(), problem.hint);
   }
   if (const expr::Definition* limit =
           resolver_->find(Part::setting, own + " rank-score-drop-limit")) {
-    object(
-        *limit,
-        fmt::format(
-            "hits that the model scores {} or less would be dropped by the rank-score-drop-limit",
-            limit->statement->first(expr::Role::value)),
-        "check that the limit suits the model's scores");
+    remark(Severity::warning,
+           fmt::format("{}: hits that the model scores {} or less would be dropped by the "
+                       "rank-score-drop-limit of the profile '{}'",
+                       limit->place().to_string(), limit->statement->first(expr::Role::value),
+                       limit->owner->name),
+           "check that the limit suits the model's scores");
   }
 }
 
