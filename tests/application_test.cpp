@@ -321,6 +321,8 @@ TEST_CASE("A function of the query alone is computed once for each query") {
   };
   CHECK(cost("asked") == cost("query(q)"));
   CHECK(cost("asked") < 0.8 * cost("attribute(e)"));
+  app.add("both", "--bind q=asked --bind 'd=attribute(e)'");
+  CHECK_HAS(app.read("schemas/doc/m.profile"), "constant(m_w_query)");
 }
 
 TEST_CASE("A feature is cast to a bool or an integer input") {

@@ -170,6 +170,15 @@ TEST_CASE("Trees leave the profile's rank-properties alone") {
   CHECK(result.status == 0);
   CHECK_HAS(result.err, "add 'vespa.eval.use_fast_forest: true'");
   CHECK(app.property("mine", "vespa.eval.use_fast_forest") == "");
+
+  const App cyclic(
+      schema_with("rank-profile mine { function quality() { expression: firstPhase } }"));
+  const Finished through_trees = cyclic.run(
+      "onnx2expr $CORPUS/ranker_nan_xgb/model.onnx --name m -o app --schema doc --into mine "
+      "--phase first "
+      "--bind 'input=[quality, quality, now, now, now, now, now, now]'");
+  CHECK(through_trees.status == 2);
+  CHECK_HAS(through_trees.err, "a cycle");
 }
 
 TEST_CASE("An edit is written with the model or not at all, and concurrent ones all land") {

@@ -37,7 +37,11 @@ std::string pair_value(std::string_view flag, const toml::node& node) {
 void append_option(std::string_view key, const toml::node& node,
                    std::vector<std::string>& arguments) {
   const std::string flag = "--" + std::string(key);
-  const auto append = [&](const std::string& value) { arguments.push_back(flag + '=' + value); };
+  const auto append = [&](const std::string& value) {
+    // After a bare equals sign, the next key would be taken for the value.
+    arguments.push_back(value.empty() ? flag : flag + '=' + value);
+    if (value.empty()) arguments.emplace_back();
+  };
   if (const toml::table* table = node.as_table()) {
     for (const auto& [name, value] : *table)
       append(std::string(name.str()) + '=' + pair_value(key, value));

@@ -13,6 +13,7 @@
 namespace onnx2expr::expr {
 namespace {
 
+constexpr std::size_t long_expression = 1000;
 // Each looks through all profiles.
 constexpr int max_hints = 100;
 
@@ -255,8 +256,12 @@ const Expression& Application::expression(const Definition& definition) const {
     place = {file, file->text};
   }
   try {
-    return expressions_.emplace(&holder, Expression{place.file, parse_written(place.at)})
-        .first->second;
+    // A forest of ours may be megabytes, and is known to be well formed.
+    const bool may_be_a_forest =
+        definition.owner->is_generated && place.at.size() > long_expression;
+    std::optional<Written> written = may_be_a_forest ? outline_of_trees(place.at) : std::nullopt;
+    if (!written) written = parse_written(place.at);
+    return expressions_.emplace(&holder, Expression{place.file, std::move(*written)}).first->second;
   } catch (const Error& error) {
     throw Problem(place, error.what());
   }

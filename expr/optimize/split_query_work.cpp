@@ -16,6 +16,16 @@ namespace {
 constexpr double function_boundary = 12;
 constexpr std::size_t max_pieces = 4096;
 
+/// What a rename makes of these dimensions.
+Names renamed(Names names, const Node& rename) {
+  const auto count = std::ssize(rename.names) / 2;
+  for (std::string& name : names) {
+    const auto position = std::ranges::find(rename.names, name) - rename.names.begin();
+    if (position < count) name = rename.names[count + position];
+  }
+  return names;
+}
+
 class QuerySplitter {
  public:
   QuerySplitter(Graph& graph, const Rewriter& rewriter)
@@ -109,11 +119,27 @@ class QuerySplitter {
     }
   }
 
+  /// A rename of a concatenation or of a row as that of its pieces, which it would hide.
+  Id with_rename_inside(Id id) {
+    const Node& node = graph_[id];
+    if (node.op != Op::rename || !needs_document(id) ||
+        step_of(graph_, id).kernel != Kernel::free_view)
+      return id;
+    const Node& inner = graph_[node.children[0]];
+    if (inner.op == Op::literal && node.type->dimensions().size() == 1)
+      return graph_.literal(*node.type, inner.children);
+    if (inner.op != Op::concat) return id;
+    Ids pieces = inner.children;
+    for (Id& piece : pieces)
+      piece = rename_to(graph_, piece, renamed(graph_.type(piece).names(), node));
+    return graph_.concat(pieces[0], pieces[1], renamed(inner.names, node)[0]);
+  }
+
   Parts parts_of(Id input, const std::string& dimension) {
     Parts parts;
     Ids pending = {input};
     for (std::size_t seen = 0; !pending.empty(); ++seen) {
-      const Id id = pending.back();
+      const Id id = with_rename_inside(pending.back());
       const Node& node = graph_[id];
       pending.pop_back();
       if (node.op == Op::concat && node.names[0] == dimension && needs_document(id) &&

@@ -1,8 +1,10 @@
 #include "expr/syntax/written.h"
 
+#include <set>
 #include <span>
 
 #include "expr/base/error.h"
+#include "expr/syntax/names.h"
 #include "expr/syntax/scanner.h"
 
 namespace onnx2expr::expr {
@@ -257,6 +259,26 @@ class WrittenParser {
 }  // namespace
 
 Written parse_written(std::string_view text) { return WrittenParser(text).whole(); }
+
+std::optional<Written> outline_of_trees(std::string_view text) {
+  std::set<std::string_view> names;
+  for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    for (end = start;
+         end < text.size() && (text[end] >= 'A' ? text[end] != '[' && text[end] != ']'
+                                                : text[end] >= '0' && text[end] <= '9');)
+      ++end;
+    const std::string_view word = text.substr(start, end - start);
+    if (word.empty() || word[0] <= '9' || word == "if" || word == "in") continue;
+    if (!is_identifier(word) || text.substr(end).starts_with('(') ||
+        text.substr(end).starts_with('.'))
+      return std::nullopt;
+    names.insert(word);
+  }
+  Written sum{.kind = Kind::chain, .source = text, .operands = {Written()}};
+  for (const std::string_view name : names)
+    sum.operands.push_back({.kind = Kind::name, .name = name, .source = name});
+  return sum;
+}
 
 std::vector<Written> parse_feature_list(std::string_view text) {
   return WrittenParser(text).features();

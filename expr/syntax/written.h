@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -43,6 +44,9 @@ struct Written {
 /// These read what Vespa's deployment reads, and throw Error.
 
 Written parse_written(std::string_view text);
+/// If `text` is nothing but trees over bare names: the sum of those names, which has the same type
+/// and reads the same. It takes little time and memory, but does not check the syntax.
+std::optional<Written> outline_of_trees(std::string_view text);
 /// The entries of `match-features` and the like.
 std::vector<Written> parse_feature_list(std::string_view text);
 

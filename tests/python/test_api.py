@@ -4,7 +4,7 @@ import onnx2expr
 import pytest
 from conftest import ROOT
 from judge import ask_vespa
-from vespa.package import ApplicationPackage, Field
+from vespa.package import ApplicationPackage, Field, Function, RankProfile
 
 CORPUS = ROOT / "testdata" / "corpus"
 
@@ -28,6 +28,32 @@ def test_an_error_carries_its_diagnostics():
         onnx2expr.convert(text.encode())
     assert caught.value.status == 3
     assert [(each.node, each.op_type) for each in caught.value.diagnostics] == [("det", "Det")]
+
+
+def test_into_adds_the_model_to_a_profile_of_a_pyvespa_package(tmp_path):
+    package = ApplicationPackage(name="app")
+    package.schema.add_fields(Field("price", "float", indexing=["attribute"]))
+    package.schema.add_rank_profile(
+        RankProfile(
+            "mine",
+            first_phase="quality",
+            inputs=[("query(age)", "double", "30")],
+            functions=[Function("quality", "attribute(price) * 2")],
+        )
+    )
+    model = ROOT / "testdata" / "applications" / "pair.onnxtxt"
+    bind = {"x": ["quality", "query(age)"]}
+    with pytest.raises(ValueError, match="no profile 'mien'"):
+        onnx2expr.convert(model, bind=bind, into="mien").add_to(package, "app", tmp_path)
+    for _ in range(2):
+        conversion = onnx2expr.convert(model, bind=bind, into="mine", phase="second")
+        conversion.add_to(package, "app", tmp_path / "weights")
+    package.to_files(tmp_path / "app")
+    row = {"attribute(price)": {"type": "double", "cells": [1]}}
+    request = {"root": tmp_path / "app", "profile": "mine", "unsent": True, "rows": [row]}
+    (answer,) = ask_vespa(request | {"functions": ["pair_rank_score"]})
+    assert answer["rows"][0]["pair_rank_score"]["cells"] == [302]
+    assert "pair_rank_score" in answer["properties"]["vespa.rank.secondphase"]
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ g (float[batch,{features}] X, float[batch,384] doc, float[batch,384] doc_feature
 }}"""
 
 SCHEMA = """schema doc { document doc {
+  field title type string { indexing: index }
   field price type double { indexing: attribute }
   field embedding type tensor<bfloat16>(x[384]) { indexing: attribute }
 } }"""
@@ -43,13 +44,10 @@ def workspace(tmp_path, monkeypatch):
         Path(name).write_text(text)
 
 
-@pytest.mark.parametrize(
-    ("page", "feature"), [("README.md", "bm25(title)"), ("docs/guide.md", "attribute(embedding)")]
-)
-def test_the_commands_add_a_profile(page, feature):
-    for command in re.findall("^onnx2expr .*", "".join(blocks(page, "sh")), re.MULTILINE):
+def test_the_commands_of_the_readme_add_a_profile():
+    for command in re.findall("^onnx2expr .*", "".join(blocks("README.md", "sh")), re.MULTILINE):
         subprocess.run(command, shell=True, check=True)
-    assert feature in Path("app/schemas/doc/ranker.profile").read_text()
+    assert "bm25(title)" in Path("app/schemas/doc/ranker.profile").read_text()
 
 
 def test_the_project_builds_and_passes_the_ci_step():

@@ -1,0 +1,64 @@
+"""Follows each recipe of the guide, deploys the result, and checks the scores that it serves."""
+
+import math
+import re
+import shutil
+import subprocess
+
+import pytest
+from conftest import ROOT
+from judge import ask_vespa
+
+GUIDE = (ROOT / "docs" / "guide.md").read_text()
+INTRODUCTION, *SECTIONS = GUIDE.split("\n## ")
+RECIPES = {section.split("\n")[0]: section for section in SECTIONS if "```sh" in section}
+
+HEADER = '<ir_version: 8, opset_import: ["": 18]>'
+MODELS = {
+    "ranker.onnx": "g (float[1,384] doc_features) => (y) { y = ReduceSum(doc_features) }",
+    "ctr.onnx": "g (float[1,2] X) => (y) <float[2,1] w = {1, 10}> { y = MatMul(X, w) }",
+}
+DOCUMENT = {
+    "attribute(price)": {"type": "double", "cells": [3]},
+    "attribute(embedding)": {"type": "tensor<bfloat16>(x[384])", "cells": [0.5] * 384},
+}
+RANKER = 384 * 0.5
+CTR = math.log(3 + 1) + 10 * 30
+
+# For each recipe: the profile, the phase in which the model ranks, and that phase's score.
+EXPECTED = {
+    "As a profile of its own": ("ranker", "first", RANKER),
+    "In a profile of yours": ("hybrid", "second", CTR),
+    "Blending several models": ("blend", "second", CTR + RANKER),
+    "Changing an input in a child": ("without_embedding", "first", 0),
+    "Replacing `onnx(model).output`": ("reranked", "second", RANKER),
+}
+
+
+def blocks(text, language):
+    return re.findall(f"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+@pytest.mark.parametrize("title", RECIPES)
+def test_the_recipe_deploys_and_scores(title, tmp_path):
+    app = tmp_path / "app"
+    (app / "schemas" / "doc").mkdir(parents=True)
+    (app / "schemas" / "doc.sd").write_text(blocks(INTRODUCTION, "sd")[0])
+    shutil.copy(ROOT / "docs" / "examples" / "trees" / "services.xml", app)
+    for name, graph in MODELS.items():
+        (tmp_path / name).write_text(HEADER + graph)
+
+    script = "".join(blocks(RECIPES[title], "sh")).replace("vespa deploy app", "")
+    subprocess.run(["bash", "-ec", script], cwd=tmp_path, check=True)
+    for i, text in enumerate(blocks(RECIPES[title], "sd")):
+        (app / "schemas" / "doc" / f"own{i}.profile").write_text(text)
+    # Retraining runs the same commands, now with the user's profiles in place.
+    again = subprocess.run(["bash", "-ec", script], cwd=tmp_path, capture_output=True, check=True)
+    assert again.stderr == b""
+
+    profile, phase, score = EXPECTED[title]
+    request = {"root": app, "profile": profile, "unsent": True, "functions": [], "rows": []}
+    (deployed,) = ask_vespa(request)
+    (function,) = re.findall(r"\((\w+)\)", deployed["properties"][f"vespa.rank.{phase}phase"])
+    (answer,) = ask_vespa(request | {"functions": [function], "rows": [DOCUMENT]})
+    assert answer["rows"][0][function]["cells"] == pytest.approx([score])
