@@ -250,6 +250,12 @@ TEST_CASE("Names that collide are refused") {
   CHECK_HAS(App("name_taken").refuse("pair", ""),
             "doc.sd:7: there is already a profile called 'm'");
 
+  for (const char* file : {"a", "z"}) {
+    const App twice("fields");
+    twice.add("pair", "");
+    twice.write(fmt::format("schemas/doc/{}.profile", file), "rank-profile m {}");
+    CHECK_HAS(twice.refuse("pair", ""), "called 'm'");
+  }
   CHECK_HAS(App("fields").refuse("pair", "--name expression"), "cannot read the name");
 
   const App app(schema_with("rank-profile base { function m_y() { expression: 1 } }"));
@@ -289,6 +295,8 @@ TEST_CASE("A fault blocks only the change that touches it") {
   const std::string warnings = app.add("pair", quality_row);
   CHECK_HAS(warnings, "may not deploy: schemas/doc/bad.profile:1");
   CHECK_HAS(warnings, "inherits 'nothing'");
+  app.write("schemas/doc/listed.profile", "rank-profile listed { match-features: absent }");
+  CHECK_HAS(app.refuse("pair", "--inherits listed"), "'absent' is neither");
   CHECK_HAS(app.refuse("pair", "--inherits broken"), "inherits 'nothing', which does not exist");
 
   app.write("schemas/doc/child.profile",

@@ -98,15 +98,19 @@ class Trial {
       for (const std::string& name : names_of(profile.visible(), expr::Part::function)) {
         if (name == "scale" || !problems.empty()) continue;
         const auto type = verdict.properties.find("rankingExpression(" + name + ").type");
-        CHECK(application.resolver(profile).meaning(name).type.value().to_string() ==
-              (type == verdict.properties.end() ? "double" : type->second));
+        // Vespa records one type for an inherited function: that of the last profile that it
+        // checks.
+        std::set<std::string> ours;
+        for (const expr::Profile* each : application.descendants(
+                 *application.resolver(profile).find(expr::Part::function, name)->owner))
+          ours.insert(application.resolver(*each).meaning(name).type.value().to_string());
+        CHECK(ours.contains(type == verdict.properties.end() ? "double" : type->second));
       }
     }
     // The judge shows only the profiles of one schema to the backend's check.
-    std::erase_if(problems, [](const expr::Problem& problem) {
+    CHECK(std::ranges::all_of(problems, [](const expr::Problem& problem) {
       return problem.path == "schemas/base.sd" || problem.path.ends_with(".expression");
-    });
-    CHECK(problems.empty());
+    }));
     return problems.empty();
   }
 
@@ -260,8 +264,9 @@ class Trial {
           });
         });
     if (has_tensor_in_row && has(message, " tensor")) return "refused, for a tensor in a row";
-    // Java takes any unknown name for a number, and the backend objects only once a phase reads it.
-    if (has(message, "is neither a function nor a rank feature")) {
+    // Java takes an unknown name for a number, and looks for none in the cells of a literal.
+    if (has(message, "is neither a function") || has(message, "has no attribute(") ||
+        has(message, ") is not defined")) {
       const Verdict verdict = ask_vespa({.root = after_.path(),
                                          .profile = options_.into.empty() ? "m" : options_.into,
                                          .functions = {"m_rank_score"},

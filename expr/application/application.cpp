@@ -139,9 +139,10 @@ void Application::add_profile(SchemaModel& schema, const SourceFile& file, const
   const std::string name =
       (outer == nullptr ? "" : outer->name + '.') + std::string(block.first(Role::name));
   if (const auto taken = schema.profiles.find(name); taken != schema.profiles.end()) {
-    schema.problems.emplace_back(file.place(block),
-                                 fmt::format("two profiles are called '{}'", name),
-                                 "the other is at " + taken->second->place().to_string());
+    schema.problems
+        .emplace_back(file.place(block), fmt::format("two profiles are called '{}'", name),
+                      "the other is at " + taken->second->place().to_string())
+        .subject = name;
     return;
   }
   Profile& profile = profiles_.emplace_back(Profile{name, &schema, &file, &block, outer});

@@ -61,21 +61,21 @@ void Change::claim_name(const Program& program, const std::string& schema, bool 
   if (earlier(schema, program.name) != nullptr) return;
   const std::string path = path_for(schema, program.name);
   const SourceFile* file = before_->sources().find(path);
+  const auto found = before_->schemas().find(schema);
+  const Profile* other =
+      found == before_->schemas().end() ? nullptr : found->second.find_profile(program.name);
+  if (other != nullptr && other->file != nullptr && other->file != file && !other->is_generated) {
+    throw Problem(
+        other->place(), fmt::format("there is already a profile called '{}'", program.name),
+        fmt::format("choose another --name; to use the model in that profile, add --into {} too",
+                    program.name));
+  }
   const bool is_damaged =
       file != nullptr && file->problem && file->text.find(authorship) != std::string::npos;
   if (file != nullptr && !is_damaged && !force) {
     throw Failure(Fault::output, path + ": onnx2expr did not write this file")
         .with_hint("choose another --name, or replace it with --force");
   }
-  const auto found = before_->schemas().find(schema);
-  const Profile* other =
-      found == before_->schemas().end() ? nullptr : found->second.find_profile(program.name);
-  if (other == nullptr || other->file == nullptr || other->file == file || other->is_generated)
-    return;
-  throw Problem(
-      other->place(), fmt::format("there is already a profile called '{}'", program.name),
-      fmt::format("choose another --name; to use the model in that profile, add --into {} too",
-                  program.name));
 }
 
 bool Change::needs_new_view(const Program& program, const std::string& schema) const {

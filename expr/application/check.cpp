@@ -19,20 +19,19 @@ class ChangeChecker {
       : before_(before), after_(after), models_(models) {}
 
   Findings run() && {
-    std::set<std::string> schemas;
-    for (const AddedModel& model : models_) {
-      schemas.insert(model.schema);
-      check_model(model);
-    }
+    for (const AddedModel& model : models_) check_model(model);
     for (const auto& [name, schema] : after_.schemas()) {
-      const auto is_changed = [&](const SchemaModel* each) { return schemas.contains(each->name); };
-      if (std::ranges::none_of(schema.lineage(), is_changed)) continue;
-      for (const Problem& problem : problems_of(schema))
-        judge(problem, false, [&] { return problems_of(before_.schemas().at(name)); });
+      for (const Problem& problem : problems_of(schema)) {
+        const auto is_named = [&](const AddedModel& model) {
+          return model.schema == name && !problem.subject.empty() &&
+                 (problem.subject == model.program->name || problem.subject == model.program->into);
+        };
+        judge(problem, std::ranges::any_of(models_, is_named),
+              [&] { return problems_of(before_.schemas().at(name)); });
+      }
     }
     for (const Profile& profile : after_.profiles()) {
-      const bool is_the_users = schemas.contains(profile.schema->name) && !profile.is_generated;
-      if (is_the_users || affected_.contains(&profile) || written_.contains(&profile))
+      if (!profile.is_generated || affected_.contains(&profile) || written_.contains(&profile))
         check_profile(profile);
     }
     // A problem that blocks in one profile is no warning for having been found in another too.
@@ -78,7 +77,12 @@ class ChangeChecker {
       return *known;
     };
     for (const Problem& problem : problems_of(after_, profile)) {
-      if (affected_.contains(&profile) || written_.contains(&profile))
+      // A name with no arguments is hardly a rank feature that is newer than we are.
+      const bool lacks_function =
+          !problem.subject.empty() && problem.subject.find('(') == std::string::npos;
+      if (lacks_function && profile.is_generated && fresh_files_.contains(profile.file->path))
+        error(problem);
+      else if (affected_.contains(&profile) || written_.contains(&profile))
         judge(problem, written_.contains(&profile), earlier);
       else if (warnings_.insert(problem.identity).second)
         findings_.warnings.push_back(problem);
@@ -89,11 +93,11 @@ class ChangeChecker {
     const Program& program = *model.program;
     const SchemaModel& schema = after_.schemas().at(model.schema);
     const Profile* ours = schema.find_profile(program.name);
-    // If its file cannot be read, that is among the schema's problems.
-    if (ours == nullptr || !ours->is_generated) return;
+    const Profile* target = program.into.empty() ? ours : schema.find_profile(program.into);
+    // If a file cannot be read, or the name is taken twice, that is among the schema's problems.
+    if (ours == nullptr || target == nullptr || !ours->is_generated) return;
     fresh_files_.insert(ours->file->path);
-    const Profile& target = program.into.empty() ? *ours : *schema.find_profile(program.into);
-    const std::vector<const Profile*> lineage = target.lineage();
+    const std::vector<const Profile*> lineage = target->lineage();
     written_.insert(lineage.begin(), lineage.end());
     for (const Feature& feature : program.features) {
       if (feature.is_stated && feature.name.find('(') != std::string::npos)

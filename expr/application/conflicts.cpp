@@ -70,6 +70,8 @@ class PairOfParents {
         return !is_settled && (left.value() != right.value() || key.second == "match-phase" ||
                                key.second == "diversity");
       case Part::property: return false;
+      // `default` has those of the fields in place of its parents'.
+      case Part::rank_setting: return child_.name != "default";
       default: return true;
     }
   }

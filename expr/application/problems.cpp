@@ -138,6 +138,7 @@ std::vector<Problem> problems_of(const SchemaModel& schema) {
       Problem& problem = problems.emplace_back(
           constant.place(), fmt::format("two constants in files are called '{}'", key.second),
           "a schema may have only one: rename the constant, or choose another --name");
+      problem.subject = key.second;
       problem.details = {"the other is at " + other.place().to_string()};
     }
   };

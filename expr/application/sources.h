@@ -41,7 +41,7 @@ class Problem : public Failure {
   std::string path;  ///< Of its file, if it has one.
   /// The same before and after an edit that moves its line.
   std::string identity;
-  /// For an unknown name, the reference that has it.
+  /// The reference that is unknown, or the name that is taken twice.
   std::string subject;
 };
 
