@@ -3,6 +3,8 @@ add_library(onnx2expr_importer STATIC
   api/convert.cpp
   api/evaluate.cpp
   api/inspect.cpp
+  api/leftovers.cpp
+  api/model_origin.cpp
   api/package.cpp
   api/package_draft.cpp
   api/package_writer.cpp

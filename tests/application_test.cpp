@@ -197,6 +197,7 @@ TEST_CASE("A type that cannot be known is asked for") {
   CHECK(known.add("pair", "--bind 'x=[novel(title), now]' --type 'novel(title)=double'") == "");
   CHECK_HAS(known.refuse("pair", "--bind 'x=[novel, now]' --type novel=double"),
             "neither a function");
+  CHECK_HAS(known.refuse("pair", "--type 'x=tensor(k[2])'"), "did you mean 'query(x)'?");
   CHECK_HAS(known.refuse("pair", "--bind 'x=constant(w)'"), "constant(w) is not defined");
   CHECK_HAS(known.run("onnx2expr pair.onnxtxt --bind x=row").err,
             "row is taken to be tensor<float>(d0[1],d1[2])");

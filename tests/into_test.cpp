@@ -163,14 +163,26 @@ TEST_CASE("A name of the user's never overrides one of the model's by chance") {
   CHECK_HAS(app.refuse("pair", into_mine), "'m_y' is also a name in the model 'm'");
 }
 
-TEST_CASE("Trees leave the profile's rank-properties alone") {
-  const App app(schema_with("rank-profile mine {}"));
-  const Finished result = app.run(
-      "onnx2expr $CORPUS/ranker_nan_xgb/model.onnx --name m -o app --schema doc --into mine");
-  CHECK(result.status == 0);
-  CHECK_HAS(result.err, "add 'vespa.eval.use_fast_forest: true'");
-  CHECK(app.property("mine", "vespa.eval.use_fast_forest") == "");
+TEST_CASE("The fast-forest evaluator is turned on only where it changes nothing of the user's") {
+  for (const auto& [profiles, property] : std::vector<std::pair<std::string, std::string>>{
+           {"rank-profile mine { rank-properties { a: 1 } }", "true"},
+           {"rank-profile mine { rank-properties { vespa.eval.use_fast_forest: false } }", "false"},
+           {"rank-profile mine {} rank-profile child inherits mine { first-phase { expression: "
+            "if(now < 1, 1, 2) + if(now < 2, 1, 2) } }",
+            ""},
+           {"rank-profile mine {} rank-profile b { rank-properties { a: 1 } } rank-profile both "
+            "inherits mine, b {}",
+            ""}}) {
+    const App app(schema_with(profiles));
+    const Finished result = app.run(
+        "onnx2expr $CORPUS/ranker_nan_xgb/model.onnx --name m -o app --schema doc --into mine");
+    CHECK(result.status == 0);
+    CHECK(has(result.err, "add 'vespa.eval.use_fast_forest: true'") == property.empty());
+    CHECK(app.property("mine", "vespa.eval.use_fast_forest") == property);
+  }
+}
 
+TEST_CASE("A cycle is found through a forest") {
   const App cyclic(
       schema_with("rank-profile mine { function quality() { expression: firstPhase } }"));
   const Finished through_trees = cyclic.run(

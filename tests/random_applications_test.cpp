@@ -273,7 +273,8 @@ class Trial {
                                          .rows = {document()},
                                          .unsent = true,
                                          .schema = "doc"});
-      CHECK_HAS(verdict.error, "IllegalArgumentException: no ");
+      CHECK(
+          (has(verdict.error, "IllegalArgumentException: no ") || has(verdict.error, "constant(")));
       return "refused, for a name that has no value";
     }
     FAIL_CHECK("Vespa deploys the change that we refused");

@@ -13,6 +13,14 @@ constexpr std::size_t max_problems = 16;
 // A function is typed anew for each list of arguments, and a few lines can ask for very many.
 constexpr std::size_t max_calls = 200'000;
 
+/// Whether it has several `if`s among its terms.
+bool looks_like_trees(const Written& written) {
+  if (written.kind == Written::Kind::chain &&
+      std::ranges::count(written.operands, "if", &Written::name) > 1)
+    return true;
+  return std::ranges::any_of(written.operands, looks_like_trees);
+}
+
 }  // namespace
 
 void Meaning::absorb(const Meaning& part) {
@@ -25,7 +33,7 @@ void Meaning::absorb(const Meaning& part) {
   }
   if (text_input.empty()) text_input = part.text_input;
   undeclared_inputs.insert(part.undeclared_inputs.begin(), part.undeclared_inputs.end());
-  has_imported_trees |= part.has_imported_trees;
+  has_trees |= part.has_trees;
 }
 
 Resolver::Resolver(const Application& application, const Profile& profile)
@@ -65,6 +73,7 @@ Resolver::Result Resolver::evaluate(const Written& written, const Place& place,
     throw Problem(place, error.what());
   }
   frames_.pop_back();
+  result.meaning.has_trees |= looks_like_trees(written);
   if (!result.node) return result;
   result.meaning.type = graph_.type(*result.node);
   if (const auto known = contents_.find(*result.node); known != contents_.end())

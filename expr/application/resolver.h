@@ -24,7 +24,7 @@ struct Meaning {
   /// A text input that the container would have to read to compute it.
   std::string text_input = {};
   std::set<std::string> undeclared_inputs = {};
-  bool has_imported_trees = false;
+  bool has_trees = false;  ///< Whether the backend may take some of it for a forest.
 };
 
 /// Infers what names mean in one profile, as deployment does. Any thread may use it.

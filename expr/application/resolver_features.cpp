@@ -172,7 +172,7 @@ MaybeId Resolver::built_in(const Reference& reference) {
     return unknown(reference);
   current().dependencies.add(known->dependencies);
   if (reference.name.starts_with("onnx")) return onnx(reference);
-  current().has_imported_trees |= reference.name == "xgboost" || reference.name == "lightgbm";
+  current().has_trees |= reference.name == "xgboost" || reference.name == "lightgbm";
   if (known->takes == Takes::field) check_field(reference);
   if (known->takes == Takes::features) {
     const bool names_dimensions = reference.name.starts_with("tensorFrom");

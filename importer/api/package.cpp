@@ -1,7 +1,6 @@
 #include "importer/api/package.h"
 
 #include <algorithm>
-#include <charconv>
 #include <ranges>
 #include <sstream>
 
@@ -10,6 +9,8 @@
 #include "expr/base/text.h"
 #include "expr/emit/marks.h"
 #include "expr/syntax/names.h"
+#include "importer/api/leftovers.h"
+#include "importer/api/model_origin.h"
 #include "importer/api/package_writer.h"
 #include "importer/api/read_application.h"
 
@@ -48,29 +49,6 @@ void check_schema_name(const Destination& destination) {
     throw Error(Fault::usage, "", "'" + destination.schema + "' is not a schema's name");
 }
 
-/// A path as it can stand in a comment.
-std::string escaped(const fs::path& path) {
-  std::string text;
-  for (const char c : path.generic_string()) {
-    const bool is_plain = c > ' ' && c <= '~' && c != '%';
-    text += is_plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return text;
-}
-
-fs::path unescaped(std::string_view text) {
-  std::string path;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    unsigned code = 0;
-    const bool is_escape =
-        text[i] == '%' && i + 2 < text.size() &&
-        std::from_chars(&text[i + 1], &text[i + 1] + 2, code, 16).ec == std::errc();
-    path += is_escape ? static_cast<char>(code) : text[i];
-    i += is_escape ? 2 : 0;
-  }
-  return path;
-}
-
 /// What it takes to bring a package in line with some models.
 class Plan {
  public:
@@ -92,8 +70,14 @@ class Plan {
       if (seen.insert(file.path).second && !is_current(root_, file, is_check))
         outdated.push_back(file);
     }
-    find_leftovers(seen);
-    find_others(seen);
+    std::vector<std::string> kept_models;
+    for (const fs::path& file : imported_) {
+      if (file.extension() == ".model" && !seen.contains(file.generic_string()))
+        kept_models.push_back(file.generic_string());
+    }
+    leftovers =
+        importer::leftovers(root_, models_, change_.application()->sources(), kept_models, seen);
+    find_others(seen, kept_models);
   }
 
   PackageUpdate update;
@@ -113,37 +97,18 @@ class Plan {
         continue;
       }
       change_.add(*program, destination.schema, destination.constants, force,
-                  origin_of(*program, destination));
+                  importer::claim_origin(*program, root_, earlier_origin(*program, destination)));
       update.paths.push_back(change_.paths_of(profiles++));
     }
   }
 
-  /// Retraining gives a file of the same name, but so does another team's exporter.
-  std::string origin_of(const expr::Program& program, const Destination& destination) const {
-    if (program.origin.empty()) return {};
-    const fs::path origin = fs::weakly_canonical(fs::absolute(program.origin).parent_path()) /
-                            program.origin.filename();
-    const fs::path root = fs::weakly_canonical(fs::absolute(root_));
+  /// The profile whose file must be the same, or null.
+  const expr::Profile* earlier_origin(const expr::Program& program,
+                                      const Destination& destination) const {
     const auto schema = before_->schemas().find(destination.schema);
-    const expr::Profile* old =
-        schema == before_->schemas().end() ? nullptr : schema->second.find_profile(program.name);
-    if (old != nullptr && old->schema == &schema->second && !old->origin.empty() &&
-        !destination.force && !is_check_) {
-      const fs::path earlier = (root / unescaped(old->origin)).lexically_normal();
-      std::error_code error;
-      const bool is_another = fs::exists(earlier, error) ? !fs::equivalent(earlier, origin, error)
-                                                         : earlier.stem() != origin.stem();
-      if (is_another) {
-        throw expr::Problem(
-            old->place(),
-            fmt::format("the profile '{}' was made from {}, and {} would get the same name",
-                        program.name, fs::proximate(earlier, error).string(),
-                        program.origin.string()),
-            fmt::format("add --name {} to replace it, or another --name to keep both",
-                        program.name));
-      }
-    }
-    return escaped(origin.lexically_relative(root));
+    if (schema == before_->schemas().end() || destination.force || is_check_) return nullptr;
+    const auto old = schema->second.profiles.find(program.name);
+    return old == schema->second.profiles.end() ? nullptr : old->second;
   }
 
   void add_stateless(const expr::Program& program, bool force) {
@@ -189,59 +154,15 @@ class Plan {
     }
   }
 
-  /// The names of all constant files that anything but the replaced files mentions.
-  std::set<std::string> mentioned_files(const std::set<std::string>& replaced) {
-    std::set<std::string> names;
-    const auto scan = [&](std::string_view text) {
-      for (const std::string_view extension : {".json", ".tbf"}) {
-        for (std::size_t at = text.find(extension); at != std::string_view::npos;
-             at = text.find(extension, at + 1)) {
-          const std::size_t start = text.find_last_of("/: \t\n\".", at == 0 ? 0 : at - 1) + 1;
-          if (start <= at) names.emplace(text.substr(start, at + extension.size() - start));
-        }
-      }
-    };
-    for (const auto& file : std::views::values(change_.application()->sources().files))
-      scan(file->text);
-    for (const fs::path& file : imported_) {
-      if (file.extension() == ".model" && !replaced.contains(file.generic_string()))
-        scan(contents(root_ / file));
-    }
-    return names;
-  }
-
-  void find_leftovers(const std::set<std::string>& wanted) {
-    std::map<fs::path, std::set<std::string>> owners;
-    for (const auto& [program, destination] : models_) {
-      if (destination.schema.empty())
-        owners["models/" + program->name + "_constants"].insert(program->name);
-      for (const char* folder : {"constants", "weights"}) {
-        if (!destination.schema.empty()) owners[folder].insert(program->name);
-      }
-    }
-    const std::set<std::string> mentioned = mentioned_files(wanted);
-    for (const auto& [folder, names] : owners) {
-      for (const fs::path& entry : sorted_entries(root_ / folder)) {
-        const std::string name = entry.filename().string();
-        const std::string owner = name.substr(0, name.find('-'));
-        const std::string path = (folder / name).generic_string();
-        if (names.contains(owner) && expr::is_constant_file(name, owner) &&
-            !wanted.contains(path) && !mentioned.contains(name))
-          leftovers.push_back(path);
-      }
-    }
-  }
-
-  void find_others(const std::set<std::string>& wanted) {
+  void find_others(const std::set<std::string>& wanted,
+                   const std::vector<std::string>& kept_models) {
     for (const expr::Profile& profile : before_->profiles()) {
       if (profile.is_generated && !wanted.contains(profile.file->path))
         update.others.push_back(profile.file->path);
     }
-    for (const fs::path& file : imported_) {
-      if (file.extension() == ".model" && !wanted.contains(file.generic_string()) &&
-          contents(root_ / file).find(expr::authorship) != std::string::npos) {
-        update.others.push_back(file.generic_string());
-      }
+    for (const std::string& file : kept_models) {
+      if (contents(root_ / file).find(expr::authorship) != std::string::npos)
+        update.others.push_back(file);
     }
   }
 

@@ -7,12 +7,35 @@
 
 #include "expr/application/change.h"
 #include "expr/application/parents.h"
+#include "expr/application/splice.h"
+#include "expr/base/text.h"
 #include "importer/interface/binding_syntax.h"
 
 namespace onnx2expr::importer {
 
 using expr::Part;
 using expr::Problem;
+
+namespace {
+
+/// Of all the user's functions and phases that a profile has.
+expr::Meaning meaning_of_all(expr::Resolver& resolver) {
+  expr::Meaning all;
+  for (const auto& [key, definition] : resolver.visible()) {
+    if (definition.owner == nullptr || definition.owner->is_generated) continue;
+    try {
+      if (key.first == Part::phase) all.absorb(resolver.meaning(definition));
+      if (key.first == Part::function && definition.statement->first(expr::Role::parameter).empty())
+        all.absorb(
+            resolver.meaning(expr::Written{.kind = expr::Written::Kind::name, .name = key.second}));
+    } catch (const Problem&) {
+      continue;  // The check of the package reports it.
+    }
+  }
+  return all;
+}
+
+}  // namespace
 
 Host::Host(const Options& options, const std::string& name, const expr::Names& features,
            std::vector<Diagnostic>& remarks)
@@ -22,6 +45,7 @@ Host::Host(const Options& options, const std::string& name, const expr::Names& f
     stated_[feature] = feature_of_type(feature, type);
     stated_[feature].is_stated = true;
   }
+  check_stated_types(features);
   if (!options.schema || !options.schema->application || options.stateless) return;
   application_ = options.schema->application;
   const expr::Profile* earlier = application_->schema(options.schema->name).find_profile(name);
@@ -77,19 +101,7 @@ void Host::remark(Severity severity, std::string message, std::string hint) {
 }
 
 const expr::Meaning& Host::inherited() {
-  if (inherited_) return *inherited_;
-  inherited_.emplace();
-  for (const auto& [key, definition] : resolver_->visible()) {
-    if (definition.owner == nullptr || definition.owner->is_generated) continue;
-    try {
-      if (key.first == Part::phase) inherited_->absorb(resolver_->meaning(definition));
-      if (key.first == Part::function && definition.statement->first(expr::Role::parameter).empty())
-        inherited_->absorb(resolver_->meaning(
-            expr::Written{.kind = expr::Written::Kind::name, .name = key.second}));
-    } catch (const Problem&) {
-      continue;  // The check of the package reports it.
-    }
-  }
+  if (!inherited_) inherited_ = meaning_of_all(*resolver_);
   return *inherited_;
 }
 
@@ -144,18 +156,46 @@ void Host::keep_match_features(expr::Program& program) const {
   }
 }
 
-/// The property holds for all forests of a profile, and rounds their inputs to float.
+/// The property holds for all forests of a profile, and rounds their inputs to float. A profile
+/// with two parents also needs them to have the same properties.
 void Host::choose_forest_evaluator(expr::Program& program) {
   if (!program.use_fast_forest) return;
-  const bool is_set = resolver_->find(Part::property, expr::fast_forest_property) != nullptr;
-  if (!is_set && options_.into.empty() && !inherited().has_imported_trees) return;
+  const expr::Definition* set = resolver_->find(Part::property, expr::fast_forest_property);
+  if (set != nullptr && !set->owner->is_generated) {
+    program.use_fast_forest = expr::canonical(set->statement->first(expr::Role::value)) == "true";
+    return;
+  }
+  const auto would_change = [&](const expr::Profile* profile) {
+    return profile->parents.size() > 1 ||
+           meaning_of_all(application_->resolver(*profile)).has_trees;
+  };
+  if (options_.into.empty()
+          ? !inherited().has_trees
+          : std::ranges::none_of(application_->descendants(expr::host_of(resolver_->profile())),
+                                 would_change)) {
+    return;
+  }
   program.use_fast_forest = false;
-  if (is_set) return;
   remark(Severity::note,
          "the trees would be faster with Vespa's fast-forest evaluator, which is left off since it "
-         "changes the profile's other forests too",
+         "could change your own trees or profiles",
          fmt::format("add '{}: true' to the rank-properties of your profile",
                      expr::fast_forest_property));
+}
+
+void Host::check_stated_types(const expr::Names& features) const {
+  expr::Names unstated = features;
+  std::erase_if(unstated, [&](const std::string& feature) { return stated_.contains(feature); });
+  for (const auto& [name, feature] : stated_) {
+    if (std::ranges::count(features, name) > 0) continue;
+    const auto is_near = [&](const std::string& bound) {
+      return expr::lower_case(bound) == expr::lower_case(name) || "query(" + name + ")" == bound ||
+             "attribute(" + name + ")" == bound;
+    };
+    if (const auto meant = std::ranges::find_if(unstated, is_near); meant != unstated.end())
+      throw wrong_usage("--type: nothing is bound to '{}'", name)
+          .with_hint(fmt::format("did you mean '{}'?", *meant));
+  }
 }
 
 void Host::complete(expr::Program& program) {

@@ -33,6 +33,8 @@ class Host {
   void complete(expr::Program& program);
 
  private:
+  /// A type for a feature that is not bound is harmless, unless it was meant for one that is.
+  void check_stated_types(const expr::Names& features) const;
   void choose_place(const expr::Names& features);
   std::optional<expr::Feature> stated(const std::string& feature) const;
   Offer unchecked(const expr::Feature& natural);

@@ -157,7 +157,12 @@ Offer Host::query_input(const Feature& natural, const std::optional<std::string>
   } else if (default_property(resolver_->visible(), input) != nullptr ||
              inherited().undeclared_inputs.contains(input)) {
     // The profile reads it as it is, and a declaration of ours must not change what it is there.
-    if (!given && !natural.is_string) offer.feature.type = {};
+    if (!given && natural.type.size() > 1) {
+      throw wrong_usage("the profile reads {} as a number, since nothing declares it", natural.name)
+          .with_hint(
+              "declare its type among the profile's inputs, or bind a query input of another name");
+    }
+    if (!given) offer.feature.type = {};
   } else {
     adopt_declaration(offer, unbound_input);
   }
