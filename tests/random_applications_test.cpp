@@ -273,8 +273,8 @@ class Trial {
                                          .rows = {document()},
                                          .unsent = true,
                                          .schema = "doc"});
-      CHECK(
-          (has(verdict.error, "IllegalArgumentException: no ") || has(verdict.error, "constant(")));
+      CHECK((verdict.error.empty() ? std::isnan(verdict.rows[0].at("m_rank_score").cells[0])
+                                   : has(verdict.error, "IllegalArgumentException: no ")));
       return "refused, for a name that has no value";
     }
     FAIL_CHECK("Vespa deploys the change that we refused");

@@ -158,5 +158,6 @@ def merge(model: Any, profiles: list[Any]) -> None:
     target.constants = (target.constants or {}) | model.constants
     target.functions = [f for f in target.functions or [] if f.name not in ours] + model.functions
     if model.match_features:
-        listed = next((each.match_features for each in profiles if each.match_features), [])
+        lists = (each.match_features for each in profiles if each.match_features)
+        listed: list[str] = next(lists, [])
         target.match_features = list(dict.fromkeys([*listed, *model.match_features]))
