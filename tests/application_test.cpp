@@ -297,6 +297,9 @@ TEST_CASE("A fault blocks only the change that touches it") {
   CHECK_HAS(warnings, "may not deploy: schemas/doc/bad.profile:1");
   CHECK_HAS(warnings, "inherits 'nothing'");
   app.write("schemas/doc/listed.profile", "rank-profile listed { match-features: absent }");
+  app.write("schemas/doc/unused.profile",
+            "rank-profile unused { function g(a) { expression: a + } }");
+  CHECK_HAS(app.refuse("pair", "--inherits unused"), "unused.profile:1: expected a name");
   CHECK_HAS(app.refuse("pair", "--inherits listed"), "'absent' is neither");
   CHECK_HAS(app.refuse("pair", "--inherits broken"), "inherits 'nothing', which does not exist");
 

@@ -41,7 +41,7 @@ TEST_CASE("The user's profile ranks by the model, and keeps all its own text") {
   CHECK(app.property("mine", "bm25(title).k1") == "1.5");
 
   CHECK_HAS(app.refuse("pair", ""), "'m_rank_score' is neither a function");
-  CHECK_HAS(app.add("pair", into_mine + "--phase first"), "it was: quality");
+  CHECK_HAS(app.add("pair", into_mine + "--phase first"), "which was:\n  quality");
   app.add("pair", into_mine + "--phase second --rerank-count 7");
   app.add("pair", into_mine + "--phase second --rerank-count 8");
   CHECK(app.property("mine", "vespa.hitcollector.heapsize") == "8");

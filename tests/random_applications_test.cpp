@@ -227,7 +227,8 @@ class Trial {
 
   /// Unless we ask for a choice, Vespa must reject the same change when it is made regardless.
   std::string check_refused(const std::string& message) {
-    for (const char* question : {"profiles have '", "different defaults", "or add --phase first"}) {
+    for (const char* question :
+         {"profiles have '", "different defaults", "to let the model decide"}) {
       if (has(message, question)) return "asked";
     }
     Options unchecked = options_;

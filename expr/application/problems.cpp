@@ -11,7 +11,7 @@ namespace {
 class ProfileChecker {
  public:
   ProfileChecker(const Application& application, const Profile& profile)
-      : profile_(profile), resolver_(application.resolver(profile)) {}
+      : application_(application), profile_(profile), resolver_(application.resolver(profile)) {}
 
   std::vector<Problem> run() && {
     problems_ = profile_.problems;
@@ -41,13 +41,14 @@ class ProfileChecker {
     }
   }
 
-  /// Java checks every function that takes no arguments, whether or not it is used.
+  /// Java parses every function, and types each that takes no arguments, used or not.
   void check_function(const std::string& name, const Definition& function) {
     if (const Definition* constant = resolver_.find(Part::constant, name)) {
       throw Problem(
           function.place(), fmt::format("'{}' is both a function and a constant", name),
           fmt::format("rename one; the constant is at {}", constant->place().to_string()));
     }
+    application_.expression(function);
     if (function.statement->first(Role::parameter).empty())
       resolver_.meaning(Written{.kind = Written::Kind::name, .name = name}, function.place());
   }
@@ -116,6 +117,7 @@ class ProfileChecker {
     }
   }
 
+  const Application& application_;
   const Profile& profile_;
   Resolver& resolver_;
   std::vector<Problem> problems_;

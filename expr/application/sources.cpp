@@ -50,7 +50,10 @@ std::shared_ptr<const SourceFile> load(const fs::path& root, const fs::path& fil
 }  // namespace
 
 std::string Place::to_string() const {
-  return fmt::format("{}:{}", file->path, 1 + std::count(file->text.data(), at.data(), '\n'));
+  return fmt::format(
+      "{}:{}", file->path,
+      1 + std::ranges::count(std::string_view(file->text).substr(0, at.data() - file->text.data()),
+                             '\n'));
 }
 
 Problem::Problem(const Place& place, const std::string& message, std::string remedy, Kind level)

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "expr/application/resolver.h"
+#include "expr/base/files.h"
 #include "expr/base/text.h"
 #include "expr/emit/marks.h"
 
@@ -201,11 +202,12 @@ class Splicer {
           std::to_string(*count));
     if (expression != nullptr &&
         expression->statement->first(Role::value) != program_.score_function) {
-      remarks.push_back(
-          {.severity = Severity::note,
-           .message = fmt::format("{}: the model replaces the {} of '{}'",
-                                  expression->place().to_string(), name, target_.name),
-           .details = {fmt::format("it was: {}", expression->statement->first(Role::value))}});
+      Diagnostic& note = remarks.emplace_back(
+          Diagnostic{.severity = Severity::note,
+                     .message = fmt::format("{}: the model replaces the {} of '{}', which was:",
+                                            expression->place().to_string(), name, target_.name)});
+      for (std::string_view old = expression->statement->first(Role::value); !old.empty();)
+        note.details.emplace_back(trimmed(take_line(old)));
     }
     if (missing.empty()) return;
     const auto block = std::ranges::find(target_.statement->body, name, &Statement::keyword);
@@ -257,7 +259,9 @@ class Splicer {
 }  // namespace
 
 const Profile& host_of(const Profile& target) {
-  return target.outer == nullptr ? target : host_of(*target.outer);
+  const Profile* host = &target;
+  while (host->outer != nullptr) host = host->outer;
+  return *host;
 }
 
 bool is_in_place(const Profile& ours, const Profile& target) {

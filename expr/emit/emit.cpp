@@ -19,7 +19,7 @@ std::string name_for(std::string_view prefix, std::string_view label) {
   constexpr std::string_view noise = "_output_0";
   if (label.ends_with(noise)) label.remove_suffix(noise.size());
   if (label.size() > max_label_length) label.remove_prefix(label.size() - max_label_length);
-  const std::string plain = std::string(prefix) + '_' + std::string(label);
+  std::string plain = std::string(prefix) + '_' + std::string(label);
   if (is_identifier(plain)) return plain;
   // The prefix stays as it is, even with several underscores in a row.
   const std::string rest = to_identifier("p_" + std::string(label), "p").substr(1);

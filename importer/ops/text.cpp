@@ -46,7 +46,7 @@ std::vector<double> values_in_query(const Node& n, const Strings& texts) {
 
 Value equal_text(const Node& n, const Value& x, const Value& y, DType dtype) {
   if (x.vocabulary() && !y.vocabulary()) return equal_text(n, y, x, dtype);
-  const Value by_hash = join(exact(x), exact(y), dtype, equal);
+  Value by_hash = join(exact(x), exact(y), dtype, equal);
   if (!y.vocabulary() && (n.may_be_query_text(x) || n.may_be_query_text(y))) {
     n.warn(
         "text in a query that looks like a number equals no other input's text; send it with an "

@@ -27,7 +27,7 @@ Source model(const std::string& graph) {
 }
 
 template <typename Write>
-bool writes(Write write, std::string_view part) {
+bool writes(const Write& write, std::string_view part) {
   std::ostringstream out;
   write(out);
   return out.view().find(part) != std::string_view::npos;
