@@ -9,6 +9,8 @@ add_library(onnx2expr_importer STATIC
   api/package_draft.cpp
   api/package_writer.cpp
   api/read_application.cpp
+  api/reference.cpp
+  api/verifier.cpp
   api/verify.cpp
   builder/arithmetic.cpp
   builder/cast.cpp
@@ -28,6 +30,7 @@ add_library(onnx2expr_importer STATIC
   data/scalar.cpp
   data/shape.cpp
   graph/caveats.cpp
+  graph/census.cpp
   graph/dispatch.cpp
   graph/item.cpp
   graph/node.cpp
@@ -84,13 +87,25 @@ add_library(onnx2expr_importer STATIC
   trees/ensemble.cpp
   trees/forest_builder.cpp
   trees/readers.cpp
+  verify/bound_cells.cpp
   verify/columns.cpp
   verify/compare.cpp
   verify/csv.cpp
+  verify/csv_header.cpp
+  verify/csv_rows.cpp
+  verify/departures.cpp
   verify/features.cpp
+  verify/json_rows.cpp
+  verify/json_values.cpp
+  verify/landmarks.cpp
+  verify/lines.cpp
+  verify/listed_names.cpp
+  verify/order.cpp
   verify/random_rows.cpp
   verify/rows.cpp
-  verify/runtime.cpp)
+  verify/runtime.cpp
+  verify/served_tensor.cpp
+  verify/test_data.cpp)
 target_link_libraries(onnx2expr_importer
   PUBLIC onnx2expr_expr
   PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf 

@@ -166,8 +166,9 @@ void add_writing_options(CLI::App& app, Job& job) {
 }
 
 void add_verifying_options(CLI::App& app, VerifyOptions& settings) {
-  app.add_option("--data", settings.data,
-                 "Rows to use: a folder of ONNX test data, JSON Lines or CSV")
+  app.add_option(
+         "--data", settings.data,
+         "Rows to use: Vespa query responses, CSV, JSON Lines, or a folder of ONNX test data")
       ->type_name("PATH");
   app.add_option("--reference", settings.reference, "Compare with this model instead")
       ->type_name("MODEL");
@@ -230,7 +231,11 @@ void add_subcommands(CLI::App& app, Invocation& invocation) {
   build.add_option("PROJECT", job.model, "By default onnx2expr.toml");
   build.add_flag("--check", job.check,
                  "Write nothing; exit 1 if the files are not what would be written");
-  build.add_flag("--verify", invocation.verify, "Verify each model before writing it");
+  CLI::Option* verifies =
+      build.add_flag("--verify", invocation.verify, "Verify each model before writing it");
+  build.add_option("--data", job.verification.data, "The rows to verify every model on")
+      ->type_name("PATH")
+      ->needs(verifies);
   add(Command::ops, "ops", "List the operators and their versions");
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <atomic>
+#include <iostream>
 #include <ranges>
 #include <set>
 #include <sstream>
@@ -9,6 +10,7 @@
 
 #include "apps/cli/commands.h"
 #include "apps/cli/project.h"
+#include "expr/base/files.h"
 #include "importer/api/package_draft.h"
 
 namespace onnx2expr::cli {
@@ -22,6 +24,7 @@ struct Task {
   std::optional<Conversion> conversion = {};
   std::optional<Error> error = {};
   int status = 0;
+  std::string verified = {};  ///< The summary.
 };
 
 using Tasks = std::vector<Task*>;
@@ -112,6 +115,7 @@ class PackageBuild {
     task.conversion = convert(Source(job.model), options);
     std::ostringstream summary;
     if (verify_) task.status = run_verify(job, options, reporter_, summary);
+    task.verified = summary.str();
   }
 
   /// Returns whether another round can give anything new.
@@ -143,6 +147,9 @@ class PackageBuild {
 bool conclude(Task& task, Reporter& reporter) {
   try {
     if (task.error) throw Error(*task.error);
+    if (!task.verified.empty()) std::cout << task.job.model << '\n';
+    for (std::string_view rest = task.verified; !rest.empty();)
+      std::cout << "  " << take_line(rest) << '\n';
     if (task.status != 0) return false;
     reporter.report(task.job.model, task.conversion->remarks);
     check_costs(task.job, task.conversion->program, reporter);
@@ -177,6 +184,8 @@ int run_build(const Invocation& invocation, Reporter& reporter) {
   std::vector<Task> tasks;
   for (Job& job : read_project(project)) {
     job.check |= invocation.job.check;
+    if (const fs::path& data = invocation.job.verification.data; !data.empty())
+      job.verification.data = data;
     job.options.name = profile_name(Source(job.model), job.options);
     const fs::path package = fs::weakly_canonical(package_root(job.destination.root) / "");
     tasks.push_back({std::move(job), package});

@@ -50,7 +50,11 @@ void Reporter::report(const std::string& file, const std::vector<Diagnostic>& di
 }
 
 void Reporter::progress(const std::string& line) {
-  if (is_terminal_ && !quiet_ && style_ == DiagnosticStyle::text) write(line + '\n');
+  if (shows_progress()) write(line + '\n');
+}
+
+void Reporter::status(const std::string& line) {
+  if (shows_progress()) write(line);
 }
 
 std::string Reporter::text_of(const Error& error) const {
@@ -86,7 +90,8 @@ std::string Reporter::labelled(Severity severity, const std::string& message) co
 
 void Reporter::write(const std::string& text) {
   const std::scoped_lock lock(mutex_);
-  std::cerr << text;
+  std::cerr << (has_status_ ? "\r\x1b[K" : "") << text;
+  has_status_ = !text.empty() && !text.ends_with('\n');
 }
 
 }  // namespace onnx2expr::cli

@@ -18,18 +18,22 @@ class Reporter {
   void report(const std::string& file, const std::vector<Diagnostic>& diagnostics);
   /// Shown only on a terminal.
   void progress(const std::string& line);
+  /// The same, but whatever is written next takes its place.
+  void status(const std::string& line);
   /// What `fail` writes.
   std::string text_of(const Error& error) const;
 
  private:
   std::string text_of(const std::string& file, const Diagnostic& diagnostic) const;
   std::string labelled(Severity severity, const std::string& message) const;
+  bool shows_progress() const { return is_terminal_ && !quiet_ && style_ == DiagnosticStyle::text; }
   void write(const std::string& text);
 
   DiagnosticStyle style_;
   bool quiet_;
   bool is_terminal_;
   bool use_colour_;
+  bool has_status_ = false;
   std::mutex mutex_;
 };
 

@@ -12,7 +12,8 @@ std::string unquoted(std::string_view text) {
   return std::string(is_quoted ? text.substr(1, text.size() - 2) : text);
 }
 
-/// What Vespa calls an input, an output or a file that has no name of the user's.
+}  // namespace
+
 std::string default_name(std::string name) {
   const auto is_kept = [](char c) {
     return (c >= '0' && c <= '9') || (c >= '@' && c <= 'Z') || (c >= 'a' && c <= 'z') || c == '$';
@@ -20,8 +21,6 @@ std::string default_name(std::string name) {
   std::ranges::replace_if(name, std::not_fn(is_kept), '_');
   return name;
 }
-
-}  // namespace
 
 std::optional<OnnxModel> OnnxModel::named_by(const Reference& feature,
                                              const Definitions& definitions) {

@@ -9,6 +9,9 @@
 /// Vespa's own `onnx()` feature, which the user's functions may read.
 namespace onnx2expr::expr {
 
+/// What Vespa calls an input, an output or a file that has no name of the user's.
+std::string default_name(std::string name);
+
 /// An `onnx-model` block, or the one that `onnx("file")` implies.
 struct OnnxModel {
   /// The one that `feature` names among a profile's definitions; nothing if there is none.

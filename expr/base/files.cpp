@@ -58,11 +58,15 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-std::string read_text(const fs::path& file) {
-  const std::string bytes = read_file(file);
-  if (bytes.find('\0') != std::string::npos) {
+void check_is_text(std::string_view bytes) {
+  if (bytes.find('\0') != std::string_view::npos) {
     throw invalid("the file is not UTF-8 text; it may be UTF-16").with_hint("save it as UTF-8");
   }
+}
+
+std::string read_text(const fs::path& file) {
+  const std::string bytes = read_file(file);
+  check_is_text(bytes);
   return std::string(without_byte_order_mark(bytes));
 }
 

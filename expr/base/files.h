@@ -21,6 +21,7 @@ std::string read_file(const std::filesystem::path& file, std::int64_t limit = Li
 std::string_view without_byte_order_mark(std::string_view text);
 /// Removes the first line from `text`, whichever way it ends, and returns it without its end.
 std::string_view take_line(std::string_view& text);
+void check_is_text(std::string_view bytes);
 /// A UTF-8 text file, without its byte-order mark.
 std::string read_text(const std::filesystem::path& file);
 

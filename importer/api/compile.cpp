@@ -100,12 +100,16 @@ Compilation run(const model::Model& model, const std::string& name, const Option
                      : outputs.run_in_backend() && !may_run_in_container ? backend
                                                                          : portable);
   inputs.declare(outputs.roots(), program);
-  outputs.emit(program);
+  Interface interface = outputs.emit(program);
+  interface.whole_features = inputs.whole_features();
   inputs.host().complete(program);
   check_output_size(program, options.limits);
   if (options.stateless) warn_of_slow_deployment(program, context);
   if (program.is_backend_only) context.caveats.insert(Caveat::nan_in_container);
-  return {{std::move(program), std::move(context.remarks)}, std::move(context.caveats)};
+  return {{std::move(program), std::move(context.remarks)},
+          std::move(context.caveats),
+          std::move(interface),
+          std::move(context.census)};
 }
 
 }  // namespace

@@ -4,6 +4,8 @@
 
 #include "importer/api/convert.h"
 #include "importer/graph/caveats.h"
+#include "importer/graph/census.h"
+#include "importer/interface/interface.h"
 #include "importer/onnx/model.h"
 
 namespace onnx2expr::importer {
@@ -11,6 +13,8 @@ namespace onnx2expr::importer {
 struct Compilation {
   Conversion conversion;
   std::set<Caveat> caveats;  ///< Those that touch the outputs that were converted.
+  Interface interface;
+  Census census;
 };
 
 /// The two halves of convert(), for those who also need the model. Both throw Error.

@@ -79,7 +79,7 @@ Inspection inspect(const Source& source, const Options& options) {
   const model::Model model = load(source, options.limits);
   report_for(source.file, [&] { describe_model(model, options, result); });
   try {
-    auto [conversion, caveats] = compile(model, source, options);
+    auto [conversion, caveats, interface, census] = compile(model, source, options);
     const expr::Program& program = result.conversion.emplace(std::move(conversion)).program;
     result.estimate = expr::estimate(program);
     for (const Caveat caveat : caveats) result.caveats.emplace_back(to_string(caveat));

@@ -8,6 +8,7 @@
 #include "expr/base/failure.h"
 #include "expr/emit/emit.h"
 #include "importer/graph/caveats.h"
+#include "importer/graph/census.h"
 #include "importer/graph/registry.h"
 #include "importer/onnx/model.h"
 
@@ -24,6 +25,7 @@ struct Context {
   std::int64_t nesting = 0;
   std::vector<Diagnostic> remarks = {};
   std::set<Caveat> caveats = {};
+  Census census = {};
   expr::Comments comments = {};
   /// The bound features that may hold text from the query.
   std::set<expr::Id> query_texts = {};

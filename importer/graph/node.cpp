@@ -44,11 +44,7 @@ Node::Node(Scope& scope, const model::Node& definition, int opset, std::vector<c
       definition_(definition),
       opset_(opset),
       schema_(Schema::find(definition.domain, definition.op_type, opset)),
-      inputs_(std::move(inputs)) {
-  for (const Item*& input : inputs_) {
-    if (input == nullptr) input = &absent;
-  }
-}
+      inputs_(std::move(inputs)) {}
 
 Builder& Node::builder() const { return scope_.context().builder; }
 

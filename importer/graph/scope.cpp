@@ -125,10 +125,13 @@ void Scope::finish(Operation& operation) {
       // A captured value matters only if the branch that reads it is taken.
       if (i >= operation.node->inputs.size()) continue;
       blocked |= failed;
-      inputs.push_back(source == nullptr || failed ? nullptr : &source->results[output]);
+      static const Item absent;
+      inputs.push_back(source == nullptr || failed ? &absent : &source->results[output]);
     }
     if (!blocked) {
-      operation.results = lower(operation, std::move(inputs));
+      const std::int64_t narrow_before = context_.census.narrow_results;
+      operation.results = lower(operation, inputs);
+      take_census(operation, inputs, narrow_before);
       operation.state = Operation::State::done;
       return;
     }
@@ -167,6 +170,24 @@ Items Scope::lower(Operation& operation, std::vector<const Item*> inputs) {
     if (!node.outputs[i].empty()) throw unsupported("its output {} cannot be computed", i);
   }
   return results;
+}
+
+void Scope::take_census(const Operation& operation, std::span<const Item* const> inputs,
+                        std::int64_t narrow_before) {
+  Census& census = context_.census;
+  const model::Node* node = operation.node;
+  if (node != nullptr) census.workload.add(*node, inputs, operation.results, frame_.is_definition);
+  census.narrow_results += std::ranges::count_if(operation.results, is_narrow_at_run_time);
+  if (&graph_ != &context_.model.graph || census.narrow_results == 0) return;
+  bool is_narrow = census.narrow_results > narrow_before;
+  for (std::size_t i = 0; const std::string* name = dependency(node, i); ++i)
+    is_narrow |= census.narrow_values.contains(*name);
+  if (!is_narrow) return;
+  if (node == nullptr)
+    census.narrow_values.emplace(operation.name);
+  else
+    census.narrow_values.insert(node->outputs.begin(), node->outputs.end());
+  census.narrow_values.erase("");
 }
 
 void Scope::report(Operation& operation, const Failure& failure) const {

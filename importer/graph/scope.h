@@ -62,6 +62,9 @@ class Scope {
   void resolve(Operation& target);
   void finish(Operation& operation);
   Items lower(Operation& operation, std::vector<const Item*> inputs);
+  /// What was counted since `narrow_before` lies inside the operation.
+  void take_census(const Operation& operation, std::span<const Item* const> inputs,
+                   std::int64_t narrow_before);
   void report(Operation& operation, const Failure& failure) const;
   static Obstacles gather(const std::vector<const Operation*>& failed);
 

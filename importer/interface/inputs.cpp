@@ -221,6 +221,9 @@ expr::Id Inputs::reference(const Offer& offer) {
   }
   expr::Graph& graph = context_.builder.graph();
   const expr::Id id = graph.reference(feature.name, feature.type, feature.side);
+  if (const DType held = delivered_as(offer, DType::int64);
+      feature.type.is_scalar() && !is_float(held))
+    whole_features_.emplace(feature.name, held);
   if (feature.is_string && offer.reads_query) context_.query_texts.insert(id);
   if (offer.reads_text_input) text_inputs_.emplace(id, expr::to_identifier(feature.name, "input"));
   return id;

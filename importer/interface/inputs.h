@@ -27,6 +27,8 @@ class Inputs {
 
   /// Adds the inputs and features that `roots` depend on to the program.
   void declare(std::span<const expr::Id> roots, expr::Program& program) const;
+  /// The scalar features that hold only integers or bools.
+  const std::map<std::string, DType>& whole_features() const { return whole_features_; }
 
  private:
   struct Made {
@@ -44,6 +46,7 @@ class Inputs {
   InputSizes sizes_;
   std::map<std::string, Binding> bindings_;
   Host host_;
+  std::map<std::string, DType> whole_features_;
   std::map<expr::Id, std::string> text_inputs_;
   std::map<std::string, expr::Feature> features_;
   std::map<std::string, Made> made_;

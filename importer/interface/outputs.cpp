@@ -76,10 +76,11 @@ Outputs::Outputs(Scope& scope, const Options& options) : scope_(scope), options_
       const auto same = std::ranges::find(outputs_, wanted[i],
                                           [](const Entry& entry) { return entry.output.name; });
       Entry entry = same != outputs_.end() ? *same : add_value(wanted[i], items[i]);
+      if (i >= names.size()) exposed_.push_back(entry.root);
       if (i < names.size())
         outputs_.push_back(std::move(entry));
-      else
-        exposed_.push_back(entry.root);
+      else if (same == outputs_.end())
+        inner_values_.push_back(std::move(entry));
     } catch (const Failure& failure) {
       obstacles.push_back(blame(scope, wanted[i], failure));
     }
@@ -95,6 +96,10 @@ Outputs::Outputs(Scope& scope, const Options& options) : scope_(scope), options_
   const expr::ScopedLabel label(scope.context().builder.graph(), score->value);
   const Value cell = row(flatten(visible_cells(score->value, item)), 0, score->offset);
   score_ = add_root(place(show_overflow(cell, item.overflow), {}), "rank_score");
+  const Value& scored = item.tensor();
+  scored_cell_ = {{score->value, std::string(to_string(scored.dtype())), "",
+                   interface_type(scored.dtype(), scored.shape()), item.classes},
+                  score->offset};
 }
 
 std::size_t Outputs::add_root(expr::Id id, const std::string& label) {
@@ -125,7 +130,7 @@ bool Outputs::run_in_backend() const {
   return score_ && !options_.stateless && (phase() == Phase::first || phase() == Phase::second);
 }
 
-void Outputs::emit(expr::Program& program) const {
+Interface Outputs::emit(expr::Program& program) const {
   Context& context = scope_.context();
   std::vector<expr::Root> roots;
   for (std::size_t i = 0; i < roots_.size(); ++i) roots.push_back({roots_[i], labels_[i]});
@@ -137,14 +142,19 @@ void Outputs::emit(expr::Program& program) const {
                            unsupported("{}", error.what())
                                .with_hint("serve a model this deep with Vespa's onnx() feature"))});
   }
-  for (const Entry& entry : outputs_) {
-    program.outputs.push_back(entry.output);
-    program.outputs.back().function = functions[entry.root];
-    if (entry.length_root) program.outputs.back().length_function = functions[*entry.length_root];
-  }
+  const auto named = [&](const Entry& entry) {
+    expr::Output output = entry.output;
+    output.function = functions[entry.root];
+    if (entry.length_root) output.length_function = functions[*entry.length_root];
+    return output;
+  };
+  Interface interface{{}, scored_cell_, {}};
+  std::ranges::transform(outputs_, std::back_inserter(program.outputs), named);
+  std::ranges::transform(inner_values_, std::back_inserter(interface.exposed), named);
   for (const std::size_t root : exposed_) program.match_features.push_back(functions[root]);
-  if (score_) program.score_function = functions[*score_];
+  if (score_) interface.score->value.function = program.score_function = functions[*score_];
   choose_phase(program);
+  return interface;
 }
 
 void Outputs::choose_phase(expr::Program& program) const {

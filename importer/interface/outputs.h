@@ -2,6 +2,7 @@
 
 #include "expr/emit/emit.h"
 #include "importer/graph/scope.h"
+#include "importer/interface/interface.h"
 #include "importer/interface/options.h"
 
 namespace onnx2expr::importer {
@@ -23,7 +24,7 @@ class Outputs {
   bool run_in_backend() const;
 
   /// Emits their functions, and completes the program with its outputs and its phase.
-  void emit(expr::Program& program) const;
+  Interface emit(expr::Program& program) const;
 
  private:
   struct Entry {
@@ -46,7 +47,9 @@ class Outputs {
   Strings labels_;
   std::vector<Entry> outputs_;
   std::vector<std::size_t> exposed_;
+  std::vector<Entry> inner_values_;  ///< The exposed values that are not outputs.
   std::optional<std::size_t> score_;
+  std::optional<Interface::Score> scored_cell_;
 };
 
 }  // namespace onnx2expr::importer

@@ -59,6 +59,19 @@ struct Node {
   Strings captures;  ///< The values that its subgraphs read from around it.
 
   std::vector<const Graph*> subgraphs() const;
+  /// Null if it has no such attribute of that type.
+  template <typename T>
+  const T* find(std::string_view attribute_name) const {
+    const auto found = attributes.find(attribute_name);
+    return found == attributes.end() ? nullptr : std::get_if<T>(&found->second);
+  }
+  /// Empty or zero if it has none, whatever ONNX's default is.
+  template <typename T>
+  const T& attribute(std::string_view attribute_name) const {
+    static const T none{};
+    const T* value = find<T>(attribute_name);
+    return value == nullptr ? none : *value;
+  }
 };
 
 struct Input {

@@ -8,14 +8,18 @@
 
 namespace onnx2expr::importer {
 
-Columns columns_of(const model::Model& model, const Options& options,
-                   const expr::Program& program) {
+Columns columns_of(const model::Model& model, const Options& options, const expr::Program& program,
+                   const Interface& interface) {
   const InputSizes sizes(model.graph.inputs, options);
   Columns columns;
   for (const model::Input& input : model.graph.inputs) {
     Column column{input.name, element_type(input), sizes.shape(input)};
     const auto bound = std::ranges::find(program.inputs, input.name, &expr::Input::name);
-    if (bound != program.inputs.end()) column.cell_names = parse_binding(bound->source).features;
+    const Binding binding =
+        bound == program.inputs.end() ? Binding() : parse_binding(bound->source);
+    column.cell_names = binding.features;
+    column.is_mask = column.dtype == DType::boolean || binding.form == Binding::Form::present ||
+                     input.name.find("mask") != std::string::npos;
     if (std::ssize(column.cell_names) != cell_count(column.shape)) column.cell_names.clear();
     column.constant = sizes.constant(input);
     columns.inputs.push_back(std::move(column));
@@ -32,6 +36,14 @@ Columns columns_of(const model::Model& model, const Options& options,
     column.shape = interface_shape(output->type);
     if (output->dtype == to_string(DType::string)) column.dtype = DType::string;
   }
+  columns.features = program.features;
+  columns.functions = program.outputs;
+  for (const expr::Output& value : interface.exposed)
+    columns.functions.push_back({"", value.dtype, value.function, value.type});
+  if (interface.score)
+    columns.functions.push_back({"", interface.score->value.dtype, program.score_function, {}});
+  columns.model = program.name;
+  columns.is_name_given = !options.name.empty();
   return columns;
 }
 

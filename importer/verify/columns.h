@@ -1,5 +1,6 @@
 #pragma once
 
+#include "importer/interface/interface.h"
 #include "importer/interface/options.h"
 #include "importer/onnx/model.h"
 #include "importer/verify/rows.h"
@@ -8,6 +9,7 @@ namespace onnx2expr::importer {
 
 /// Every input of the model, and each of its outputs, or of the program's if those are others.
 /// Throws Failure.
-Columns columns_of(const model::Model& model, const Options& options, const expr::Program& program);
+Columns columns_of(const model::Model& model, const Options& options, const expr::Program& program,
+                   const Interface& interface = {});
 
 }  // namespace onnx2expr::importer

@@ -48,30 +48,43 @@ Comparison compare_output(const expr::Output& output, const expr::Values& functi
                           length, to_string(actual.shape), to_string(expected.shape))};
     }
   }
-  std::vector<double> wanted(static_cast<std::size_t>(actual.size()));
-  Layout real_cells = Layout::row_major(actual.shape);
-  for (std::size_t axis = 0; axis < expected.shape.size(); ++axis)
-    real_cells.axes[axis].size = expected.shape[axis];
+  return compare_cells(output, std::get<std::vector<double>>(actual.cells),
+                       as_emitted(output, expected), tolerance);
+}
+
+std::vector<double> as_emitted(const expr::Output& output, const Array& expected) {
+  const Shape shape = interface_shape(output.type);
+  const Shape& real = expected.size() == cell_count(shape) ? shape : expected.shape;
+  if (!std::ranges::equal(real, shape, std::less_equal())) return {};
+  std::vector<double> cells(static_cast<std::size_t>(cell_count(shape)));
+  Layout real_cells = Layout::row_major(shape);
+  for (std::size_t axis = 0; axis < real.size(); ++axis) real_cells.axes[axis].size = real[axis];
   std::int64_t next = 0;
   for_each_cell<1>({&real_cells},
-                   [&](const auto& at) { wanted[at[0]] = wanted_cell(output, expected, next++); });
+                   [&](const auto& at) { cells[at[0]] = wanted_cell(output, expected, next++); });
+  return cells;
+}
 
+Comparison compare_cells(const expr::Output& output, std::span<const double> actual,
+                         std::span<const double> wanted, const Tolerance& tolerance) {
+  // A file need not say which of its numbers are integers, but the model does.
+  const bool is_real = is_float(dtype_named(output.dtype).value_or(DType::float32));
   Comparison comparison;
   double worst_excess = 0;
-  for (std::int64_t i = 0; i < actual.size(); ++i) {
-    const double got = actual.at(i).number();
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    const double got = actual[i];
     const bool is_finite = std::isfinite(wanted[i]);
     comparison.finite_cells += is_finite ? 1 : 0;
     if (got == wanted[i] || (std::isnan(got) && std::isnan(wanted[i]))) continue;
     const double error = is_finite && !std::isnan(got) ? std::fabs(got - wanted[i]) : infinity;
-    const bool is_loose = is_finite && is_float(expected.dtype);
-    const double excess =
-        error - (is_loose ? tolerance.absolute + (tolerance.relative * std::fabs(wanted[i])) : 0);
+    const double allowed = tolerance.absolute + (tolerance.relative * std::fabs(wanted[i]));
+    const double excess = error - (is_finite && is_real ? allowed : 0);
     comparison.worst_error = std::max(comparison.worst_error, error);
     if (excess > worst_excess) {
       worst_excess = excess;
-      comparison.mismatch =
-          fmt::format("cell {} is {:.9g}, but should be {:.9g}", i, got, wanted[i]);
+      comparison.values = {got, wanted[i]};
+      comparison.mismatch = fmt::format("cell {0} is {1:.{3}g}, but should be {2:.{3}g}", i, got,
+                                        wanted[i], is_real ? 9 : 17);
     }
   }
   return comparison;

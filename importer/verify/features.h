@@ -1,16 +1,35 @@
 #pragma once
 
 #include "expr/eval/evaluator.h"
-#include "importer/verify/runtime.h"
+#include "importer/verify/rows.h"
 
 /// Between the tensors of a model and the values of Vespa. This shares no code with the expressions
 /// that it is used to check.
 namespace onnx2expr::importer {
 
-/// The rank features that carry `inputs` through the program's bindings. A binding may hold less
-/// than was given, such as bfloat16 cells, and `inputs` are changed to what it holds. Throws
-/// Failure.
+/// A row's inputs after they have gone into the features that they are bound to.
+struct Carried {
+  expr::Values features;
+  /// What the model gets back from them.
+  Arrays held;
+  /// The first cell that changed by more than a float's rounding, and the first integer that its
+  /// field is too narrow for.
+  std::string loss = {};
+  std::string lost_integer = {};
+  bool has_narrow_cells = false;  ///< Whether a float was rounded to 16 bits.
+};
+
+/// `whole_features` are the scalars that hold only integers or bools. Throws Failure.
+Carried carry(const expr::Program& program, Arrays inputs,
+              const std::map<std::string, DType>& whole_features = {});
+
+/// The features alone. `inputs` are changed to what they hold.
 expr::Values to_features(const expr::Program& program, Arrays& inputs);
+
+/// The way back, as Vespa's `onnx()` converts. A text is the one of `words` that has its hash, or
+/// else a new one. Throws Failure if an integer input would get NaN.
+Arrays to_inputs(const expr::Program& program, const Columns& columns, const expr::Values& features,
+                 const Strings& words);
 
 /// The sizes of the dimensions d0, d1, ...
 Shape interface_shape(const expr::Type& type);

@@ -16,46 +16,27 @@ namespace {
 constexpr std::int64_t unlimited_ids = 100;
 constexpr std::int64_t largest_table = std::int64_t{1} << 24;
 
-/// The values that the model's attributes single out.
-struct Landmarks {
-  explicit Landmarks(const model::Graph& graph) {
-    for (const model::Node& node : graph.nodes) {
-      const auto list = [&]<typename T>(const char* name, const T& empty) {
-        const auto found = node.attributes.find(name);
-        const T* value = found == node.attributes.end() ? nullptr : std::get_if<T>(&found->second);
-        return value == nullptr ? empty : *value;
-      };
-      for (const char* name : {"cats_strings", "keys_strings", "classes_strings"}) {
-        std::ranges::copy(list(name, Strings()), std::back_inserter(words));
-      }
-      for (const char* name : {"cats_int64s", "keys_int64s"})
-        categories = concatenated(categories, list(name, Ints()));
-      const Ints features = list("nodes_featureids", Ints());
-      const std::vector<float> values = list("nodes_values", std::vector<float>());
-      for (std::size_t i = 0; i < std::min(features.size(), values.size()); ++i)
-        thresholds[features[i]].push_back(values[i]);
-      takes_nan |= node.op_type.starts_with("TreeEnsemble") || node.op_type == "Imputer";
-    }
-  }
-
-  Strings words = {"unseen"};
-  Ints categories;
-  std::map<std::int64_t, std::vector<float>> thresholds;  ///< By feature.
-  bool takes_nan = false;
+enum class RowKind : std::uint8_t {
+  ordinary,
+  positive,  ///< Floats suit a logarithm.
+  masked,    ///< Every mask is 0, and every id is the one that pads.
+  extreme,   ///< Ids that are hashed take all their bits.
 };
 
-bool is_mask(const Column& column) {
-  return column.dtype == DType::boolean || column.name.find("mask") != std::string::npos;
+RowKind kind_of_row(int index, bool avoid_zero) {
+  if (index % 16 == 7 && !avoid_zero) return RowKind::masked;
+  if (index % 8 == 3) return RowKind::extreme;
+  return index % 3 == 2 ? RowKind::positive : RowKind::ordinary;
 }
 
 /// The standard distributions differ between libraries, so the numbers are derived here.
 class Generator {
  public:
-  Generator(const model::Graph& graph, std::uint64_t seed, bool avoid_zero)
-      : landmarks_(graph), engine_(seed), least_id_(avoid_zero ? 1 : 0) {}
+  Generator(const Landmarks& landmarks, const Sampling& sampling)
+      : landmarks_(landmarks), engine_(sampling.seed), least_id_(sampling.avoid_zero ? 1 : 0) {}
 
-  /// Integers are below `id_count`. With `positive`, floats suit a logarithm.
-  Array draw(const Column& column, std::int64_t id_count, bool positive) {
+  /// Integers are below `id_count`, if the model limits them.
+  Array draw(const Column& column, std::optional<std::int64_t> id_count, RowKind kind) {
     if (column.constant) return *column.constant;
     if (column.dtype == DType::string) {
       Strings texts;
@@ -64,12 +45,21 @@ class Generator {
     }
     Array array(column.dtype, column.shape);
     for (std::int64_t i = 0; i < array.size(); ++i) {
-      if (is_mask(column))
+      if (is_float(column.dtype) && !column.is_mask) {
+        array.set(i, real(column, i % (column.shape.empty() ? 1 : column.shape.back()),
+                          kind == RowKind::positive));
+      } else if (kind == RowKind::masked) {
+        array.set(i, 0);
+      } else if (column.is_mask) {
         array.set(i, i == 0 || chance(0.75) ? 1 : 0);
-      else if (is_float(column.dtype))
-        array.set(i, real(column, i % (column.shape.empty() ? 1 : column.shape.back()), positive));
-      else
-        array.set(i, Scalar::integer(integer(id_count)));
+      } else if (kind == RowKind::extreme && !id_count && landmarks_.hashed.contains(column.name)) {
+        const auto unused_bits = static_cast<unsigned>(65 - info(column.dtype).bits);
+        array.set(i, Scalar::integer((engine_() >> unused_bits) | 1U));
+      } else {
+        const auto most = static_cast<std::int64_t>(
+            std::min(static_cast<double>(unlimited_ids), highest(column.dtype) + 1));
+        array.set(i, Scalar::integer(integer(id_count.value_or(most))));
+      }
     }
     return array;
   }
@@ -91,7 +81,10 @@ class Generator {
   }
 
   Scalar real(const Column& column, std::int64_t feature, bool positive) {
-    if (landmarks_.takes_nan && !positive && chance(0.05)) return not_a_number;
+    const bool is_tested = landmarks_.tested_for_nan.contains(column.name);
+    if ((landmarks_.takes_nan || is_tested) && !positive && chance(is_tested ? 0.2 : 0.05))
+      return not_a_number;
+    if (is_tested && !landmarks_.keys.empty() && chance(0.5)) return pick(landmarks_.keys);
     const double radius = std::sqrt(-2 * std::log(1 - uniform()));
     const double normal = radius * std::cos(2 * std::numbers::pi * uniform());
     double value = positive ? std::fabs(normal) : normal;
@@ -104,13 +97,15 @@ class Generator {
     return info(column.dtype).bits < 32 ? round_to_format(value, info(column.dtype).format) : value;
   }
 
-  Landmarks landmarks_;
+  const Landmarks& landmarks_;
   std::mt19937_64 engine_;
   std::int64_t least_id_;
 };
 
-/// How many ids the model accepts in one input, with all other inputs as in `inputs`.
-std::int64_t count_valid_ids(const Runtime& runtime, Arrays inputs, const Column& column) {
+/// How many ids the model accepts in one input, with all other inputs as in `inputs`. Nothing if it
+/// takes any.
+std::optional<std::int64_t> count_valid_ids(const Runtime& runtime, Arrays inputs,
+                                            const Column& column) {
   Array& ids = inputs.at(column.name);
   const auto accepts = [&](std::int64_t id) {
     for (std::int64_t i = 0; i < ids.size(); ++i) ids.set(i, Scalar::integer(id));
@@ -127,7 +122,7 @@ std::int64_t count_valid_ids(const Runtime& runtime, Arrays inputs, const Column
   std::int64_t valid = 0;
   std::int64_t invalid = 1;
   for (; accepts(invalid); invalid = std::min(invalid * 4, ceiling)) {
-    if (invalid == ceiling) return std::min(unlimited_ids, ceiling + 1);
+    if (invalid == ceiling) return std::nullopt;
     valid = invalid;
   }
   while (invalid - valid > 1) {
@@ -139,26 +134,24 @@ std::int64_t count_valid_ids(const Runtime& runtime, Arrays inputs, const Column
 
 }  // namespace
 
-std::vector<Row> random_rows(const model::Model& model, const Columns& columns,
-                             const Runtime& runtime, int count, std::uint64_t seed,
-                             bool avoid_zero) {
-  Generator generator(model.graph, seed, avoid_zero);
+void draw_rows(const Landmarks& landmarks, const Columns& columns, const Runtime& runtime,
+               const Sampling& sampling, const RowSink& sink) {
+  Generator generator(landmarks, sampling);
   Arrays plain;
   for (const Column& column : columns.inputs)
-    plain.emplace(column.name, generator.draw(column, 1, true));
-  std::map<std::string, std::int64_t> id_counts;
+    plain.emplace(column.name, generator.draw(column, 1, RowKind::positive));
+  std::map<std::string, std::optional<std::int64_t>> id_counts;
   for (const Column& column : columns.inputs) {
-    const bool holds_ids = is_integer(column.dtype) && !is_mask(column) && !column.constant;
+    const bool holds_ids = is_integer(column.dtype) && !column.is_mask && !column.constant;
     id_counts[column.name] = holds_ids ? count_valid_ids(runtime, plain, column) : 1;
   }
-  std::vector<Row> rows;
-  for (int i = 0; i < count; ++i) {
-    Row& row = rows.emplace_back(fmt::format("random row {}", i + 1));
-    for (const Column& column : columns.inputs) {
-      row.inputs.emplace(column.name, generator.draw(column, id_counts[column.name], i % 3 == 2));
-    }
+  for (int i = 0; i < sampling.count; ++i) {
+    const RowKind kind = kind_of_row(i, sampling.avoid_zero);
+    Row row{.origin = fmt::format("random row {}", i + 1), .is_extreme = kind == RowKind::extreme};
+    for (const Column& column : columns.inputs)
+      row.inputs.emplace(column.name, generator.draw(column, id_counts[column.name], kind));
+    sink(std::move(row));
   }
-  return rows;
 }
 
 }  // namespace onnx2expr::importer

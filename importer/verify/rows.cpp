@@ -1,127 +1,22 @@
 #include "importer/verify/rows.h"
 
-#include <algorithm>
+#include <limits>
 
-#include <nlohmann/json.hpp>
-
-#include "expr/base/failure.h"
 #include "expr/base/files.h"
 #include "expr/base/text.h"
-#include "importer/interface/json_tensor.h"
-#include "importer/onnx/loader.h"
 
 namespace onnx2expr::importer {
-namespace {
 
-namespace fs = std::filesystem;
-
-/// Part `index` of `count` along the first axis, in the given shape if it has as many cells.
-Array part_of(const Array& stacked, std::int64_t index, std::int64_t count, const Shape& shape) {
-  const std::int64_t size = stacked.size() / count;
-  Shape own = stacked.shape;
-  if (count > 1) own[0] /= count;
-  Array part(stacked.dtype, count > 1 && size == cell_count(shape) ? shape : own);
-  part.vocabulary = stacked.vocabulary;
-  for (std::int64_t i = 0; i < size; ++i) part.set(i, stacked.at((index * size) + i));
-  return part;
-}
-
-void read_data_set(const fs::path& folder, const Columns& columns, std::vector<Row>& rows) {
-  const auto load = [&](std::string_view kind, const std::vector<Column>& list) {
-    Arrays arrays;
-    for (std::size_t i = 0; i < list.size(); ++i) {
-      const fs::path file = folder / fmt::format("{}_{}.pb", kind, i);
-      try {
-        if (kind == "input" || fs::exists(file)) arrays.emplace(list[i].name, load_tensor(file));
-      } catch (const Failure& failure) {
-        throw failure.within((folder.filename() / file.filename()).string());
-      }
-    }
-    return arrays;
-  };
-  const Arrays inputs = load("input", columns.inputs);
-  const Arrays outputs = load("output", columns.outputs);
-  std::int64_t count = 1;
-  for (const Column& column : columns.inputs) {
-    count = std::max(
-        count, inputs.at(column.name).size() / std::max<std::int64_t>(cell_count(column.shape), 1));
-  }
-  for (std::int64_t i = 0; i < count; ++i) {
-    Row& row = rows.emplace_back();
-    row.origin = folder.filename().string() + (count > 1 ? fmt::format(", row {}", i + 1) : "");
-    const auto take = [&](const Arrays& all, const std::vector<Column>& list, Arrays& parts) {
-      for (const Column& column : list) {
-        const auto found = all.find(column.name);
-        if (found == all.end()) continue;
-        if (count > 1 && (found->second.shape.empty() || found->second.shape[0] % count != 0)) {
-          throw invalid("{}: '{}' does not have {} rows", folder.filename().string(), column.name,
-                        count);
-        }
-        parts.emplace(column.name, part_of(found->second, i, count, column.shape));
-      }
-    };
-    take(inputs, columns.inputs, row.inputs);
-    take(outputs, columns.outputs, row.expected);
-  }
-}
-
-Row parse_json_row(std::string_view line, const Columns& columns) {
-  const nlohmann::json object = nlohmann::json::parse(line, nullptr, false);
-  if (!object.is_object()) {
-    throw invalid("this is not one valid JSON object; give each row a line, and write NaN as null");
-  }
-  Row row;
-  const auto read = [&](const Column& column, Arrays& arrays) {
-    Array array = json_to_tensor(object[column.name], column.dtype);
-    if (array.size() == cell_count(column.shape)) array.shape = column.shape;
-    arrays.emplace(column.name, std::move(array));
-  };
-  for (const Column& column : columns.inputs) {
-    if (column.constant) continue;
-    if (!object.contains(column.name)) throw invalid("the input '{}' is missing", column.name);
-    read(column, row.inputs);
-  }
-  for (const Column& column : columns.outputs) {
-    if (object.contains(column.name)) read(column, row.expected);
-  }
-  return row;
-}
-
-}  // namespace
-
-std::vector<Row> read_test_data(const fs::path& folder, const Columns& columns) {
-  std::vector<fs::path> sets(fs::directory_iterator(folder), {});
-  sets.push_back(folder);
-  std::ranges::sort(sets);
-  std::vector<Row> rows;
-  for (const fs::path& set : sets) {
-    if (fs::exists(set / "input_0.pb") || fs::exists(set / "output_0.pb"))
-      read_data_set(set, columns, rows);
-  }
-  return rows;
-}
-
-std::vector<Row> parse_json_lines(std::string_view text, const Columns& columns) {
-  std::vector<Row> rows;
-  for (int number = 1; !text.empty(); ++number) {
-    const std::string_view line = expr::trimmed(take_line(text));
-    if (line.empty()) continue;
-    try {
-      rows.push_back(parse_json_row(line, columns));
-    } catch (const Failure& failure) {
-      throw failure.within(fmt::format("line {}", number));
-    }
-    rows.back().origin = fmt::format("line {}", number);
-  }
-  return rows;
-}
-
-std::vector<Row> read_rows(const fs::path& path, const Columns& columns) {
-  if (fs::is_directory(path)) return read_test_data(path, columns);
-  const std::string text = read_text(path);
-  const bool is_json =
-      expr::trimmed(text).starts_with('{') || path.extension().string().starts_with(".json");
-  return is_json ? parse_json_lines(text, columns) : parse_csv(text, columns);
+void read_rows(const std::filesystem::path& path, const Columns& columns, const RowSink& sink) {
+  if (std::filesystem::is_directory(path)) return read_test_data(path, columns, sink);
+  std::ifstream in = open_file(path, std::numeric_limits<std::int64_t>::max());
+  Lines lines(in);
+  lines.skip_blank();
+  const std::string* first = lines.peek();
+  const std::string_view start = first == nullptr ? "" : expr::trimmed(*first);
+  const bool is_json = start.starts_with('{') || start.starts_with("[{") || start == "[" ||
+                       expr::lower_case(path.extension().string()).starts_with(".json");
+  (is_json ? read_json_rows : read_csv_rows)(lines, columns, sink);
 }
 
 }  // namespace onnx2expr::importer

@@ -49,8 +49,10 @@ Ort::Value to_value(const Array& array) {
                                               array.shape.data(), array.shape.size(),
                                               static_cast<ONNXTensorElementDataType>(array.dtype));
   if (array.dtype == DType::string) {
+    // By length, since a text may hold a NUL.
     for (std::int64_t i = 0; i < array.size(); ++i) {
-      value.FillStringTensorElement(array.string_at(i).c_str(), static_cast<std::size_t>(i));
+      const std::string& text = array.string_at(i);
+      std::ranges::copy(text, value.GetResizedStringTensorElementBuffer(i, text.size()));
     }
   } else {
     std::ranges::copy(to_raw_data(array), static_cast<char*>(value.GetTensorMutableRawData()));

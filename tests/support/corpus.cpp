@@ -27,9 +27,12 @@ std::vector<std::string> CorpusModel::names() {
 }
 
 std::vector<Row> CorpusModel::rows() const {
-  return importer::read_test_data(folder,
-                                  importer::columns_of(importer::load_model(file, {}), options,
-                                                       convert(file, options).program));
+  std::vector<Row> all;
+  importer::read_test_data(
+      folder,
+      importer::columns_of(importer::load_model(file, {}), options, convert(file, options).program),
+      [&](Row row) { all.push_back(std::move(row)); });
+  return all;
 }
 
 }  // namespace onnx2expr::test

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "expr/base/failure.h"
+#include "importer/verify/rows.h"
+
+/// The names under which Vespa lists features, and what they are to a model.
+namespace onnx2expr::importer {
+
+/// As Vespa prints it: with no spaces, and a function by its name alone.
+std::string listed_name(std::string_view feature);
+
+/// What the listed `name` may be the served value of. `listed` are all the names of its hit.
+struct Candidates {
+  Candidates(const Columns& columns, const std::string& name, const Strings& listed);
+
+  std::vector<const expr::Output*> functions;
+  /// Whether the name says which. Otherwise only the size can, since an alias may be any word.
+  bool is_certain = false;
+  /// Whether it is an `onnx()` feature that the user may expect to be compared.
+  bool may_be_ours = false;
+};
+
+/// For a row that lacks `missing`, with the block that would list all that is needed.
+Failure missing_features(const Columns& columns, const Strings& missing);
+
+}  // namespace onnx2expr::importer

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "expr/eval/tensor.h"
+
+namespace onnx2expr::importer {
+
+/// A feature's value in a query response, in any of Vespa's formats. If it names a type, that must
+/// be `type` but for its cells, its dimensions' names and dimensions of size 1. Throws Failure.
+expr::Tensor read_served_tensor(const nlohmann::json& value, const expr::Type& type);
+
+}  // namespace onnx2expr::importer
