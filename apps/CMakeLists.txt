@@ -6,15 +6,18 @@ add_executable(onnx2expr
   cli/eval.cpp
   cli/inspect.cpp
   cli/main.cpp
+  cli/migrate.cpp
+  cli/migrated_project.cpp
   cli/ops.cpp
   cli/project.cpp
   cli/reporter.cpp
   cli/starter_project.cpp
+  cli/unified_diff.cpp
   cli/verify.cpp)
 target_link_libraries(onnx2expr PRIVATE
   onnx2expr_importer CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
   Threads::Threads)
 set_target_properties(onnx2expr PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Parsing arguments takes no time, but optimising its templates does.
-set_source_files_properties(cli/arguments.cpp cli/project.cpp cli/starter_project.cpp
+set_source_files_properties(cli/arguments.cpp cli/migrated_project.cpp cli/project.cpp
   PROPERTIES COMPILE_OPTIONS -O1)

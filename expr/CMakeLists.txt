@@ -8,6 +8,7 @@ add_library(onnx2expr_expr STATIC
   application/grammar.cpp
   application/lexer.cpp
   application/onnx_models.cpp
+  application/onnx_uses.cpp
   application/parents.cpp
   application/problems.cpp
   application/profile.cpp

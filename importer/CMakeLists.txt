@@ -4,6 +4,10 @@ add_library(onnx2expr_importer STATIC
   api/evaluate.cpp
   api/inspect.cpp
   api/leftovers.cpp
+  api/migrant.cpp
+  api/migrate.cpp
+  api/migrated_package.cpp
+  api/migration_names.cpp
   api/model_origin.cpp
   api/package.cpp
   api/package_draft.cpp

@@ -16,6 +16,8 @@ constexpr const char* examples = R"(Examples:
       Add it to an application package, reading the schema's own features.
   onnx2expr ranker.onnx -o app --schema doc --bind X=features --into hybrid --phase second
       Rank the second phase of your own profile with it.
+  onnx2expr migrate app --dry-run
+      Show which onnx-model blocks would be faster as expressions, and the change.
   onnx2expr inspect ranker.onnx
       Show its inputs, what cannot be converted, and what it costs to serve.
   onnx2expr verify ranker.onnx --dim sequence=32
@@ -181,6 +183,15 @@ void add_verifying_options(CLI::App& app, VerifyOptions& settings) {
       ->check(CLI::NonNegativeNumber);
 }
 
+void add_migrating_options(CLI::App& app, MigrateJob& job) {
+  app.add_option("APP", job.application, "The application package")->required();
+  app.add_flag("--dry-run", job.is_dry_run, "Write nothing; print the change as a unified diff");
+  app.add_flag("--all", job.options.all, "Also those models that would be no faster");
+  add_list(app, "--model", job.options.models, "NAME", "Consider only this onnx-model");
+  app.add_option("--project", job.project, "Where to record the models; by default onnx2expr.toml")
+      ->type_name("FILE");
+}
+
 void add_reporting_options(CLI::App& app, Invocation& invocation) {
   add_choice<DiagnosticStyle>(app, "--diagnostics", invocation.diagnostics,
                               {"text", "json", "github"}, "The form of messages");
@@ -236,6 +247,9 @@ void add_subcommands(CLI::App& app, Invocation& invocation) {
   build.add_option("--data", job.verification.data, "The rows to verify every model on")
       ->type_name("PATH")
       ->needs(verifies);
+  add_migrating_options(
+      add(Command::migrate, "migrate", "Replace an application's onnx() features by expressions"),
+      invocation.migration);
   add(Command::ops, "ops", "List the operators and their versions");
 }
 

@@ -9,7 +9,7 @@
 
 namespace onnx2expr::cli {
 
-enum class Command : std::uint8_t { convert, inspect, verify, eval, build, ops };
+enum class Command : std::uint8_t { convert, inspect, verify, eval, build, migrate, ops };
 enum class Format : std::uint8_t { profile, json, model, expr };
 enum class DiagnosticStyle : std::uint8_t { text, json, github };
 enum class Report : std::uint8_t { text, json, dot, starter };
@@ -26,6 +26,13 @@ struct Job {
   VerifyOptions verification;
 };
 
+struct MigrateJob {
+  std::filesystem::path application;
+  MigrateOptions options;
+  std::filesystem::path project;  ///< By default the one in the working folder.
+  bool is_dry_run = false;
+};
+
 /// An option as it was given.
 struct GivenOption {
   enum class Form : std::uint8_t { flag, value, list, pairs };
@@ -38,6 +45,7 @@ struct GivenOption {
 struct Invocation {
   Command command = Command::convert;
   Job job;
+  MigrateJob migration;
   std::map<std::string, std::string> inputs;  ///< For eval.
   Report report = Report::text;
   std::vector<GivenOption> given;  ///< For inspect: those that a project may have.

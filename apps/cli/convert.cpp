@@ -10,8 +10,6 @@
 namespace onnx2expr::cli {
 namespace {
 
-// The container takes about this many times as long as the backend; see docs/performance.md.
-constexpr double container_slowdown = 100;
 constexpr double slow_microseconds = 100;
 
 void write(std::ostream& out, const Program& program, Format format) {
@@ -65,14 +63,7 @@ void check_costs(const Job& job, const Program& program, Reporter& reporter) {
   }
   const bool in_container = job.format == Format::model || program.phase == Phase::global;
   if (!job.max_cost && !in_container) return;
-  const expr::Estimate estimate = expr::estimate(program);
-  // With no input bound to the document, the budget is held against all of the work.
-  const double nanoseconds = estimate.nanoseconds_per_document > 0
-                                 ? estimate.nanoseconds_per_document
-                                 : estimate.nanoseconds_per_query;
-  const bool is_forest = std::ranges::any_of(program.functions, &expr::Function::is_forest);
-  const double microseconds =
-      nanoseconds / 1000 * (in_container && !is_forest ? container_slowdown : 1);
+  const double microseconds = expr::microseconds_per_evaluation(program, in_container);
   if (job.max_cost && microseconds > *job.max_cost) {
     throw Error(
         Fault::invalid, job.model,
@@ -87,7 +78,7 @@ void check_costs(const Job& job, const Program& program, Reporter& reporter) {
                      .message = fmt::format(
                          "the container evaluates tensors about {} times slower than the backend: "
                          "expect {:.2g} ms for each evaluation",
-                         container_slowdown, microseconds / 1000),
+                         expr::container_slowdown, microseconds / 1000),
                      .hint = "rank with --phase second, or keep Vespa's onnx() feature"});
   }
 }

@@ -189,6 +189,8 @@ class ProjectReader {
 
 }  // namespace
 
+std::string toml_string(const std::string& text) { return json_of(toml::value<std::string>(text)); }
+
 std::vector<Job> read_project(const fs::path& file) { return ProjectReader(file).read(); }
 
 }  // namespace onnx2expr::cli

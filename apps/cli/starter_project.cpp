@@ -1,22 +1,14 @@
 #include <algorithm>
 #include <fstream>
-#include <sstream>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <toml++/toml.h>
 
 #include "apps/cli/project.h"
 #include "expr/syntax/names.h"
 
 namespace onnx2expr::cli {
 namespace {
-
-std::string toml_string(const std::string& text) {
-  std::ostringstream out;
-  out << toml::json_formatter(toml::value<std::string>(text));
-  return out.str();
-}
 
 /// A number stays one, which reads better.
 std::string value_of(const std::string& text) {

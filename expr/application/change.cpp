@@ -14,6 +14,11 @@ namespace onnx2expr::expr {
 Change::Change(std::shared_ptr<const Application> before)
     : before_(std::move(before)), sources_(before_->sources()), view_(before_) {}
 
+void Change::edit(Edits edits) {
+  edits_ = std::move(edits);
+  application();
+}
+
 const Profile* Change::earlier(const std::string& schema, const std::string& name) const {
   const auto found = before_->schemas().find(schema);
   if (found == before_->schemas().end() || !found->second.profiles.contains(name)) return nullptr;

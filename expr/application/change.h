@@ -13,6 +13,9 @@ class Change {
  public:
   explicit Change(std::shared_ptr<const Application> before);
 
+  /// Edits the user's files, before any model is added.
+  void edit(Edits edits);
+
   /// Empties what we wrote earlier under that name, so that it is not taken for the user's.
   /// Profiles that inherit it still find it.
   void forget(const std::string& schema, const std::string& name);

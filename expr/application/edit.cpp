@@ -1,6 +1,10 @@
 #include "expr/application/edit.h"
 
 #include <algorithm>
+#include <span>
+
+#include "expr/base/files.h"
+#include "expr/base/text.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -62,6 +66,36 @@ void Edit::remove_with_comment(const Statement& statement) {
   const std::string_view space = statement.head[0].space;
   const std::size_t start = last_line_end(space.substr(0, space.rfind('#')));
   replace({space.begin() + (start == npos ? 0 : start), statement.text().end()}, "");
+}
+
+void Edit::remove_block(const Statement& block) {
+  const std::string_view indent = indentation(block.keyword());
+  std::string comments;
+  const auto keep_comments = [&](const Token& token) {
+    for (std::string_view space = token.space; !space.empty();) {
+      if (const std::string_view line = trimmed(take_line(space)); !line.empty())
+        comments += fmt::format("{}{}{}", indent, line, line_end_);
+    }
+  };
+  std::ranges::for_each(std::span(block.head).subspan(1), keep_comments);
+  for (const Statement& item : block.body) std::ranges::for_each(item.head, keep_comments);
+  keep_comments(block.end);
+
+  const std::string_view file = file_.text;
+  std::string_view after(block.text().end(), file.end());
+  const auto takes_blank_line = [&] {
+    std::string_view rest = after;
+    if (after.empty() || !trimmed(take_line(rest)).empty()) return false;
+    after = rest;
+    return true;
+  };
+  if (indent.end() != block.text().begin() || !takes_blank_line())
+    return replace(block.text(),
+                   comments.empty() ? "" : line_end_ + comments + std::string(indent));
+  // Of the blank lines around it, one is enough.
+  const std::string_view above = file.substr(0, last_line_end({file.begin(), indent.begin()}));
+  if (comments.empty() && trimmed(above.substr(above.rfind('\n') + 1)).empty()) takes_blank_line();
+  replace({indent.begin(), after.begin()}, comments);
 }
 
 void Edit::apply(Sources& sources) const {

@@ -17,6 +17,8 @@ class Edit {
   void append(const Statement& block, const std::vector<std::string>& lines);
   /// Removes a statement with the comment line before it, as append() wrote them.
   void remove_with_comment(const Statement& statement);
+  /// Removes a block with the lines that it has to itself. Its comments stay.
+  void remove_block(const Statement& block);
 
   /// Puts the result in the place of the file, if anything has changed.
   void apply(Sources& sources) const;

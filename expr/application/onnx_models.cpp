@@ -22,16 +22,30 @@ std::string default_name(std::string name) {
   return name;
 }
 
+std::string listed_name(std::string_view feature) {
+  constexpr std::string_view wrapper = "rankingExpression(";
+  if (feature.starts_with(wrapper) && feature.ends_with(')'))
+    feature = feature.substr(wrapper.size(), feature.size() - wrapper.size() - 1);
+  std::string name(feature);
+  std::erase(name, ' ');
+  return name;
+}
+
 std::optional<OnnxModel> OnnxModel::named_by(const Reference& feature,
                                              const Definitions& definitions) {
   const std::string& written = feature.arguments.at(0).name;
   const std::string name = unquoted(written);
   const Definition* block = find(definitions, Part::model, default_name(name));
-  if (block == nullptr)
-    return name == written ? std::nullopt : std::optional(OnnxModel{{name, "models/" + name}});
-  OnnxModel model;
-  for (const Statement& item : block->statement->body) {
+  if (block != nullptr) return of(*block);
+  if (name == written) return std::nullopt;
+  return OnnxModel{default_name(name), {}, {name, "models/" + name}};
+}
+
+OnnxModel OnnxModel::of(const Definition& block) {
+  OnnxModel model{std::string(block.statement->first(Role::name)), block, {}};
+  for (const Statement& item : block.statement->body) {
     if (item.keyword() == "file") model.paths = {std::string(item.first(Role::path))};
+    if (item.keyword() == "gpu-device") model.uses_gpu = !item.first(Role::value).starts_with('-');
     if (item.keyword() != "input" && item.keyword() != "output") continue;
     const std::string_view line = item.first(Role::value);
     const std::size_t colon = line.rfind(':');
@@ -43,9 +57,21 @@ std::optional<OnnxModel> OnnxModel::named_by(const Reference& feature,
   return model;
 }
 
+const std::string* OnnxModel::file(const Sources& files) const {
+  const auto found = std::ranges::find_if(paths, [&](const std::string& path) {
+    return files.read_signature && files.read_signature(path);
+  });
+  return found == paths.end() ? nullptr : &*found;
+}
+
+std::string OnnxModel::alias_of(const std::string& output) const {
+  const auto found = aliases.find(output);
+  return found == aliases.end() ? default_name(output) : found->second;
+}
+
 std::string OnnxModel::source_of(const std::string& input) const {
   const auto found = sources.find(input);
-  return found == sources.end() ? default_name(input) : found->second;
+  return found == sources.end() ? default_name(input) : listed_name(found->second);
 }
 
 const ModelSignature::Value* OnnxModel::output_for(const Reference& feature,
@@ -56,9 +82,7 @@ const ModelSignature::Value* OnnxModel::output_for(const Reference& feature,
                                  : "";
   const auto found =
       std::ranges::find_if(signature.outputs, [&](const ModelSignature::Value& output) {
-        const auto alias = aliases.find(output.name);
-        return wanted.empty() ||
-               wanted == (alias == aliases.end() ? default_name(output.name) : alias->second);
+        return wanted.empty() || wanted == alias_of(output.name);
       });
   return found == signature.outputs.end() ? nullptr : &*found;
 }

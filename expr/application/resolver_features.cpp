@@ -211,11 +211,8 @@ MaybeId Resolver::onnx(const Reference& reference) {
     const MaybeId id = is_a_model ? std::nullopt : read_argument(input);
     return id ? std::optional(graph_.type(*id)) : std::nullopt;
   };
-  const SignatureReader& reader = application_.sources().read_signature;
-  std::shared_ptr<const ModelSignature> signature;
-  for (const std::string& path : model->paths) {
-    if (reader && !signature) signature = reader(path);
-  }
+  const std::string* file = model->file(application_.sources());
+  const auto signature = file == nullptr ? nullptr : application_.sources().read_signature(*file);
   if (!signature) {
     for (const std::string& source : std::views::values(model->sources)) read(source);
     return std::nullopt;

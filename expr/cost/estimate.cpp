@@ -146,4 +146,12 @@ class Estimator {
 
 Estimate estimate(const Program& program) { return Estimator(program).run(); }
 
+double microseconds_per_evaluation(const Program& program, bool in_container) {
+  const Estimate cost = estimate(program);
+  const double nanoseconds = cost.nanoseconds_per_document > 0 ? cost.nanoseconds_per_document
+                                                               : cost.nanoseconds_per_query;
+  const bool is_forest = std::ranges::any_of(program.functions, &Function::is_forest);
+  return nanoseconds / 1000 * (in_container && !is_forest ? container_slowdown : 1);
+}
+
 }  // namespace onnx2expr::expr

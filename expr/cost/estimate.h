@@ -30,4 +30,10 @@ struct Estimate {
 /// What a program costs in the C++ backend, judged from its text. Throws Error.
 Estimate estimate(const Program& program);
 
+/// The container takes about this many times as long over tensors; see docs/performance.md.
+inline constexpr double container_slowdown = 100;
+
+/// For each document, or for each query if nothing depends on the document. Throws Error.
+double microseconds_per_evaluation(const Program& program, bool in_container);
+
 }  // namespace onnx2expr::expr

@@ -41,6 +41,18 @@ struct Written {
   std::vector<Written> operands = {};
 };
 
+/// Calls `visit` for each part from the left, and goes into those for which it returns true.
+template <typename Visit>
+void visit_parts(const Written& whole, Visit visit) {
+  for (std::vector<const Written*> pending = {&whole}; !pending.empty();) {
+    const Written& part = *pending.back();
+    pending.pop_back();
+    if (!visit(part)) continue;
+    for (auto operand = part.operands.rbegin(); operand != part.operands.rend(); ++operand)
+      pending.push_back(&*operand);
+  }
+}
+
 /// These read what Vespa's deployment reads, and throw Error.
 
 Written parse_written(std::string_view text);

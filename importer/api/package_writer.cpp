@@ -50,7 +50,7 @@ class Draft {
     if (replaces_) {
       // The user's file keeps its mode, and a link to it stays a link.
       target_ = fs::canonical(target_, error);
-      if (!error) fs::copy_file(target_, backup_, error);
+      if (!error) fs::copy_file(target_, backup_, fs::copy_options::overwrite_existing, error);
       if (!error) fs::permissions(draft_, fs::status(target_, error).permissions(), error);
       require(error, root / file.path);
     }
@@ -108,10 +108,20 @@ void PackageWriter::write(std::span<const expr::PackageFile> files) const {
   if (files.empty()) return;
   fs::create_directory(scratch, error);
   require(error, root_ / files[0].path);
+  std::vector<fs::path> folders = {scratch};
   std::vector<Draft> drafts;
   try {
-    for (const expr::PackageFile& file : files)
-      drafts.emplace_back(root_, file, scratch / std::to_string(drafts.size()));
+    for (const expr::PackageFile& file : files) {
+      // A file outside the package may be on another file system, to which nothing can be moved.
+      const fs::path path = file.path;
+      if (path.is_absolute()) {
+        folders.push_back(path.parent_path() / scratch_name);
+        fs::create_directories(folders.back(), error);
+      }
+      drafts.emplace_back(
+          root_, file,
+          (path.is_absolute() ? folders.back() : scratch) / std::to_string(drafts.size()));
+    }
     for (std::size_t i = 0; i < drafts.size(); ++i) {
       drafts[i].install();
       // A file must not outlast a power cut without those that it needs.
@@ -121,10 +131,10 @@ void PackageWriter::write(std::span<const expr::PackageFile> files) const {
     }
   } catch (...) {
     for (const Draft& draft : std::views::reverse(drafts)) draft.take_back();
-    fs::remove_all(scratch, error);
+    for (const fs::path& folder : folders) fs::remove_all(folder, error);
     throw;
   }
-  fs::remove_all(scratch, error);
+  for (const fs::path& folder : folders) fs::remove_all(folder, error);
 }
 
 }  // namespace onnx2expr::importer

@@ -66,6 +66,13 @@ void Workload::add(const model::Node& node, std::span<const Item* const> inputs,
   cells += is_view ? 0 : made;
 }
 
+double Workload::nanoseconds() const {
+  if (getenv("WORK"))
+    fprintf(stderr, "WORK %g %g %g %g %g\n", nodes, cells, products, weights, splits);
+  return 1500 + (250 * nodes) + (0.5 * cells) + (0.03 * products) + (0.06 * weights) +
+         (14 * splits);
+}
+
 bool is_narrow_at_run_time(const Item& item) {
   return is_computed(item) && is_float(item.tensor().dtype()) &&
          info(item.tensor().dtype()).bits <= 16;

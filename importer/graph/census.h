@@ -15,6 +15,10 @@ struct Workload {
   void add(const model::Node& node, std::span<const Item* const> inputs, const Items& results,
            bool is_definition);
 
+  /// An estimate for ONNX Runtime, on the processor that expr::estimate() stands for. See
+  /// docs/performance.md.
+  double nanoseconds() const;
+
   double nodes = 0;
   double cells = 0;     ///< Of the results that are not views of an input.
   double products = 0;  ///< Of matrices and convolutions.

@@ -8,6 +8,7 @@
 #include "importer/api/convert.h"
 #include "importer/api/evaluate.h"
 #include "importer/api/inspect.h"
+#include "importer/api/migrate.h"
 #include "importer/api/package.h"
 #include "importer/api/verify.h"
 // IWYU pragma: end_exports

@@ -18,8 +18,23 @@ using expr::Problem;
 
 namespace {
 
+/// For an expression that cannot be typed, as when it reads a model that is yet to be converted.
+bool may_have_trees(const expr::Application& application, const expr::Definition& definition) {
+  bool found = false;
+  try {
+    expr::visit_parts(application.expression(definition).written, [&](const expr::Written& part) {
+      found |= part.kind == expr::Written::Kind::call &&
+               (part.name == "if" || part.name == "lightgbm" || part.name == "xgboost");
+      return !found;
+    });
+  } catch (const Problem&) {
+    return false;  // The check of the package reports it.
+  }
+  return found;
+}
+
 /// Of all the user's functions and phases that a profile has.
-expr::Meaning meaning_of_all(expr::Resolver& resolver) {
+expr::Meaning meaning_of_all(const expr::Application& application, expr::Resolver& resolver) {
   expr::Meaning all;
   for (const auto& [key, definition] : resolver.visible()) {
     if (definition.owner == nullptr || definition.owner->is_generated) continue;
@@ -29,7 +44,7 @@ expr::Meaning meaning_of_all(expr::Resolver& resolver) {
         all.absorb(
             resolver.meaning(expr::Written{.kind = expr::Written::Kind::name, .name = key.second}));
     } catch (const Problem&) {
-      continue;  // The check of the package reports it.
+      all.has_trees |= may_have_trees(application, definition);
     }
   }
   return all;
@@ -101,7 +116,7 @@ void Host::remark(Severity severity, std::string message, std::string hint) {
 }
 
 const expr::Meaning& Host::inherited() {
-  if (!inherited_) inherited_ = meaning_of_all(*resolver_);
+  if (!inherited_) inherited_ = meaning_of_all(*application_, *resolver_);
   return *inherited_;
 }
 
@@ -167,7 +182,7 @@ void Host::choose_forest_evaluator(expr::Program& program) {
   }
   const auto would_change = [&](const expr::Profile* profile) {
     return profile->parents.size() > 1 ||
-           meaning_of_all(application_->resolver(*profile)).has_trees;
+           meaning_of_all(*application_, application_->resolver(*profile)).has_trees;
   };
   if (options_.into.empty()
           ? !inherited().has_trees

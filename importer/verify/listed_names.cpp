@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "expr/application/onnx_models.h"
-
 namespace onnx2expr::importer {
 namespace {
 
@@ -24,15 +22,6 @@ std::optional<OnnxFeature> onnx_feature(std::string_view name) {
 }
 
 }  // namespace
-
-std::string listed_name(std::string_view feature) {
-  constexpr std::string_view wrapper = "rankingExpression(";
-  if (feature.starts_with(wrapper) && feature.ends_with(')'))
-    feature = feature.substr(wrapper.size(), feature.size() - wrapper.size() - 1);
-  std::string name(feature);
-  std::erase(name, ' ');
-  return name;
-}
 
 Candidates::Candidates(const Columns& columns, const std::string& name, const Strings& listed) {
   const auto choose = [&](auto projection, const std::string& wanted) {

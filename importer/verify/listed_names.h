@@ -1,13 +1,13 @@
 #pragma once
 
+#include "expr/application/onnx_models.h"
 #include "expr/base/failure.h"
 #include "importer/verify/rows.h"
 
 /// The names under which Vespa lists features, and what they are to a model.
 namespace onnx2expr::importer {
 
-/// As Vespa prints it: with no spaces, and a function by its name alone.
-std::string listed_name(std::string_view feature);
+using expr::listed_name;
 
 /// What the listed `name` may be the served value of. `listed` are all the names of its hit.
 struct Candidates {

@@ -1,0 +1,127 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "apps/cli/commands.h"
+#include "apps/cli/crash_report.h"
+#include "apps/cli/project.h"
+#include "apps/cli/unified_diff.h"
+
+namespace onnx2expr::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using Verdict = Migration::Verdict;
+
+std::string time_text(const std::optional<double>& microseconds) {
+  if (!microseconds) return "-";
+  return *microseconds >= 100 ? fmt::format("{:.0f} us", *microseconds)
+                              : fmt::format("{:.2f} us", *microseconds);
+}
+
+/// A list of features counts only for a model that no phase reads.
+std::string phases_of(const Migration::Model& model) {
+  std::vector<std::string> phases;
+  for (const char* phase : {"first", "second", "global"}) {
+    if (std::ranges::count(model.readers, std::string(phase) + "-phase") > 0)
+      phases.emplace_back(phase);
+  }
+  return model.readers.empty()
+             ? "-"
+             : fmt::format("{}", fmt::join(phases.empty() ? model.readers : phases, ","));
+}
+
+void print_table(const std::vector<Migration::Model>& models) {
+  std::vector<std::array<std::string, 5>> rows = {
+      {"Model", "Phase", "onnx()", "Expressions", "Verdict"}};
+  for (const Migration::Model& model : models) {
+    const bool is_alone = std::ranges::count(models, model.name, &Migration::Model::name) == 1;
+    const bool is_optional = model.verdict >= Verdict::slower && model.verdict <= Verdict::gpu;
+    rows.push_back({is_alone ? model.name : fmt::format("{} ({})", model.name, model.place),
+                    phases_of(model), time_text(model.onnx_microseconds),
+                    time_text(model.expression_microseconds),
+                    fmt::format("{}: {}{}", model.verdict == Verdict::migrated ? "migrate" : "keep",
+                                model.reason, is_optional ? " (--all migrates it)" : "")});
+  }
+  std::array<std::size_t, 4> widths{};
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < widths.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const auto& row : rows) {
+    std::cout << fmt::format("{:<{}}  {:<{}}  {:>{}}  {:>{}}  {}\n", row[0], widths[0], row[1],
+                             widths[1], row[2], widths[2], row[3], widths[3], row[4]);
+  }
+}
+
+std::string shown_path(const Migration& migration, const Migration::File& file) {
+  const fs::path path = fs::absolute(migration.root / file.path).lexically_normal();
+  return path.lexically_proximate(fs::current_path()).generic_string();
+}
+
+/// A person reads their own files' changes. A pipe gets all, so that the diff can be applied.
+void print_diff(const Migration& migration) {
+  const bool is_terminal = ::isatty(STDOUT_FILENO) == 1;
+  for (const Migration::File& file : migration.files) {
+    const std::string path = shown_path(migration, file);
+    if (is_terminal && !file.before && file.path.is_relative())
+      std::cout << fmt::format("new file {}, {} bytes\n", path, file.after.size());
+    else if (file.before != file.after)
+      std::cout << unified_diff(path, file.before, file.after);
+  }
+}
+
+void report_details(const Migration& migration, Reporter& reporter) {
+  for (const Migration::Model& model : migration.models) {
+    for (Diagnostic detail : model.details) {
+      detail.severity = std::min(detail.severity, Severity::warning);
+      reporter.report(model.file.empty() ? migration.root.string() : model.file.string(), detail);
+    }
+  }
+  reporter.report(migration.root.string(), migration.remarks);
+}
+
+}  // namespace
+
+int run_migrate(const Invocation& invocation, Reporter& reporter) {
+  const MigrateJob& job = invocation.migration;
+  const fs::path project = job.project.empty() ? default_project : job.project;
+  std::optional<CrashReport> crash_report;
+  MigrateOptions options = job.options;
+  options.progress = [&](const std::string& model) {
+    crash_report.emplace(model, reporter);
+    reporter.status("trying " + model);
+  };
+  Migration migration = plan_migration(job.application, options);
+  crash_report.reset();
+  reporter.status("");
+  if (migration.models.empty()) {
+    std::cout << "Nothing to migrate: the application has no onnx-model and no onnx().\n";
+    return 0;
+  }
+  if (!migration.files.empty())
+    migration.files.push_back(project_after(project, migration, reporter));
+  if (!job.is_dry_run) apply_migration(migration);
+  print_table(migration.models);
+  if (job.is_dry_run && !migration.files.empty()) {
+    std::cout << '\n';
+    print_diff(migration);
+  }
+  std::cout.flush();
+  report_details(migration, reporter);
+  if (job.is_dry_run || migration.files.empty()) return 0;
+  for (const Migration::File& file : migration.files) {
+    if (file.path.extension() != ".json") reporter.progress("wrote " + shown_path(migration, file));
+  }
+  reporter.report(
+      project.string(),
+      {.severity = Severity::note,
+       .message = "the migrated models are recorded here, and their files stay",
+       .hint = "run 'onnx2expr build' after retraining, and 'onnx2expr build --check' in CI"});
+  return 0;
+}
+
+}  // namespace onnx2expr::cli
