@@ -37,6 +37,7 @@ add_executable(onnx2expr_tests
   limits_test.cpp
   loader_test.cpp
   locale_test.cpp
+  migrate_test.cpp
   ml_test.cpp
   operator_test.cpp
   optimizer_test.cpp
@@ -48,13 +49,16 @@ add_executable(onnx2expr_tests
   random/draft.cpp
   random/layers.cpp
   random/ml.cpp
+  random/onnx_application.cpp
   random/movement.cpp
   random/random_model.cpp
   random/reductions.cpp
   random_applications_test.cpp
+  random_migrations_test.cpp
   random_models_test.cpp
   range_test.cpp
   reduction_test.cpp
+  rows_test.cpp
   scale_test.cpp
   schema_syntax_test.cpp
   shape_test.cpp
@@ -65,9 +69,10 @@ add_executable(onnx2expr_tests
   support/process.cpp
   support/shell.cpp
   support/vespa.cpp
-  trees_test.cpp)
+  trees_test.cpp
+  verify_test.cpp)
 target_link_libraries(onnx2expr_tests PRIVATE
-  onnx2expr_importer Catch2::Catch2WithMain nlohmann_json::nlohmann_json ONNX::onnx_proto
+  onnx2expr_importer Catch2::Catch2WithMain nlohmann_json::nlohmann_json ONNX::onnx
   protobuf::libprotobuf)
 target_compile_definitions(onnx2expr_tests PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"

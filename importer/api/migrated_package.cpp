@@ -81,7 +81,7 @@ MigratedPackage::MigratedPackage(const std::shared_ptr<const expr::Application>&
     std::ostringstream text;
     file.write(text);
     const expr::SourceFile* old = before->sources().find(file.path);
-    if (std::ranges::count(files, file.path, &Migration::File::path) == 0) {
+    if (std::ranges::count(files, std::filesystem::path(file.path), &Migration::File::path) == 0) {
       files.push_back({file.path, old == nullptr ? std::nullopt : std::optional(old->text),
                        std::move(text).str()});
     }

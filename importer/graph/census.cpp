@@ -67,10 +67,8 @@ void Workload::add(const model::Node& node, std::span<const Item* const> inputs,
 }
 
 double Workload::nanoseconds() const {
-  if (getenv("WORK"))
-    fprintf(stderr, "WORK %g %g %g %g %g\n", nodes, cells, products, weights, splits);
-  return 1500 + (250 * nodes) + (0.5 * cells) + (0.03 * products) + (0.06 * weights) +
-         (14 * splits);
+  return 970 + (276 * nodes) + (0.27 * cells) + (0.021 * products) + (0.058 * weights) +
+         (14.2 * splits);
 }
 
 bool is_narrow_at_run_time(const Item& item) {

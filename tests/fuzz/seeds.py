@@ -40,6 +40,11 @@ ROWS = [
     "Title\r\nbm25(title);query(age);id;word;byte[0];byte[1];flag\r\n1,5;2;3;a;0;255;TRUE\r\n",
     '{"x": [[1.5, null]], "id": 9007199254740993, "word": ["a"], "y": "-Infinity"}\n',
     '{"x": [1, 2], "id": -1, "word": "\\u00e9", "byte": [1, 2], "flag": true, "half": 7e4}\n',
+    "query_id,relevance_score,match_bm25(title),match_query(age),match_m_y\nq,1,2,,3\n",
+    '{"root": {"children": [{"relevance": 1, "fields": {"matchfeatures": {"bm25(title)": NaN,\n'
+    '"query(age)": 2, "onnx(m).y": {"type": "tensor<float>(d0[1])", "values": "3F800000"}}}}]}}',
+    '{"relevance": 1, "fields": {"summaryfeatures": {"attribute(rows)": {"0": [1, 2]},'
+    '"query(q)": {"cells": [{"address": {"x": "1"}, "value": 3}]}, "m_y": [1]}}}',
 ]
 
 

@@ -1,11 +1,12 @@
 #include "tests/random/application.h"
 
 #include <algorithm>
-#include <random>
 #include <set>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
+#include "tests/random/dice.h"
 
 namespace onnx2expr::test {
 namespace {
@@ -19,9 +20,9 @@ struct Drafted {
   bool is_in_base = false;
 };
 
-class Generator {
+class Generator : Dice {
  public:
-  Generator(unsigned seed, RandomApplication& result) : random_(seed), result_(result) {}
+  Generator(unsigned seed, RandomApplication& result) : Dice(seed), result_(result) {}
 
   void run() {
     // Most applications are right, and the others have a few mistakes.
@@ -55,21 +56,13 @@ class Generator {
         "schema doc {}{{\ndocument doc {}{{\n{}}}\n{}}}\n", family == 3 ? "inherits base " : "",
         family >= 2 ? "inherits base " : "", fields, profiles);
     if (chance(0.2)) {
-      for (auto& [path, text] : result_.files) {
-        for (std::size_t at = text.find('\n'); at != std::string::npos;
-             at = text.find('\n', at + 2))
-          text.insert(at, "\r");
-      }
+      for (auto& [path, text] : result_.files) text = with_crlf(text);
     }
     request();
   }
 
  private:
-  bool chance(double odds) { return random_() % 10'000 < static_cast<unsigned>(odds * 10'000); }
   bool slip() { return chance(mistakes_); }
-  int below(std::size_t count) { return static_cast<int>(random_() % count); }
-  std::string pick(const Words& words) { return words[below(words.size())]; }
-  std::string digit() { return std::to_string(1 + below(9)); }
 
   /// One of `names` that is visible, or else `fallback`. A mistake is to take any.
   std::string visible(const std::set<std::string>& known, Words names,
@@ -238,7 +231,6 @@ class Generator {
     if (chance(0.3)) options.exposed = {"y"};
   }
 
-  std::mt19937 random_;
   RandomApplication& result_;
   double mistakes_ = 0;
   int count_ = 0;

@@ -1,6 +1,8 @@
 #include "tests/support/models.h"
 
 #include <random>
+
+#include <onnx/defs/parser.h>
 #include <sstream>
 
 #include "expr/base/files.h"
@@ -14,6 +16,13 @@ std::string model_text(std::string_view graph, int opset, int ml_opset) {
   return fmt::format(
       R"(<ir_version: 10, opset_import: ["": {}, "ai.onnx.ml": {}, "com.microsoft": 1, "local": 1]> g {})",
       opset, ml_opset, graph);
+}
+
+std::string model_bytes(std::string_view graph, int opset, int ml_opset) {
+  onnx::ModelProto model;
+  const auto status = onnx::OnnxParser::Parse(model, model_text(graph, opset, ml_opset).c_str());
+  REQUIRE(status.ErrorMessage() == "");
+  return model.SerializeAsString();
 }
 
 Source model(std::string_view graph, int opset, int ml_opset) {

@@ -18,6 +18,8 @@ constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
 /// `graph` is `(inputs) => (outputs) <initializers> { nodes }`, and any functions after it.
 std::string model_text(std::string_view graph, int opset = 18, int ml_opset = 3);
+/// The same as a file for Vespa, which does not read the text format.
+std::string model_bytes(std::string_view graph, int opset = 17, int ml_opset = 3);
 Source model(std::string_view graph, int opset = 18, int ml_opset = 3);
 
 Array array(DType dtype, const Shape& shape, const std::vector<double>& cells);

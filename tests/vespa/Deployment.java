@@ -1,4 +1,6 @@
 import ai.vespa.models.evaluation.ModelsEvaluator;
+import ai.vespa.rankingexpression.importer.onnx.OnnxImporter;
+import ai.vespa.rankingexpression.importer.xgboost.XGBoostImporter;
 import com.yahoo.config.FileReference;
 import com.yahoo.config.model.NullConfigModelRegistry;
 import com.yahoo.config.model.api.ValidationParameters;
@@ -49,6 +51,7 @@ final class Deployment {
     var state = new DeployState.Builder()
                     .applicationPackage(application)
                     .properties(new TestProperties())
+                    .modelImporters(List.of(new OnnxImporter(), new XGBoostImporter()))
                     .fileRegistry(new Registry(root, scratch))
                     .deployLogger((level, message) -> {
                       if (level.intValue() >= Level.WARNING.intValue())
@@ -91,8 +94,10 @@ final class Deployment {
   ModelsEvaluator evaluator() {
     var profiles = new RankProfilesConfig.Builder();
     var constants = new RankingConstantsConfig.Builder();
+    var models = new OnnxModelsConfig.Builder();
     database.getConfig(profiles);
     database.getConfig(constants);
+    database.getConfig(models);
     // Otherwise the container expects the backend to have computed these functions.
     var built = profiles.build();
     var computed = new RankProfilesConfig.Builder();
@@ -105,8 +110,8 @@ final class Deployment {
       }
       computed.rankprofile(new RankProfilesConfig.Rankprofile.Builder(profile).fef(fef));
     }
-    return new ModelsEvaluator(computed.build(), constants.build(), expressions(),
-        new OnnxModelsConfig.Builder().build(), MockFileAcquirer.returnFiles(files));
+    return new ModelsEvaluator(computed.build(), constants.build(), expressions(), models.build(),
+        MockFileAcquirer.returnFiles(files));
   }
 
   /** The rank properties that the container makes of a request's parameters. */

@@ -1,0 +1,138 @@
+// The rows that verify reads from Vespa and pyvespa. `pair` gives x[0] + 10 * x[1].
+
+#include "tests/random/dice.h"
+#include "tests/support/application.h"
+
+namespace onnx2expr::test {
+namespace {
+
+const std::string scalars = "--bind 'x=[bm25(title), attribute(price)]'";
+const std::string vector = "--bind 'x=attribute(pair)'";
+
+Finished verified(const std::string& rows, const std::string& options = scalars) {
+  const App app("fields");
+  app.write("schemas/doc.sd",
+            "schema doc { document doc {\nfield title type string { indexing: index }" +
+                app.read().substr(app.read().find("document doc {") + 14));
+  app.write_beside("rows", rows);
+  return app.run("onnx2expr verify pair.onnxtxt -o app --schema doc --data rows " + options);
+}
+
+std::string response(const std::vector<std::string>& hits, const char* list = "matchfeatures") {
+  std::vector<std::string> children;
+  children.reserve(hits.size());
+  for (const std::string& features : hits) {
+    children.push_back(fmt::format(
+        R"({{"id": "id:a:doc::1", "relevance": 1, "fields": {{"{}": {{{}}}}}}})", list, features));
+  }
+  return fmt::format(R"({{"root": {{"id": "toplevel", "relevance": 1, "children": [{}]}}}})",
+                     fmt::join(children, ", "));
+}
+
+std::string hit(double text, double price, double score) {
+  return fmt::format(R"json("bm25(title)": {}, "attribute(price)": {}, "pair_rank_score": {})json",
+                     text, price, score);
+}
+
+void check_agrees(const Finished& result, const std::string& served, int rows = 1) {
+  CAPTURE(result.err);
+  CHECK(result.status == 0);
+  CHECK_HAS(result.out, fmt::format("served {0}: {1} of {1} rows agree", served, rows));
+}
+
+}  // namespace
+
+TEST_CASE("A response is read as people save it") {
+  const std::string two = response({hit(2, 3, 32), hit(1, 0.5, 6)});
+  check_agrees(verified(two), "pair_rank_score", 2);
+  check_agrees(verified(two + "\n\n" + two + "\r\n"), "pair_rank_score", 4);
+  check_agrees(verified("\xEF\xBB\xBF" + two), "pair_rank_score", 2);
+  check_agrees(verified(fmt::format("[{0},\n{0}]", two)), "pair_rank_score", 4);
+  check_agrees(verified(response({hit(2, 3, 32)}, "summaryfeatures")), "pair_rank_score");
+  std::string indented;
+  for (const char each : two)
+    indented += each == ',' || each == '{' ? std::string{each, '\n', ' '} : std::string{each};
+  check_agrees(verified(with_crlf(indented + "\n" + indented)), "pair_rank_score", 4);
+}
+
+TEST_CASE("A served score that differs is a failure, and a change of order is reported") {
+  const Finished result = verified(response({hit(2, 3, 32), hit(1, 1, 11)}) + "\n" +
+                                   response({hit(2, 3, 32), hit(1, 1, 40)}));
+  CHECK(result.status == 1);
+  CHECK_HAS(result.err, "line 2, hit 2");
+  CHECK_HAS(result.err, "Vespa served 40, but the expressions give 11");
+  CHECK_HAS(result.out, "order: the same in 1 of 2 queries\n  query 'line 2'");
+}
+
+TEST_CASE("A tensor is read in each form that Vespa renders") {
+  const std::string type = R"json("type": "tensor<float>(x[2])", )json";
+  for (
+      const std::string& form : std::vector<std::string>{
+          "{" + type + R"("values": [1.5, -2]})", "[1.5, -2]",
+          "{" + type + R"("values": "3FC00000C0000000"})", R"("3FC00000C0000000")",
+          "{" + type +
+              R"("cells": [{"address": {"x": "1"}, "value": -2}, {"address": {"x": "0"}, "value": 1.5}]})"}) {
+    CAPTURE(form);
+    check_agrees(
+        verified(response({R"json("pair_rank_score": -18.5, "attribute(pair)": )json" + form}),
+                 vector),
+        "pair_rank_score");
+  }
+  for (const std::string form :
+       {R"json({"type": "tensor<float>(r{},x[2])", "blocks": {"0": [1.5, -2]}})json",
+        R"({"0": "3FC00000C0000000"})"}) {
+    CAPTURE(form);
+    check_agrees(
+        verified(response({R"json("pair_rank_score": -18.5, "attribute(rows)": )json" + form}),
+                 "--bind 'x=attribute(rows)'"),
+        "pair_rank_score");
+  }
+  const Finished longer = verified(response({R"json("attribute(pair)": [1, 2, 3])json"}), vector);
+  CHECK(longer.status == 4);
+  CHECK_HAS(longer.err, "it has 3 cells, not 2");
+}
+
+TEST_CASE("What onnx() served before a migration is compared") {
+  const auto with = [](const std::string& name, double value) {
+    return response({fmt::format(
+        R"json("attribute(pair)": [1, 2], "{}": {{"type": "tensor<float>(d0[1],d1[1])", "values": [[{}]]}})json",
+        name, value)});
+  };
+  check_agrees(verified(with("onnx(pair).y", 21), vector), "onnx(pair).y");
+  check_agrees(verified(with("onnx(pair).alias", 21), vector), "onnx(pair).alias");
+  CHECK(verified(with("onnx(pair).y", 22), vector).status == 1);
+}
+
+TEST_CASE("A missing feature gets the block to paste") {
+  const Finished result = verified(response({R"json("bm25(title)": 2)json"}));
+  CHECK(result.status == 4);
+  for (const char* part :
+       {"line 1, hit 1", "match-features {", "    attribute(price)\n", "    pair_rank_score\n"})
+    CHECK_HAS(result.err, part);
+}
+
+TEST_CASE("The CSV of pyvespa's collector is read, also after a spreadsheet") {
+  const std::string collected =
+      "query_id,doc_id,relevance_label,relevance_score,match_attribute(price),match_bm25(title),"
+      "match_pair_rank_score\nq1,a,1,32,3,2,32\nq1,b,0,6,0.5,1,6\nq2,a,0,10,1,0,10\n";
+  const Finished result = verified(collected);
+  check_agrees(result, "pair_rank_score", 3);
+  CHECK_HAS(result.out, "order: the same in 1 of 1 queries");
+  std::string saved = with_crlf(collected + ",,,,,,\n");
+  for (char& each : saved)
+    each = each == ',' ? ';' : each == '.' ? ',' : static_cast<char>(std::toupper(each));
+  CHECK(verified(saved).out == result.out);
+  CHECK_HAS(verified(collected + "q2,b,0,1,cheap,0,1\n").err, "line 5");
+  CHECK_HAS(verified(collected, vector).err, "drops tensors");
+}
+
+TEST_CASE("NaN and infinities are read as Python writes them") {
+  const Finished result = verified(
+      "{\"x\": [NaN, 1], \"y\": NaN}\n{\"x\": [-Infinity, 1], \"y\": -Infinity}\n{\"x\": [1, 1], "
+      "\"y\": 11, \"note\": \"NaN\"}\n");
+  CHECK(result.status == 0);
+  CHECK_HAS(result.out, "y: 3 of 3 rows agree");
+  CHECK_HAS(verified("{\"x\": [1, 1]}\n\n{\"x\": [1, 1}\n{\"x\": [1, 1]}\n").err, "line 3");
+}
+
+}  // namespace onnx2expr::test
