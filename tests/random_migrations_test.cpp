@@ -1,20 +1,37 @@
 // Random applications with onnx(), scored by Vespa's container before and after a migration.
 
-#include "expr/base/files.h"
+#include <regex>
+
 #include "tests/random/onnx_application.h"
 #include "tests/support/application.h"
 
 namespace onnx2expr::test {
 namespace {
 
-std::vector<double> scores_of(const App& app, const std::vector<std::string>& profiles) {
-  static const expr::Values features =
+std::string as_written(const std::string& text) { return text; }
+
+/// The backend takes an input's dimensions in the order of their names. The container needs ONNX's.
+std::string with_onnx_dimensions(const std::string& text) {
+  static const std::regex first(R"(\([pxy]\[)");
+  static const std::regex second(R"(,q\[)");
+  return std::regex_replace(std::regex_replace(text, first, "(d0["), second, ",d1[");
+}
+
+using Spelling = std::string (*)(const std::string&);
+
+void write(const App& app, const OnnxApplication& generated, Spelling spell) {
+  for (const auto& [path, text] : generated.files) app.write(path, spell(text));
+  app.write(generated.model_path, model_bytes(generated.graph));
+}
+
+std::vector<double> scores_of(const App& app, const OnnxApplication& generated, Spelling spell) {
+  const expr::Values features =
       values({{"attribute(price)", "1.5"},
               {"attribute(row)", "tensor<float>(d0[1],d1[2]):[[3, 0.25]]"},
-              {"attribute(list)", "tensor<bfloat16>(y[3]):[1, -2, 4]"},
-              {"query(list)", "tensor<float>(x[3]):[0.5, 3, -1]"}});
+              {"attribute(list)", spell("tensor<bfloat16>(y[3]):[1, -2, 4]")},
+              {"query(list)", spell("tensor<float>(x[3]):[0.5, 3, -1]")}});
   std::vector<double> scores;
-  for (const std::string& profile : profiles) {
+  for (const std::string& profile : generated.profiles) {
     CAPTURE(profile);
     scores.push_back(app.score(profile, features, "firstphase"));
   }
@@ -23,9 +40,9 @@ std::vector<double> scores_of(const App& app, const std::vector<std::string>& pr
 
 void check_migration(const OnnxApplication& generated) {
   const App app("schema doc { document doc {} }");
-  for (const auto& [path, text] : generated.files) app.write(path, text);
-  app.write(generated.model_path, model_bytes(generated.graph));
-  const std::vector<double> before = scores_of(app, generated.profiles);
+  write(app, generated, with_onnx_dimensions);
+  const std::vector<double> before = scores_of(app, generated, with_onnx_dimensions);
+  write(app, generated, as_written);
 
   const std::string untouched = app.listing();
   const Finished preview = app.run("cp -rL app copy && cd copy && onnx2expr migrate . --dry-run");
@@ -34,7 +51,7 @@ void check_migration(const OnnxApplication& generated) {
   REQUIRE(migrated.status == 0);
   REQUIRE(has(migrated.out, "migrate: "));
   // All numbers are small multiples of 1/4, so no order of sums changes a digit.
-  CHECK(scores_of(app, generated.profiles) == before);
+  CHECK(scores_of(app, generated, as_written) == before);
   CHECK(app.run("grep -rhI 'onnx[-(M]' app/schemas | grep -v '#'").out == "");
   for (const auto& [path, text] : generated.files) {
     const std::string now = app.read(path);
@@ -60,7 +77,7 @@ TEST_CASE("A random application serves the same scores after a migration", "[mig
   for (unsigned seed = first; seed < first + count; ++seed) {
     const OnnxApplication generated(seed);
     CAPTURE(seed, generated.graph);
-    check_migration(generated);
+    CHECK_NOTHROW(check_migration(generated));
   }
 }
 

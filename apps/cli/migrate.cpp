@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <ranges>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -65,7 +66,8 @@ std::string shown_path(const Migration& migration, const Migration::File& file) 
 /// A person reads their own files' changes. A pipe gets all, so that the diff can be applied.
 void print_diff(const Migration& migration) {
   const bool is_terminal = ::isatty(STDOUT_FILENO) == 1;
-  for (const Migration::File& file : migration.files) {
+  // The project, then the user's files, and the weights last.
+  for (const Migration::File& file : std::views::reverse(migration.files)) {
     const std::string path = shown_path(migration, file);
     if (is_terminal && !file.before && file.path.is_relative())
       std::cout << fmt::format("new file {}, {} bytes\n", path, file.after.size());

@@ -1,10 +1,12 @@
 """Follows each recipe of the guide, deploys the result, and checks the scores that it serves."""
 
+import json
 import math
 import re
 import shutil
 import subprocess
 
+import onnx
 import pytest
 from conftest import ROOT
 from judge import ask_vespa
@@ -12,6 +14,7 @@ from judge import ask_vespa
 GUIDE = (ROOT / "docs" / "guide.md").read_text()
 INTRODUCTION, *SECTIONS = GUIDE.split("\n## ")
 RECIPES = {section.split("\n")[0]: section for section in SECTIONS if "```sh" in section}
+MIGRATION = RECIPES.pop("From `onnx()` to expressions")
 
 HEADER = '<ir_version: 8, opset_import: ["": 18]>'
 MODELS = {
@@ -31,7 +34,6 @@ EXPECTED = {
     "In a profile of yours": ("hybrid", "second", CTR),
     "Blending several models": ("blend", "second", CTR + RANKER),
     "Changing an input in a child": ("without_embedding", "first", 0),
-    "Replacing `onnx(model).output`": ("reranked", "second", RANKER),
 }
 
 
@@ -39,15 +41,19 @@ def blocks(text, language):
     return re.findall(f"```{language}\n(.*?)```", text, re.DOTALL)
 
 
-@pytest.mark.parametrize("title", RECIPES)
-def test_the_recipe_deploys_and_scores(title, tmp_path):
+@pytest.fixture
+def app(tmp_path):
     app = tmp_path / "app"
     (app / "schemas" / "doc").mkdir(parents=True)
     (app / "schemas" / "doc.sd").write_text(blocks(INTRODUCTION, "sd")[0])
     shutil.copy(ROOT / "docs" / "examples" / "trees" / "services.xml", app)
     for name, graph in MODELS.items():
         (tmp_path / name).write_text(HEADER + graph)
+    return app
 
+
+@pytest.mark.parametrize("title", RECIPES)
+def test_the_recipe_deploys_and_scores(title, app, tmp_path):
     script = "".join(blocks(RECIPES[title], "sh")).replace("vespa deploy app", "")
     subprocess.run(["bash", "-ec", script], cwd=tmp_path, check=True)
     for i, text in enumerate(blocks(RECIPES[title], "sd")):
@@ -62,3 +68,23 @@ def test_the_recipe_deploys_and_scores(title, tmp_path):
     (function,) = re.findall(r"\((\w+)\)", deployed["properties"][f"vespa.rank.{phase}phase"])
     (answer,) = ask_vespa(request | {"functions": [function], "rows": [DOCUMENT]})
     assert answer["rows"][0][function]["cells"] == pytest.approx([score])
+
+
+def test_the_migration_keeps_the_score_that_was_served(app, tmp_path):
+    (app / "schemas" / "doc" / "reranked.profile").write_text(blocks(MIGRATION, "sd")[0])
+    (app / "files").mkdir()
+    graph = MODELS["ctr.onnx"].replace("(y)", "(float[1,1] y)")
+    onnx.save(onnx.parser.parse_model(HEADER + graph), app / "files" / "ctr.onnx")
+    request = {"root": app, "profile": "reranked", "unsent": True, "rows": [DOCUMENT]}
+    request["functions"] = ["row", "click"]
+    (before,) = ask_vespa(request)[0]["rows"]
+    assert before["click"]["cells"] == pytest.approx([CTR])
+
+    listed = {"row": [before["row"]["cells"]], "onnx(ctr).y": [before["click"]["cells"]]}
+    response = {"root": {"children": [{"relevance": CTR, "fields": {"matchfeatures": listed}}]}}
+    (tmp_path / "response").write_text(json.dumps(response))
+    script = "vespa() { cat response; }\n" + blocks(MIGRATION, "sh")[0]
+    output = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, text=True)
+    assert "served onnx(ctr).y: 1 of 1 rows agree" in output
+    assert "onnx" not in (app / "schemas" / "doc" / "reranked.profile").read_text()
+    assert ask_vespa(request)[0]["rows"][0]["click"]["cells"] == pytest.approx([CTR])

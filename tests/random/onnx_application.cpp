@@ -25,11 +25,11 @@ class Generator : Dice {
 
   void run() {
     const Place place = static_cast<Place>(below(4));
-    name_ = pick({"ranker", "main", "quality", "m2", "Model_B"});
+    name_ = pick({"ranker", "main", "my", "m2", "Model_B"});
     result_.model_path = pick({"files/net.onnx", "files/deep/net-v2.onnx"});
     has_block_ = place != Place::none;
     write_graph();
-    const std::string block = write_block();
+    const std::string block = write_block(place);
 
     std::string schema = place == Place::schema ? block : "";
     schema += profile("base", "default",
@@ -38,9 +38,10 @@ class Generator : Dice {
                                   "\tfunction quality() { expression: attribute(price) + 1 }\n") +
                           row_function() + list_function() + (place == Place::parent ? block : ""));
     schema += ranking("main", "base", (place == Place::own ? block : "") + uses("main"));
-    if (chance(0.6)) schema += ranking("child", "main", overrides());
-    if (chance(0.3)) schema += ranking("other_use", "main", overrides() + uses("other_use"));
-    // Vespa refuses a model that two unrelated profiles imply.
+    // Vespa refuses a model with no block that two profiles have.
+    if (has_block_ && chance(0.6)) schema += ranking("child", "main", overrides());
+    if (has_block_ && chance(0.3))
+      schema += ranking("other_use", "main", overrides() + uses("other_use"));
     if (place < Place::own && chance(0.4)) {
       schema += ranking("sibling", "base", overrides() + uses("sibling"));
       if (chance(0.5)) schema += ranking("nephew", "sibling", overrides());
@@ -83,7 +84,7 @@ class Generator : Dice {
         digit(), digit());
   }
 
-  std::string write_block() {
+  std::string write_block(Place place) {
     std::string text = fmt::format("\tonnx-model {} {{\n\t\tfile: {}\n", name_, result_.model_path);
     const auto spelt = [&](const Port& port) {
       return port.name == port.in_schema && port.name != "7" && chance(0.5) ? port.name
@@ -98,7 +99,10 @@ class Generator : Dice {
       port.in_schema = function;
     };
     bind(row_, "my_row", {"attribute(row)"});
-    bind(list_, "my_list", {"attribute(list)", "query(list)", "constant(fixed)"});
+    // Vespa fails on a schema's block with a constant that some profile lacks.
+    Words lists = {"attribute(list)", "query(list)"};
+    if (place != Place::schema) lists.emplace_back("constant(fixed)");
+    bind(list_, "my_list", lists);
     for (auto [port, alias] : {std::pair(&score_, "score"), std::pair(&vector_, "squares")}) {
       if (!has_block_ || chance(0.5)) continue;
       text += fmt::format("\t\toutput {}: {}\n", spelt(*port), alias);
