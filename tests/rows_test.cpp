@@ -92,6 +92,12 @@ TEST_CASE("A tensor is read in each form that Vespa renders") {
   CHECK_HAS(longer.err, "it has 3 cells, not 2");
 }
 
+TEST_CASE("A number in quotes is not taken for hexadecimal") {
+  const Finished result = verified(
+      response({R"json("bm25(title)": "25", "attribute(price)": 0, "pair_rank_score": 37)json"}));
+  CHECK(result.status != 0);
+}
+
 TEST_CASE("What onnx() served before a migration is compared") {
   const auto with = [](const std::string& name, double value) {
     return response({fmt::format(

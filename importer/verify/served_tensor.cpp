@@ -48,6 +48,8 @@ class TensorReader {
   expr::Tensor read(const json& content) && {
     if (is_addressed(content)) {
       for (const json& entry : content) read_addressed(entry);
+    } else if (tensor_.type.is_scalar()) {
+      read_numbers(content, block({}));
     } else if (tensor_.type.is_dense()) {
       read_block(content, block({}));
     } else if (content.is_object() && mapped_dimensions() == 1) {
@@ -85,6 +87,10 @@ class TensorReader {
         cells[i] = hex_cell(digits.substr(i * width, width));
       return;
     }
+    read_numbers(content, cells);
+  }
+
+  static void read_numbers(const json& content, std::span<double> cells) {
     const Array array = json_to_tensor(content, DType::float64);
     if (array.size() != std::ssize(cells))
       throw invalid("it has {} cells, not {}", array.size(), cells.size());
@@ -113,7 +119,7 @@ class TensorReader {
       offset += index * tensor_.type.stride(dimension.name);
     }
     if (is_block) return read_block(entry["values"], block(labels));
-    read_block(entry["value"], block(labels).subspan(offset, 1));
+    read_numbers(entry["value"], block(labels).subspan(offset, 1));
   }
 
   expr::Tensor tensor_;
