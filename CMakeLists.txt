@@ -24,15 +24,30 @@ find_package(CLI11 2 CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(tomlplusplus 3 CONFIG REQUIRED)
 find_package(pugixml CONFIG REQUIRED)
+find_package(magic_enum CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(nlohmann_json 3 CONFIG REQUIRED)
 find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h
   PATH_SUFFIXES onnxruntime onnxruntime/core/session REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_path(BOOST_INCLUDE_DIR boost/hash2/sha1.hpp REQUIRED)
 
-# Most files spend a third of their time to compile on these.
-set(common_headers <algorithm> <filesystem> <functional> <map> <memory> <ranges> <set> <sstream>
-  <unordered_map> <variant> <fmt/format.h> <fmt/ranges.h>)
+find_program(CCACHE ccache)
+if(CCACHE AND PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+# Compiles the sources of each folder as one unit, which parses their headers and instantiates their
+# templates once. Names at file scope must therefore be unique within a folder.
+function(compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER "folder_${folder}" group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
 
 add_subdirectory(expr)
 add_subdirectory(importer)

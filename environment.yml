@@ -6,6 +6,8 @@ dependencies:
   - libonnx=1.22
   - cli11=2.7
   - fmt=12.2
+  - libboost-headers=1.88
+  - magic_enum=0.9
   - nlohmann_json=3.12
   - pugixml=1.15
   - tomlplusplus=3.3
@@ -16,6 +18,7 @@ dependencies:
   - cxx-compiler=2.0
   # Tests: the framework, the oracle, and ONNX's conformance cases
   - catch2=3.16
+  - reproc-cpp=14.2
   - onnxruntime-cpp 1.24.* *cpu*
   - onnx=1.22
   - python=3.11

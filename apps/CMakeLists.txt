@@ -19,5 +19,5 @@ target_link_libraries(onnx2expr PRIVATE
   Threads::Threads)
 set_target_properties(onnx2expr PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Parsing arguments takes no time, but optimising its templates does.
-set_source_files_properties(cli/arguments.cpp cli/migrated_project.cpp cli/project.cpp
-  PROPERTIES COMPILE_OPTIONS -O1)
+target_compile_options(onnx2expr PRIVATE -O1)
+compile_by_folder(onnx2expr)

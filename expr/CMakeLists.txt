@@ -33,7 +33,6 @@ add_library(onnx2expr_expr STATIC
   emit/model_calls.cpp
   emit/package_files.cpp
   emit/profile.cpp
-  emit/sha1.cpp
   emit/wrap.cpp
   eval/evaluator.cpp
   eval/interpreter.cpp
@@ -69,8 +68,9 @@ add_library(onnx2expr_expr STATIC
   syntax/written.cpp)
 target_include_directories(onnx2expr_expr PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:include/onnx2expr>)
-target_include_directories(onnx2expr_expr SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-target_precompile_headers(onnx2expr_expr PRIVATE ${common_headers})
+target_include_directories(onnx2expr_expr SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${BOOST_INCLUDE_DIR})
+compile_by_folder(onnx2expr_expr)
 target_compile_features(onnx2expr_expr PUBLIC cxx_std_20)
-target_link_libraries(onnx2expr_expr PUBLIC fmt::fmt
-  PRIVATE pugixml::pugixml $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+target_link_libraries(onnx2expr_expr PUBLIC fmt::fmt $<BUILD_INTERFACE:magic_enum::magic_enum>
+  PRIVATE pugixml::pugixml
+          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

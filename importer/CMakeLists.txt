@@ -120,8 +120,7 @@ target_include_directories(onnx2expr_importer PUBLIC
   $<INSTALL_INTERFACE:include/onnx2expr/importer/include>)
 set_target_properties(onnx2expr_importer PROPERTIES EXPORT_NAME onnx2expr)
 add_library(onnx2expr::onnx2expr ALIAS onnx2expr_importer)
-target_precompile_headers(onnx2expr_importer PRIVATE ${common_headers})
+compile_by_folder(onnx2expr_importer)
 # ONNX Runtime is loaded at run time, so only its headers are needed here.
 target_include_directories(onnx2expr_importer SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
-set_source_files_properties(api/convert.cpp PROPERTIES
-  COMPILE_DEFINITIONS ONNX2EXPR_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(onnx2expr_importer PRIVATE ONNX2EXPR_VERSION="${PROJECT_VERSION}")

@@ -1,4 +1,5 @@
 find_package(Catch2 3 CONFIG REQUIRED)
+find_package(reproc++ CONFIG REQUIRED)
 
 # ONNX's conformance cases come with its Python package.
 find_program(PYTHON_WITH_ONNX NAMES python3 python REQUIRED)
@@ -42,6 +43,7 @@ add_executable(onnx2expr_tests
   operator_test.cpp
   optimizer_test.cpp
   package_test.cpp
+  process_test.cpp
   project_test.cpp
   random/application.cpp
   random/cellwise.cpp
@@ -73,14 +75,14 @@ add_executable(onnx2expr_tests
   verify_test.cpp)
 target_link_libraries(onnx2expr_tests PRIVATE
   onnx2expr_importer Catch2::Catch2WithMain nlohmann_json::nlohmann_json ONNX::onnx
-  protobuf::libprotobuf)
+  protobuf::libprotobuf reproc++)
 target_compile_definitions(onnx2expr_tests PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
   SANITIZED=$<BOOL:${ONNX2EXPR_SANITIZE}>
   BUILD_FOLDER="${PROJECT_BINARY_DIR}"
   CONFORMANCE_FOLDER="${onnx_package}/backend/test/data")
 add_dependencies(onnx2expr_tests onnx2expr)
-target_precompile_headers(onnx2expr_tests PRIVATE ${common_headers} <catch2/catch_test_macros.hpp>)
+compile_by_folder(onnx2expr_tests)
 # Tests run briefly, and compile in half the time this way.
 target_compile_options(onnx2expr_tests PRIVATE -O0)
 

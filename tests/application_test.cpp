@@ -8,11 +8,6 @@
 #include "importer/onnx/loader.h"
 
 namespace onnx2expr::test {
-namespace {
-
-const std::string quality = "function quality() { expression: attribute(price) * 2 }\n";
-
-}  // namespace
 
 TEST_CASE("A function's type is inferred, whatever its dimensions are called") {
   const App app("tensor_function");

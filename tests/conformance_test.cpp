@@ -14,9 +14,8 @@
 namespace onnx2expr::test {
 namespace {
 
-namespace model = importer::model;
-
 constexpr int required_passes = 1600;
+constexpr std::size_t cases_per_package = 50;
 // ONNX's own runner uses these.
 constexpr Tolerance suite_tolerance{.relative = 1e-3, .absolute = 1e-7};
 constexpr Tolerance bfloat16_tolerance{.relative = 0x1p-6, .absolute = 1e-7};
@@ -51,7 +50,7 @@ bool steers(const std::string& op, std::size_t input) {
 }
 
 /// The values that some shape is computed from.
-std::set<std::string> steering_values(const model::Graph& graph) {
+std::set<std::string> steering_values(const importer::model::Graph& graph) {
   std::set<std::string> values;
   for (const auto& node : std::views::reverse(graph.nodes)) {
     const bool is_steering =
@@ -69,18 +68,21 @@ std::set<std::string> steering_values(const model::Graph& graph) {
 struct Outcome {
   std::string refusal;
   std::string faults;
+  /// The model as it is, and with all its inputs folded.
+  std::vector<Trial> trials = {};
 };
 
-Outcome run_case(const fs::path& folder) {
+Outcome convert_case(const fs::path& folder, const std::string& profile) {
   const fs::path file = folder / "model.onnx";
-  const model::Graph graph = importer::load_model(file, {}).graph;
+  const importer::model::Graph graph = importer::load_model(file, {}).graph;
   const std::set<std::string> steering = steering_values(graph);
   Options options;
+  options.name = profile;
   options.max_length = max_length;
   Row row;
   Arrays shapes;
   try {
-    for (const model::Input& input : graph.inputs) {
+    for (const importer::model::Input& input : graph.inputs) {
       if (!input.form.empty()) break;
       const std::string name = fmt::format("input_{}.pb", row.inputs.size());
       const Array& array =
@@ -97,16 +99,32 @@ Outcome run_case(const fs::path& folder) {
       if (expected.dtype == DType::bfloat16) tolerance = bfloat16_tolerance;
       row.expected.emplace(graph.outputs[i], expected);
     }
-    std::string found = faults(program, {row}, tolerance);
-    if (found.empty() && shapes.size() < row.inputs.size()) {
-      found = faults(convert_with_constants(file, row.inputs, options).program, {row}, tolerance);
-      if (!found.empty()) found = "folded: " + found;
+    Outcome outcome{"", "", {{program, {row}, tolerance}}};
+    if (shapes.size() < row.inputs.size()) {
+      options.name += "_folded";
+      outcome.trials.push_back(
+          {convert_with_constants(file, row.inputs, options).program, {row}, tolerance});
     }
-    return {"", found};
+    return outcome;
   } catch (const Error& error) {
     return {error.diagnostics()[0].message,
             error.fault() == Fault::unsupported ? "" : error.what()};
   }
+}
+
+std::vector<Outcome> run_cases(std::span<const fs::path> folders) {
+  std::vector<Outcome> outcomes;
+  std::vector<Trial> trials;
+  for (const fs::path& folder : folders) {
+    outcomes.push_back(convert_case(folder, fmt::format("case{}", outcomes.size())));
+    std::ranges::copy(outcomes.back().trials, std::back_inserter(trials));
+  }
+  const std::vector<std::string> found = faults_of_each(std::move(trials));
+  auto next = found.begin();
+  for (Outcome& outcome : outcomes) {
+    for (std::size_t i = 0; i < outcome.trials.size(); ++i) outcome.faults += *next++;
+  }
+  return outcomes;
 }
 
 /// The reason for each case that is not expected to pass.
@@ -134,9 +152,13 @@ TEST_CASE("ONNX's conformance cases pass, or are refused for the listed reason",
   std::ranges::sort(folders);
   std::map<std::string, std::string> exceptions = listed_exceptions();
   int passes = 0;
-  for (const fs::path& folder : folders) {
-    const std::string name = folder.filename().string();
-    const Outcome outcome = run_case(folder);
+  std::vector<Outcome> outcomes;
+  for (std::size_t i = 0; i < folders.size(); ++i) {
+    if (i % cases_per_package == 0)
+      outcomes =
+          run_cases(std::span(folders).subspan(i, std::min(cases_per_package, folders.size() - i)));
+    const std::string name = folders[i].filename().string();
+    const Outcome& outcome = outcomes[i % cases_per_package];
     const auto listed = exceptions.extract(name);
     if (!outcome.faults.empty())
       FAIL_CHECK(name << " is wrong: " << outcome.faults);

@@ -113,7 +113,7 @@ TEST_CASE("The check of conversions notices a wrong cell, a wrong shape and a co
   CHECK_HAS(against(relu, inputs, {{"y", floats({0, 2.001})}}), "cell 1 is 2");
   CHECK_HAS(against(relu, inputs, {{"y", floats({1, 2}, {0, 2})}}), "shape");
 
-  if (is_sanitized) return;
+  if (!deploys()) return;
   expr::Program program = convert(relu).program;
   program.functions.back().expression = "map(m_x, f(a)(max(0, a)))";
   CHECK_HAS(

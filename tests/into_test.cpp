@@ -6,7 +6,6 @@ namespace onnx2expr::test {
 namespace {
 
 const std::string into_mine = quality_row + "--into mine ";
-const std::string quality = "function quality() { expression: attribute(price) * 2 }\n";
 
 /// Adds the model, and checks that it serves, that the edit is stable, and that it can be undone.
 void check_into(const App& app, const std::string& profile, const std::string& options = "") {

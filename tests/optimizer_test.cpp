@@ -24,7 +24,7 @@ std::vector<Kernel> kernels(const Source& source, const Options& options) {
   return all;
 }
 
-Options document(const std::string& input, std::optional<Phase> phase = std::nullopt) {
+Options from_document(const std::string& input, std::optional<Phase> phase = std::nullopt) {
   Options options;
   options.bindings[input] = "attribute(" + input + ")";
   options.phase = phase;
@@ -68,7 +68,7 @@ Source random_network(unsigned seed) {
 }  // namespace
 
 TEST_CASE("Random networks keep their results through every pass") {
-  Options options = document("d");
+  Options options = from_document("d");
   options.score = "s";
   for (unsigned seed = 0; seed < 150; ++seed) {
     CAPTURE(seed);
@@ -83,7 +83,7 @@ TEST_CASE("Random networks keep their results through every pass") {
 }
 
 TEST_CASE("Random networks keep what they make of an infinite input") {
-  Options options = document("d", Phase::none);
+  Options options = from_document("d", Phase::none);
   options.score = "s";
   for (unsigned seed = 0; seed < 400; ++seed) {
     CAPTURE(seed);
@@ -104,7 +104,7 @@ TEST_CASE("Scales, shifts and a second linear layer fold into the weights") {
     n = BatchNormalization(h, g, b, g, variance) y = MatMul(n, v) }})",
       weights("w", {8, 12}), weights("b", {12}, 2), weights("g", {12}, 3),
       weights("v", {12, 1}, 4)));
-  CHECK(kernels(source, document("x")) ==
+  CHECK(kernels(source, from_document("x")) ==
         std::vector{Kernel::lambda_per_cell, Kernel::dot_product, Kernel::scalar});
   CHECK(against_runtime(source, {{{"x", some_floats({1, 8})}}}, rounding) == "");
 }
@@ -114,7 +114,7 @@ TEST_CASE("Merged layers give NaN for an infinity that cancels between them") {
       R"((float[1,64] q, float[1,2] d) => (y) <{}, {}, {}> {{
     x = Concat <axis = 1> (q, d) g = MatMul(x, u) h = MatMul(g, v) y = MatMul(h, w) }})",
       weights("u", {66, 64}), weights("v", {64, 32}, 2), weights("w", {32, 16}, 3)));
-  Options options = document("d");
+  Options options = from_document("d");
   options.phase = Phase::none;
   const expr::Program program = convert(source, options).program;
   // One layer is left, in two parts.
@@ -159,7 +159,7 @@ TEST_CASE("Nothing that feeds an integer cast is rewritten") {
 TEST_CASE("The query's half of a layer is computed once for each query") {
   const CorpusModel exported("concat_mlp_unnamed_ts17");
   const std::vector<expr::Input> inputs = convert(exported.file).program.inputs;
-  Options options = document(inputs[1].name);
+  Options options = from_document(inputs[1].name);
   options.bindings[inputs[1].name] = "attribute(field)";
   const expr::Program program = convert(exported.file, options).program;
   CHECK(faults(program, exported.rows(), exported.tolerance) == "");
@@ -183,26 +183,26 @@ TEST_CASE("The main patterns reach the backend's fast kernels") {
   const Source mlp = model(fmt::format(
       "(float[1,16] x) => (y) <{}, {}, {}> {{ h = Gemm(x, w, b) r = Relu(h) y = MatMul(r, v) }}",
       weights("w", {16, 64}), weights("b", {64}), weights("v", {64, 1})));
-  CHECK(kernels(mlp, document("x")) ==
+  CHECK(kernels(mlp, from_document("x")) ==
         std::vector{matrix_vector, vector_arithmetic, concat, reduce, dot_product});
-  CHECK(kernels(mlp, document("x", Phase::global)) ==
+  CHECK(kernels(mlp, from_document("x", Phase::global)) ==
         std::vector{matrix_vector, vector_arithmetic, builtin_per_cell, dot_product});
 
   const Source batched =
       model(fmt::format("(float[4,8,16] x) => (y) <{}> {{ h = MatMul(x, w) t = Transpose <perm = "
                         "[0,2,1]> (h) a = MatMul(h, t) y = ReduceSum(a) }}",
                         weights("w", {16, 8})));
-  CHECK(kernels(batched, document("x")) == std::vector{matrix_matrix, matrix_matrix, reduce});
+  CHECK(kernels(batched, from_document("x")) == std::vector{matrix_matrix, matrix_matrix, reduce});
 
   const Source lookup =
       model(fmt::format("(int64[2] x) => (y) <{}> {{ e = Gather(table, x) y = ReduceSum(e) }}",
                         weights("table", {100, 16})));
-  CHECK(std::ranges::count(kernels(lookup, document("x")), interpreted_generator) == 0);
+  CHECK(std::ranges::count(kernels(lookup, from_document("x")), interpreted_generator) == 0);
 
   const Source convolution =
       model(fmt::format("(float[1,4,8,8] x) => (y) <{}> {{ c = Conv(x, w) y = ReduceSum(c) }}",
                         weights("w", {6, 4, 3, 3})));
-  CHECK(kernels(convolution, document("x")) == std::vector{table_copy, matrix_matrix, reduce});
+  CHECK(kernels(convolution, from_document("x")) == std::vector{table_copy, matrix_matrix, reduce});
 }
 
 TEST_CASE("Arithmetic in a wider type stays out of float weights") {
@@ -223,7 +223,7 @@ TEST_CASE("The forms that lose NaN in the container are only for the backend's p
   const std::vector<Row> rows = {{"", {{"x", floats(cells)}}, {{"y", floats({nan})}}}};
   CHECK(faults_in_evaluator(convert(source).program, rows, no_tolerance) == "");
   for (const Phase phase : {Phase::global, Phase::none}) {
-    CHECK(faults(convert(source, document("x", phase)).program, rows, no_tolerance) == "");
+    CHECK(faults(convert(source, from_document("x", phase)).program, rows, no_tolerance) == "");
   }
 }
 

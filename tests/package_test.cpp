@@ -1,7 +1,6 @@
 #include "importer/api/package.h"
 
 #include "expr/base/files.h"
-#include "expr/emit/sha1.h"
 #include "tests/support/corpus.h"
 #include "tests/support/models.h"
 #include "tests/support/shell.h"
@@ -54,6 +53,7 @@ TEST_CASE("Retraining replaces the constants, keeps the names, and --check says 
   CHECK(work.run(work.command(1) + "--check").status == 0);
   const std::string first = work.listing();
   const std::string names = shell("grep -v file: schemas/doc/m.profile", work.app.path()).out;
+  CHECK_HAS(names, "rank-profile m");
 
   const Finished stale = work.run(work.command(2) + "--check");
   CHECK(stale.status == 1);
@@ -75,9 +75,24 @@ TEST_CASE("A failed, killed or concurrent write leaves one whole model") {
   CHECK_HAS(full.err, "cannot write");
   CHECK(work.listing() == first);
 
-  const std::string is_whole = fmt::format(
-      "(cd '{}'; grep -o 'constants/.*json' schemas/doc/m.profile | xargs ls >/dev/null)",
+  // The profile and the constants that it names are, byte for byte, those of one of the models.
+  const std::string digest = fmt::format(
+      "(cd '{}'; p=schemas/doc/m.profile; cat $p $(grep -o 'constants/.*json' $p) | sha256sum)",
       work.app.path().string());
+  const std::string digests = work.run(fmt::format("{0} >/dev/null; {2}; {1} >/dev/null; {2}",
+                                                   work.command(2), work.command(1), digest))
+                                  .out;
+  const std::string is_whole = fmt::format("grep -qxF \"$( {})\" <<<'{}'", digest, digests);
+  REQUIRE(occurrences(digests, "\n") == 2);
+  CHECK(work.run(is_whole).status == 0);
+  for (const char* damage :
+       {": >schemas/doc/m.profile", "rm schemas/doc/m.profile", "rm -r constants"}) {
+    shell(damage, work.app.path());
+    CHECK(work.run(is_whole).status == 1);
+    REQUIRE(work.run("rm -f '" + (work.app.path() / "schemas/doc/m.profile").string() + "'; " +
+                     work.command(1))
+                .status == 0);
+  }
   CHECK(
       work.run(fmt::format(
                    "for t in $(seq 10 2 60); do timeout -s KILL 0.0$t {} ; {} || exit 9; {}; done",
@@ -208,11 +223,6 @@ TEST_CASE("A stateless output may read only some of the inputs, or none") {
 }
 
 TEST_CASE("A stateless model's inputs have only names that Vespa can load") {
-  // The examples of FIPS 180.
-  CHECK(expr::sha1_prefix("abc") == 0xa9993e364706816a);
-  CHECK(expr::sha1_prefix("abcdbcdecdefdefgefghfghighijhijkijkljklmklmnlmnomnopnopq") ==
-        0x84983e441c3bd26e);
-
   // The hash for f_1829 has no letter, and stands between the other two in a call.
   const Source source =
       model("(float[2] a, float[2] f_1829, float[2] max) => (y) { y = Sum(a, f_1829, max) }");

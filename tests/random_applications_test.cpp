@@ -21,7 +21,7 @@ const Source& two_input_model() {
   return source;
 }
 
-const expr::Values& document() {
+const expr::Values& hit_features() {
   static const expr::Values features = values({{"attribute(price)", "1.5"},
                                                {"attribute(stock)", "7"},
                                                {"firstPhase", "11"},
@@ -173,7 +173,7 @@ class Trial {
     INFO(shell("tail -n +1 $(grep -rlE 'inherits m\\b|rank-profile m ' .)", after_.path()).out);
     const bool is_into = !options_.into.empty();
     const std::string ranking = is_into ? options_.into : "m";
-    expr::Values features = document();
+    expr::Values features = hit_features();
     // With no profile named, a default may come from any.
     if (!is_into && options_.inherits.empty())
       features.merge(values({{"query(a)", "2"}, {"query(b)", "9"}}));
@@ -271,7 +271,7 @@ class Trial {
       const Verdict verdict = ask_vespa({.root = after_.path(),
                                          .profile = options_.into.empty() ? "m" : options_.into,
                                          .functions = {"m_rank_score"},
-                                         .rows = {document()},
+                                         .rows = {hit_features()},
                                          .unsent = true,
                                          .schema = "doc"});
       CHECK((verdict.error.empty() ? std::isnan(verdict.rows[0].at("m_rank_score").cells[0])

@@ -52,7 +52,8 @@ void check_migration(const OnnxApplication& generated) {
   REQUIRE(has(migrated.out, "migrate: "));
   // All numbers are small multiples of 1/4, so no order of sums changes a digit.
   CHECK(scores_of(app, generated, as_written) == before);
-  CHECK(app.run("grep -rhI 'onnx[-(M]' app/schemas | grep -v '#'").out == "");
+  const Finished uses_left = app.run("grep -rhI 'onnx[-(M]' app/schemas | grep -v '#'");
+  CHECK(uses_left.out + uses_left.err == "");
   for (const auto& [path, text] : generated.files) {
     const std::string now = app.read(path);
     CHECK(occurrences(now, "# Was: onnx(") == occurrences(text, "# Was: onnx("));

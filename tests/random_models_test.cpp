@@ -53,7 +53,7 @@ void deploy(const std::vector<Case>& cases) {
 }
 
 /// A `.model` file is deployed by itself, and only if Vespa can do that quickly.
-std::string faults_when_stateless(const RandomModel& model) {
+std::string stateless_faults(const RandomModel& model) {
   Options options = model.options;
   options.bindings.clear();
   options.stateless = true;
@@ -111,7 +111,7 @@ TEST_CASE("Random models agree with ONNX Runtime: optimised, plain and folded", 
     std::string found;
     try {
       found = check(model, batches);
-      if (found.empty() && seed % stateless_every == 0) found = faults_when_stateless(model);
+      if (found.empty() && seed % stateless_every == 0) found = stateless_faults(model);
     } catch (const Error& error) {
       found = error.what();
     }

@@ -9,7 +9,7 @@ namespace {
 const std::string scalars = "--bind 'x=[bm25(title), attribute(price)]'";
 const std::string vector = "--bind 'x=attribute(pair)'";
 
-Finished verified(const std::string& rows, const std::string& options = scalars) {
+Finished verified_rows(const std::string& rows, const std::string& options = scalars) {
   const App app("fields");
   app.write("schemas/doc.sd",
             "schema doc { document doc {\nfield title type string { indexing: index }" +
@@ -44,20 +44,20 @@ void check_agrees(const Finished& result, const std::string& served, int rows = 
 
 TEST_CASE("A response is read as people save it") {
   const std::string two = response({hit(2, 3, 32), hit(1, 0.5, 6)});
-  check_agrees(verified(two), "pair_rank_score", 2);
-  check_agrees(verified(two + "\n\n" + two + "\r\n"), "pair_rank_score", 4);
-  check_agrees(verified("\xEF\xBB\xBF" + two), "pair_rank_score", 2);
-  check_agrees(verified(fmt::format("[{0},\n{0}]", two)), "pair_rank_score", 4);
-  check_agrees(verified(response({hit(2, 3, 32)}, "summaryfeatures")), "pair_rank_score");
+  check_agrees(verified_rows(two), "pair_rank_score", 2);
+  check_agrees(verified_rows(two + "\n\n" + two + "\r\n"), "pair_rank_score", 4);
+  check_agrees(verified_rows("\xEF\xBB\xBF" + two), "pair_rank_score", 2);
+  check_agrees(verified_rows(fmt::format("[{0},\n{0}]", two)), "pair_rank_score", 4);
+  check_agrees(verified_rows(response({hit(2, 3, 32)}, "summaryfeatures")), "pair_rank_score");
   std::string indented;
   for (const char each : two)
     indented += each == ',' || each == '{' ? std::string{each, '\n', ' '} : std::string{each};
-  check_agrees(verified(with_crlf(indented + "\n" + indented)), "pair_rank_score", 4);
+  check_agrees(verified_rows(with_crlf(indented + "\n" + indented)), "pair_rank_score", 4);
 }
 
 TEST_CASE("A served score that differs is a failure, and a change of order is reported") {
-  const Finished result = verified(response({hit(2, 3, 32), hit(1, 1, 11)}) + "\n" +
-                                   response({hit(2, 3, 32), hit(1, 1, 40)}));
+  const Finished result = verified_rows(response({hit(2, 3, 32), hit(1, 1, 11)}) + "\n" +
+                                        response({hit(2, 3, 32), hit(1, 1, 40)}));
   CHECK(result.status == 1);
   CHECK_HAS(result.err, "line 2, hit 2");
   CHECK_HAS(result.err, "Vespa served 40, but the expressions give 11");
@@ -74,8 +74,8 @@ TEST_CASE("A tensor is read in each form that Vespa renders") {
               R"("cells": [{"address": {"x": "1"}, "value": -2}, {"address": {"x": "0"}, "value": 1.5}]})"}) {
     CAPTURE(form);
     check_agrees(
-        verified(response({R"json("pair_rank_score": -18.5, "attribute(pair)": )json" + form}),
-                 vector),
+        verified_rows(response({R"json("pair_rank_score": -18.5, "attribute(pair)": )json" + form}),
+                      vector),
         "pair_rank_score");
   }
   for (const std::string form :
@@ -83,17 +83,18 @@ TEST_CASE("A tensor is read in each form that Vespa renders") {
         R"({"0": "3FC00000C0000000"})"}) {
     CAPTURE(form);
     check_agrees(
-        verified(response({R"json("pair_rank_score": -18.5, "attribute(rows)": )json" + form}),
-                 "--bind 'x=attribute(rows)'"),
+        verified_rows(response({R"json("pair_rank_score": -18.5, "attribute(rows)": )json" + form}),
+                      "--bind 'x=attribute(rows)'"),
         "pair_rank_score");
   }
-  const Finished longer = verified(response({R"json("attribute(pair)": [1, 2, 3])json"}), vector);
+  const Finished longer =
+      verified_rows(response({R"json("attribute(pair)": [1, 2, 3])json"}), vector);
   CHECK(longer.status == 4);
   CHECK_HAS(longer.err, "it has 3 cells, not 2");
 }
 
 TEST_CASE("A number in quotes is not taken for hexadecimal") {
-  const Finished result = verified(
+  const Finished result = verified_rows(
       response({R"json("bm25(title)": "25", "attribute(price)": 0, "pair_rank_score": 37)json"}));
   CHECK(result.status != 0);
 }
@@ -104,13 +105,13 @@ TEST_CASE("What onnx() served before a migration is compared") {
         R"json("attribute(pair)": [1, 2], "{}": {{"type": "tensor<float>(d0[1],d1[1])", "values": [[{}]]}})json",
         name, value)});
   };
-  check_agrees(verified(with("onnx(pair).y", 21), vector), "onnx(pair).y");
-  check_agrees(verified(with("onnx(pair).alias", 21), vector), "onnx(pair).alias");
-  CHECK(verified(with("onnx(pair).y", 22), vector).status == 1);
+  check_agrees(verified_rows(with("onnx(pair).y", 21), vector), "onnx(pair).y");
+  check_agrees(verified_rows(with("onnx(pair).alias", 21), vector), "onnx(pair).alias");
+  CHECK(verified_rows(with("onnx(pair).y", 22), vector).status == 1);
 }
 
 TEST_CASE("A missing feature gets the block to paste") {
-  const Finished result = verified(response({R"json("bm25(title)": 2)json"}));
+  const Finished result = verified_rows(response({R"json("bm25(title)": 2)json"}));
   CHECK(result.status == 4);
   for (const char* part :
        {"line 1, hit 1", "match-features {", "    attribute(price)\n", "    pair_rank_score\n"})
@@ -121,24 +122,24 @@ TEST_CASE("The CSV of pyvespa's collector is read, also after a spreadsheet") {
   const std::string collected =
       "query_id,doc_id,relevance_label,relevance_score,match_attribute(price),match_bm25(title),"
       "match_pair_rank_score\nq1,a,1,32,3,2,32\nq1,b,0,6,0.5,1,6\nq2,a,0,10,1,0,10\n";
-  const Finished result = verified(collected);
+  const Finished result = verified_rows(collected);
   check_agrees(result, "pair_rank_score", 3);
   CHECK_HAS(result.out, "order: the same in 1 of 1 queries");
   std::string saved = with_crlf(collected + ",,,,,,\n");
   for (char& each : saved)
     each = each == ',' ? ';' : each == '.' ? ',' : static_cast<char>(std::toupper(each));
-  CHECK(verified(saved).out == result.out);
-  CHECK_HAS(verified(collected + "q2,b,0,1,cheap,0,1\n").err, "line 5");
-  CHECK_HAS(verified(collected, vector).err, "drops tensors");
+  CHECK(verified_rows(saved).out == result.out);
+  CHECK_HAS(verified_rows(collected + "q2,b,0,1,cheap,0,1\n").err, "line 5");
+  CHECK_HAS(verified_rows(collected, vector).err, "drops tensors");
 }
 
 TEST_CASE("NaN and infinities are read as Python writes them") {
-  const Finished result = verified(
+  const Finished result = verified_rows(
       "{\"x\": [NaN, 1], \"y\": NaN}\n{\"x\": [-Infinity, 1], \"y\": -Infinity}\n{\"x\": [1, 1], "
       "\"y\": 11, \"note\": \"NaN\"}\n");
   CHECK(result.status == 0);
   CHECK_HAS(result.out, "y: 3 of 3 rows agree");
-  CHECK_HAS(verified("{\"x\": [1, 1]}\n\n{\"x\": [1, 1}\n{\"x\": [1, 1]}\n").err, "line 3");
+  CHECK_HAS(verified_rows("{\"x\": [1, 1]}\n\n{\"x\": [1, 1}\n{\"x\": [1, 1]}\n").err, "line 3");
 }
 
 }  // namespace onnx2expr::test

@@ -3,7 +3,9 @@
 
 namespace onnx2expr::test {
 
-using namespace importer;
+using importer::Extent;
+using importer::Extents;
+using importer::PartialShape;
 
 TEST_CASE("Known shapes are projected, reduced, widened and broadcast") {
   const Shape shape = {2, 3, 4};

@@ -18,7 +18,7 @@ std::string value_of(const std::string& text) {
   return is_number ? text : toml_string(text);
 }
 
-std::string lines_of(const GivenOption& option) {
+std::string toml_of(const GivenOption& option) {
   using Form = GivenOption::Form;
   if (option.form == Form::flag) return option.key + " = true\n";
   if (option.form == Form::value)
@@ -49,7 +49,7 @@ void write_starter_project(const std::filesystem::path& file, const Invocation& 
                                  project_format_version, toml_string(job.model));
   if (job.destination.root.empty()) text += "package = \"app\"\n";
   if (job.destination.schema.empty()) text += "schema = \"doc\"\n";
-  for (const GivenOption& option : invocation.given) text += lines_of(option);
+  for (const GivenOption& option : invocation.given) text += toml_of(option);
   for (const Inspection::Input& input : inspection.inputs) {
     for (const std::string& symbol : input.open_sizes) {
       const std::string line = symbol.empty()

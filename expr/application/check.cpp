@@ -10,8 +10,6 @@
 namespace onnx2expr::expr {
 namespace {
 
-using Kind = Problem::Kind;
-
 class ChangeChecker {
  public:
   ChangeChecker(const Application& before, const Application& after,
@@ -56,8 +54,8 @@ class ChangeChecker {
       return !fresh_files_.contains(problem.path) && std::ranges::none_of(models_, names_a_model) &&
              std::ranges::count(earlier(), problem.identity, &Problem::identity) > 0;
     };
-    if (problem.kind != Kind::doubt &&
-        ((is_written && problem.kind == Kind::fatal) || !was_there()))
+    if (problem.kind != Problem::Kind::doubt &&
+        ((is_written && problem.kind == Problem::Kind::fatal) || !was_there()))
       error(problem);
     else if (warnings_.insert(problem.identity).second)
       findings_.warnings.push_back(problem);

@@ -6,12 +6,19 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <boost/hash2/sha1.hpp>
 
-#include "expr/emit/sha1.h"
 #include "expr/syntax/names.h"
 
 namespace onnx2expr::expr {
 namespace {
+
+/// The first eight bytes of the SHA-1, without leading zeros, as Vespa puts them in names.
+std::string short_hash(std::string_view text) {
+  boost::hash2::sha1_160 sha1;
+  sha1.update(text.data(), text.size());
+  return fmt::format("{:x}", std::stoull(to_string(sha1.result()).substr(0, 16), nullptr, 16));
+}
 
 constexpr std::string_view word_characters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
@@ -93,7 +100,7 @@ class CallRewriter {
 bool can_name_model_input(std::string_view name) {
   // Vespa names a call after the hashes of its arguments, with dots between them. It then misreads
   // a hash that has no letter as the start of a number.
-  const std::string hash = fmt::format("{:x}", sha1_prefix(fmt::format("{0}={0}", name)));
+  const std::string hash = short_hash(fmt::format("{0}={0}", name));
   return is_identifier(name) && hash.find_first_of("abcdef") != std::string::npos;
 }
 

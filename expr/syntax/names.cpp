@@ -26,19 +26,19 @@ bool is_listed(std::string_view name, std::string_view list) {
 }
 
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-bool is_word_character(char c) { return is_letter(c) || (c >= '0' && c <= '9') || c == '_'; }
+bool is_identifier_character(char c) { return is_letter(c) || (c >= '0' && c <= '9') || c == '_'; }
 
 }  // namespace
 
 bool is_identifier(std::string_view text) {
-  return !text.empty() && is_letter(text[0]) && std::ranges::all_of(text, is_word_character);
+  return !text.empty() && is_letter(text[0]) && std::ranges::all_of(text, is_identifier_character);
 }
 
 std::string to_identifier(std::string_view text, std::string_view fallback) {
   if (is_identifier(text)) return std::string(text);
   std::string name;
   for (const char c : text) {
-    if (is_word_character(c) && c != '_') {
+    if (is_identifier_character(c) && c != '_') {
       name += c;
     } else if (!name.empty() && name.back() != '_') {
       name += '_';

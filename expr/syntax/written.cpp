@@ -13,7 +13,7 @@ namespace {
 using Kind = Written::Kind;
 
 // Vespa's own parser overflows its stack before this.
-constexpr int max_nesting = 1600;
+constexpr int max_nested_terms = 1600;
 constexpr std::int64_t max_terms = 20'000'000;
 
 class WrittenParser {
@@ -39,7 +39,7 @@ class WrittenParser {
   class Level {
    public:
     explicit Level(WrittenParser& parser) : depth_(parser.depth_) {
-      if (++depth_ > max_nesting) parser.past_limit(max_nesting, "nested terms");
+      if (++depth_ > max_nested_terms) parser.past_limit(max_nested_terms, "nested terms");
     }
     Level(const Level&) = delete;
     Level& operator=(const Level&) = delete;

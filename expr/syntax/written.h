@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <ranges>
 #include <string_view>
 #include <vector>
 
@@ -48,8 +49,7 @@ void visit_parts(const Written& whole, Visit visit) {
     const Written& part = *pending.back();
     pending.pop_back();
     if (!visit(part)) continue;
-    for (auto operand = part.operands.rbegin(); operand != part.operands.rend(); ++operand)
-      pending.push_back(&*operand);
+    for (const Written& operand : std::views::reverse(part.operands)) pending.push_back(&operand);
   }
 }
 

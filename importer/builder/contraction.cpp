@@ -18,9 +18,9 @@ constexpr std::int64_t min_inputs_for_rows = 512;
 constexpr double cost_of_float_product = 1.0 / 16;
 
 // The last three axes of a product in standard form. Batch axes come before them.
-constexpr std::int64_t rows = -3;
-constexpr std::int64_t inner = -2;
-constexpr std::int64_t columns = -1;
+constexpr std::int64_t row_axis = -3;
+constexpr std::int64_t inner_axis = -2;
+constexpr std::int64_t column_axis = -1;
 
 bool stored_before(const Value& x, std::int64_t first, std::int64_t second) {
   const Axes order = storage_order(x);
@@ -32,12 +32,12 @@ bool stored_before(const Value& x, std::int64_t first, std::int64_t second) {
 
 /// Whether the operand's own axis should be stored before the summed one.
 bool own_axis_first(const Value& operand, std::int64_t own, const Value& other) {
-  if (!operand.is_constant()) return stored_before(operand, own, inner);
-  const bool other_is_vector = other.distinct_size() == other.dim(inner);
-  return other_is_vector ? operand.dim(inner) >= min_inputs_for_rows : own == rows;
+  if (!operand.is_constant()) return stored_before(operand, own, inner_axis);
+  const bool other_is_vector = other.distinct_size() == other.dim(inner_axis);
+  return other_is_vector ? operand.dim(inner_axis) >= min_inputs_for_rows : own == row_axis;
 }
 
-Value fold(const Value& x, const Value& y, const Shape& shape) {
+Value fold_product(const Value& x, const Value& y, const Shape& shape) {
   const Shape full = broadcast(x.shape(), y.shape());
   const auto* xs = std::get_if<std::vector<float>>(&x.array()->cells);
   const auto* ys = std::get_if<std::vector<float>>(&y.array()->cells);
@@ -54,7 +54,7 @@ Value fold(const Value& x, const Value& y, const Shape& shape) {
   const Layout left = spread(x);
   const Layout right = spread(y);
   Array result = x.builder().allocate(x.dtype(), shape);
-  const auto add_up = [&, count = x.dim(inner)](auto total, auto product) {
+  const auto add_up = [&, count = x.dim(inner_axis)](auto total, auto product) {
     std::int64_t next = 0;
     std::int64_t terms = 0;
     for_each_cell<2>({&left, &right}, [&](const auto& at) {
@@ -75,17 +75,17 @@ Value fold(const Value& x, const Value& y, const Shape& shape) {
 
 /// The product of [batch..., rows, inner, 1] and [batch..., 1, inner, columns].
 Value multiply(const Value& x, const Value& y) {
-  const Shape shape = remove_axes(broadcast(x.shape(), y.shape()), {inner}, true);
-  if (x.is_constant() && y.is_constant()) return fold(x, y, shape);
+  const Shape shape = remove_axes(broadcast(x.shape(), y.shape()), {inner_axis}, true);
+  if (x.is_constant() && y.is_constant()) return fold_product(x, y, shape);
 
-  const bool rows_first = own_axis_first(x, rows, y);
-  const bool columns_first = own_axis_first(y, columns, x);
-  Axes order = axes_between(-x.rank(), rows);
-  if (rows_first) order.push_back(rows);
-  if (columns_first) order.push_back(columns);
-  order.push_back(inner);
-  if (!rows_first) order.push_back(rows);
-  if (!columns_first) order.push_back(columns);
+  const bool rows_first = own_axis_first(x, row_axis, y);
+  const bool columns_first = own_axis_first(y, column_axis, x);
+  Axes order = axes_between(-x.rank(), row_axis);
+  if (rows_first) order.push_back(row_axis);
+  if (columns_first) order.push_back(column_axis);
+  order.push_back(inner_axis);
+  if (!rows_first) order.push_back(row_axis);
+  if (!columns_first) order.push_back(column_axis);
   order = normalize_axes(order, x.rank());
   std::erase_if(order, [&](std::int64_t axis) { return x.dim(axis) == 1 && y.dim(axis) == 1; });
 
@@ -99,7 +99,7 @@ Value multiply(const Value& x, const Value& y) {
   };
   const expr::Id left = place_factor(x);
   const expr::Id product = x.graph().call(Builtin::multiply, {left, place_factor(y)});
-  const std::string summed = std::exchange(names[x.rank() + inner], "");
+  const std::string summed = std::exchange(names[x.rank() + inner_axis], "");
   const expr::Id sum = expr::reduce_over(x.graph(), product, Aggregator::sum, {summed});
   return loosely_rounded(wrapped({x.builder(), x.dtype(), sum, shape, names}));
 }
@@ -168,13 +168,13 @@ Value matmul(const Value& x, const Value& y) {
     throw invalid("cannot multiply matrices of shapes {} and {}", to_string(x.shape()),
                   to_string(y.shape()));
   }
-  const Value left = unsqueeze(x.rank() == 1 ? unsqueeze(x, {0}) : x, {columns});
-  const Value right = unsqueeze(y.rank() == 1 ? unsqueeze(y, {1}) : y, {rows});
+  const Value left = unsqueeze(x.rank() == 1 ? unsqueeze(x, {0}) : x, {column_axis});
+  const Value right = unsqueeze(y.rank() == 1 ? unsqueeze(y, {1}) : y, {row_axis});
   const std::int64_t rank = std::max(left.rank(), right.rank());
-  Axes spent = {inner};
-  if (x.rank() == 1) spent.push_back(rows);
-  if (y.rank() == 1) spent.push_back(columns);
-  return squeeze(contract(with_rank(left, rank), with_rank(right, rank), {inner}), spent);
+  Axes spent = {inner_axis};
+  if (x.rank() == 1) spent.push_back(row_axis);
+  if (y.rank() == 1) spent.push_back(column_axis);
+  return squeeze(contract(with_rank(left, rank), with_rank(right, rank), {inner_axis}), spent);
 }
 
 }  // namespace onnx2expr::importer

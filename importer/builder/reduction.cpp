@@ -22,7 +22,7 @@ Builtin step_of(Aggregator aggregator) {
   }
 }
 
-Value fold(const Value& x, Aggregator aggregator, const Axes& axes) {
+Value fold_reduction(const Value& x, Aggregator aggregator, const Axes& axes) {
   x.builder().budget().spend_cells(x.size());
   const Axes kept = other_axes(axes, x.rank());
   const Value grouped = transpose(x, concatenated(kept, axes));
@@ -40,7 +40,7 @@ Value fold(const Value& x, Aggregator aggregator, const Axes& axes) {
   return {x.builder(), std::move(result)};
 }
 
-Value emit(const Value& x, Aggregator aggregator, const Axes& axes) {
+Value emit_reduction(const Value& x, Aggregator aggregator, const Axes& axes) {
   expr::Names names = name_varying_axes({&x, 1});
   const expr::Id operand = place(x, names);
   expr::Names reduced;
@@ -74,8 +74,8 @@ Value reduce(const Value& x, Aggregator aggregator, const Axes& axes) {
   const Value distinct = x.with_layout(x.layout().without_repeats());
   const std::int64_t repeats =
       cell_count(project(x.shape(), axes)) / cell_count(project(distinct.shape(), axes));
-  Value result =
-      (x.is_constant() ? fold : emit)(distinct, aggregator, normalize_axes(axes, x.rank()));
+  Value result = (x.is_constant() ? fold_reduction : emit_reduction)(
+      distinct, aggregator, normalize_axes(axes, x.rank()));
   const auto times = static_cast<double>(repeats);
   if (repeats > 1 && aggregator == Aggregator::sum) {
     result = wrapped(map(result, [&](const Scalar& a) { return a * times; }));

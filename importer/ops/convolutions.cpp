@@ -29,7 +29,7 @@ Value correlate(const Value& x, const Value& weights, const SlidingWindow& windo
                                     project(patches.shape(), output_axes)));
 }
 
-Value plus_bias(const Node& n, const Value& y) {
+Value plus_channel_bias(const Node& n, const Value& y) {
   return n.has_input(2) ? y + broadcast_to(along(n.input(2), 1, y.rank()), y.shape()) : y;
 }
 
@@ -83,7 +83,7 @@ Value conv_transpose(Node& n) {
   }
   const std::int64_t groups = group_count(n, weights.dim(0));
   const Value grouped = move_axis(split_axis(weights, 0, {groups, weights.dim(0) / groups}), 2, 1);
-  return plus_bias(n, correlate(x, grouped, SlidingWindow(slides, x.shape())));
+  return plus_channel_bias(n, correlate(x, grouped, SlidingWindow(slides, x.shape())));
 }
 
 Value col2im(Node& n) {
@@ -113,7 +113,8 @@ Value convolve(const Node& n, const Value& x, const Value& weights) {
 
 void add_convolutions(Registry& registry) {
   Registry::Domain ops = registry.domain("");
-  ops.add("Conv", 1, [](Node& n) { return plus_bias(n, convolve(n, n.input(0), n.input(1))); });
+  ops.add("Conv", 1,
+          [](Node& n) { return plus_channel_bias(n, convolve(n, n.input(0), n.input(1))); });
   ops.add("ConvTranspose", 1, conv_transpose);
   ops.add("Col2Im", 18, col2im);
   ops.expand("CausalConvWithState", 27);

@@ -109,8 +109,8 @@ class Scorer {
 };
 
 /// In the order of TreeEnsemble's numbers.
-constexpr std::array aggregators = {Aggregator::avg, Aggregator::sum, Aggregator::min,
-                                    Aggregator::max};
+constexpr std::array tree_aggregators = {Aggregator::avg, Aggregator::sum, Aggregator::min,
+                                         Aggregator::max};
 
 /// Integers are compared as floats, as in ONNX Runtime.
 Value tree_features(const Node& n) {
@@ -138,7 +138,8 @@ Value regressor(Node& n) {
   const std::int64_t targets = target_count(n);
   const Ensemble ensemble = read_legacy_ensemble(n, "target", rows.dim(1), targets);
   const Scorer scorer(
-      n, ensemble, aggregators.at(n.choice("aggregate_function", {"AVERAGE", "SUM", "MIN", "MAX"})),
+      n, ensemble,
+      tree_aggregators.at(n.choice("aggregate_function", {"AVERAGE", "SUM", "MIN", "MAX"})),
       targets);
   return apply_transform(scorer.scores(rows, targets, base_values(n, targets), DType::float32),
                          post_transform_of(n));
@@ -171,12 +172,13 @@ Value tree_ensemble(Node& n) {
   const std::int64_t targets = target_count(n);
   const std::int64_t aggregator = n.integer("aggregate_function");
   const std::int64_t transform = n.integer("post_transform");
-  if (aggregator < 0 || aggregator >= std::ssize(aggregators) || transform < 0 ||
+  if (aggregator < 0 || aggregator >= std::ssize(tree_aggregators) || transform < 0 ||
       transform > static_cast<int>(Transform::probit)) {
     throw invalid("its aggregate function or its post transform is not known");
   }
   const Ensemble ensemble = read_ensemble(n, rows.dim(1), targets);
-  const Scorer scorer(n, ensemble, aggregators.at(static_cast<std::size_t>(aggregator)), targets);
+  const Scorer scorer(n, ensemble, tree_aggregators.at(static_cast<std::size_t>(aggregator)),
+                      targets);
   return apply_transform(scorer.scores(rows, targets, {}, n.input(0).dtype()),
                          static_cast<Transform>(transform));
 }

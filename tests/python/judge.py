@@ -8,7 +8,7 @@ from conftest import BUILD
 
 def ask_vespa(*requests):
     judge = BUILD / "tests" / "judge"
-    command = ["java", "-classpath", f"{judge}:{judge}/jars/*", "Judge"]
+    command = ["java", "-XX:TieredStopAtLevel=1", "-classpath", f"{judge}:{judge}/jars/*", "Judge"]
     lines = "".join(json.dumps(request, default=str) + "\n" for request in requests)
     output = subprocess.check_output(command, input=lines, text=True, cwd=judge, timeout=300)
     answers = [json.loads(line) for line in output.splitlines()]

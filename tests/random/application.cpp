@@ -20,9 +20,9 @@ struct Drafted {
   bool is_in_base = false;
 };
 
-class Generator : Dice {
+class ApplicationGenerator : Dice {
  public:
-  Generator(unsigned seed, RandomApplication& result) : Dice(seed), result_(result) {}
+  ApplicationGenerator(unsigned seed, RandomApplication& result) : Dice(seed), result_(result) {}
 
   void run() {
     // Most applications are right, and the others have a few mistakes.
@@ -239,7 +239,7 @@ class Generator : Dice {
 
 }  // namespace
 
-RandomApplication::RandomApplication(unsigned seed) { Generator(seed, *this).run(); }
+RandomApplication::RandomApplication(unsigned seed) { ApplicationGenerator(seed, *this).run(); }
 
 std::string type_in_random_application(const std::string& feature) {
   if (feature == "u" || feature == "attribute(w)") return "tensor(y[4])";

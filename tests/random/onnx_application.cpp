@@ -19,9 +19,9 @@ std::string default_name(const std::string& name) {
   return std::regex_replace(name, std::regex("[^A-Za-z0-9_]"), "_");
 }
 
-class Generator : Dice {
+class OnnxApplicationGenerator : Dice {
  public:
-  Generator(unsigned seed, OnnxApplication& result) : Dice(seed), result_(result) {}
+  OnnxApplicationGenerator(unsigned seed, OnnxApplication& result) : Dice(seed), result_(result) {}
 
   void run() {
     const Place place = static_cast<Place>(below(4));
@@ -192,6 +192,6 @@ class Generator : Dice {
 
 }  // namespace
 
-OnnxApplication::OnnxApplication(unsigned seed) { Generator(seed, *this).run(); }
+OnnxApplication::OnnxApplication(unsigned seed) { OnnxApplicationGenerator(seed, *this).run(); }
 
 }  // namespace onnx2expr::test

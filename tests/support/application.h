@@ -57,6 +57,7 @@ class App {
 /// A schema with the attribute `price`, and then `rest`.
 std::string schema_with(std::string_view rest, std::string_view fields = {});
 
+inline const std::string quality = "function quality() { expression: attribute(price) * 2 }\n";
 /// Gives `pair` the score `quality + 10 * price`.
 inline const std::string quality_row = "--bind 'x=[quality, attribute(price)]' ";
 

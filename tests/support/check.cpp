@@ -52,8 +52,9 @@ bool is_about_the_setting(const std::string& warning) {
 }
 
 std::string faults_in_vespa(const expr::Program& program, std::vector<Row>& rows,
-                            const Tolerance& tolerance, const fs::path& package, bool stateless) {
-  Request request{package, program.name, {}, features_of(program, rows), stateless};
+                            const Tolerance& tolerance, Request request) {
+  request.profile = program.name;
+  request.rows = features_of(program, rows);
   for (const expr::Output& output : program.outputs) {
     request.functions.push_back(output.function);
     if (!output.length_function.empty()) request.functions.push_back(output.length_function);
@@ -64,7 +65,7 @@ std::string faults_in_vespa(const expr::Program& program, std::vector<Row>& rows
   if (!verdict.warnings.empty())
     return fmt::format("Vespa warns: {}\n", fmt::join(verdict.warnings, "\n"));
   std::string found = differences("the container", program, rows, verdict.rows, tolerance);
-  if (stateless) return found;
+  if (request.stateless) return found;
   try {
     return found + differences("the deployed text", program, rows,
                                run(as_deployed(program, verdict), request.rows), tolerance);
@@ -78,6 +79,12 @@ std::string with_expressions(const std::string& found, const expr::Program& prog
   std::ostringstream text;
   expr::write_expressions(text, program);
   return found + text.str().substr(0, 3000);
+}
+
+void write_inline(const TemporaryFolder& folder, const expr::Program& program) {
+  std::ostringstream profile;
+  expr::write_profile(profile, program);
+  folder.write("schemas/doc/" + program.name + ".profile", profile.view());
 }
 
 }  // namespace
@@ -99,18 +106,37 @@ std::string faults_in_evaluator(const expr::Program& program, std::vector<Row> r
 std::string faults(const expr::Program& program, std::vector<Row> rows, const Tolerance& tolerance,
                    const fs::path& package, bool stateless) {
   if (std::string found = faults_in_evaluator(program, rows, tolerance);
-      !found.empty() || is_sanitized)
+      !found.empty() || !deploys())
     return found;
   const TemporaryFolder folder;
   if (package.empty()) {
-    std::ostringstream profile;
-    expr::write_profile(profile, program);
     write_application(folder, program);
-    folder.write("schemas/doc/" + program.name + ".profile", profile.view());
+    write_inline(folder, program);
   }
-  return with_expressions(faults_in_vespa(program, rows, tolerance,
-                                          package.empty() ? folder.path() : package, stateless),
-                          program);
+  const Request request{
+      .root = package.empty() ? folder.path() : package, .profile = {}, .stateless = stateless};
+  return with_expressions(faults_in_vespa(program, rows, tolerance, request), program);
+}
+
+std::vector<std::string> faults_of_each(std::vector<Trial> trials) {
+  std::vector<std::string> found;
+  const TemporaryFolder folder;
+  write_application(folder, {});
+  for (const Trial& trial : trials) {
+    found.push_back(faults_in_evaluator(trial.program, trial.rows, trial.tolerance));
+    write_inline(folder, trial.program);
+  }
+  if (!deploys()) return found;
+  const bool all_deploy = ask_vespa({folder.path(), "default"}).error.empty();
+  const Request request{.root = folder.path(), .profile = {}, .is_deployed = true};
+  for (std::size_t i = 0; i < trials.size(); ++i) {
+    auto& [program, rows, tolerance] = trials[i];
+    const bool passes = all_deploy && found[i].empty() &&
+                        faults_in_vespa(program, rows, tolerance, request).empty();
+    // Alone, a program is not blamed for another's error or warning.
+    if (!passes) found[i] = faults(program, rows, tolerance);
+  }
+  return found;
 }
 
 std::string faults_as_model_file(const expr::Program& program, std::vector<Row> rows,

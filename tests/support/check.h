@@ -18,8 +18,11 @@ using importer::Row;
 using importer::Shape;
 using importer::Tolerance;
 
-/// Deploying runs none of our code, and takes most of the time, so the sanitizers leave it out.
 constexpr bool is_sanitized = SANITIZED;
+
+/// Deploying runs none of our code and takes most of the time, so the sanitizers and the quick
+/// tests leave it out.
+inline bool deploys() { return !is_sanitized && has_java(); }
 
 constexpr Tolerance float_tolerance{.relative = 1e-5, .absolute = 1e-6};
 constexpr Tolerance no_tolerance{};
@@ -33,6 +36,15 @@ constexpr Tolerance no_tolerance{};
 /// inline.
 std::string faults(const expr::Program& program, std::vector<Row> rows, const Tolerance& tolerance,
                    const fs::path& package = {}, bool stateless = false);
+
+struct Trial {
+  expr::Program program;
+  std::vector<Row> rows;
+  Tolerance tolerance;
+};
+
+/// The same in one deployment, for programs of different names that read only the query.
+std::vector<std::string> faults_of_each(std::vector<Trial> trials);
 
 /// The same for a stateless program, deployed as a `.model` file.
 std::string faults_as_model_file(const expr::Program& program, std::vector<Row> rows,

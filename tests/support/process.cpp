@@ -1,14 +1,11 @@
 #include "tests/support/process.h"
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <array>
+#include <climits>
 #include <csignal>
 #include <fstream>
 #include <stdexcept>
+#include <system_error>
 
 namespace onnx2expr::test {
 
@@ -35,43 +32,46 @@ fs::path TemporaryFolder::write(const fs::path& name, std::string_view content) 
   return file;
 }
 
-Conversation::Conversation(const std::vector<std::string>& command) {
+Conversation::Conversation(const std::vector<std::string>& command, const fs::path& folder,
+                           reproc::milliseconds timeout)
+    : timeout_(timeout) {
   std::signal(SIGPIPE, SIG_IGN);
-  std::array<int, 2> questions{};
-  std::array<int, 2> answers{};
-  if (::pipe2(questions.data(), O_CLOEXEC) != 0 || ::pipe2(answers.data(), O_CLOEXEC) != 0) {
-    throw std::runtime_error("cannot create a pipe");
-  }
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, questions[0], STDIN_FILENO);
-  ::posix_spawn_file_actions_adddup2(&actions, answers[1], STDOUT_FILENO);
-  std::vector<std::string> words = command;
-  std::vector<char*> arguments;
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  const int error =
-      ::posix_spawnp(&process_, arguments[0], &actions, nullptr, arguments.data(), environ);
-  ::posix_spawn_file_actions_destroy(&actions);
-  ::close(questions[0]);
-  ::close(answers[1]);
-  if (error != 0) throw std::runtime_error("cannot start " + command[0]);
-  to_ = ::fdopen(questions[1], "w");
-  from_ = ::fdopen(answers[0], "r");
-}
-
-Conversation::~Conversation() {
-  std::fclose(to_);
-  std::fclose(from_);
-  ::waitpid(process_, nullptr, 0);
+  reproc::options options;
+  options.working_directory = folder.c_str();
+  options.redirect.err.type = reproc::redirect::parent;
+  options.stop = {{reproc::stop::terminate, std::chrono::seconds(5)},
+                  {reproc::stop::kill, reproc::infinite},
+                  {}};
+  if (const std::error_code error = process_.start(command, options))
+    throw std::system_error(error, "cannot start " + command[0]);
 }
 
 std::string Conversation::ask(const std::string& line) {
-  std::fputs((line + '\n').c_str(), to_);
-  std::fflush(to_);
+  const auto fail_on = [&](std::error_code error) {
+    if (!error) return;
+    process_.kill();  // A late answer would be taken for that of the next question.
+    throw std::system_error(error, "the program did not answer");
+  };
+  const auto wait_for = [&](int event) {
+    const auto [events, error] = process_.poll(event, timeout_);
+    fail_on(events == 0 && !error ? std::make_error_code(std::errc::timed_out) : error);
+  };
+  std::vector<std::uint8_t> question(line.begin(), line.end());
+  question.push_back('\n');
+  for (std::size_t sent = 0; sent < question.size();) {
+    wait_for(reproc::event::in);
+    // No more than a pipe takes without blocking.
+    const auto [count, error] =
+        process_.write(&question[sent], std::min<std::size_t>(PIPE_BUF, question.size() - sent));
+    fail_on(error);
+    sent += count;
+  }
   std::string answer;
-  for (int c = 0; (c = std::fgetc(from_)) != '\n'; answer += static_cast<char>(c)) {
-    if (c == EOF) throw std::runtime_error("the program ended without an answer");
+  for (std::array<std::uint8_t, 65536> buffer{}; !answer.ends_with('\n');) {
+    wait_for(reproc::event::out);
+    const auto [count, error] = process_.read(reproc::stream::out, buffer.data(), buffer.size());
+    fail_on(error);
+    answer.append(buffer.begin(), buffer.begin() + count);
   }
   return answer;
 }

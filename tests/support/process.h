@@ -1,11 +1,11 @@
 #pragma once
 
-#include <sys/types.h>
-
-#include <cstdio>
+#include <chrono>
 #include <filesystem>
 #include <string>
 #include <vector>
+
+#include <reproc++/reproc.hpp>
 
 namespace onnx2expr::test {
 
@@ -15,8 +15,13 @@ inline const fs::path source_folder = SOURCE_FOLDER;
 inline const fs::path build_folder = BUILD_FOLDER;
 inline const fs::path testdata = source_folder / "testdata";
 
+/// How long a command or one answer may take. A child that hangs then fails its test.
+inline constexpr std::chrono::seconds patience{300};
+
 /// An environment variable.
 std::string setting(const char* name, const char* fallback);
+
+inline bool has_java() { return setting("WITHOUT_JAVA", "").empty(); }
 
 /// A folder that is removed with all it holds.
 class TemporaryFolder {
@@ -37,18 +42,15 @@ class TemporaryFolder {
 /// A program that answers each line that it is sent with one line.
 class Conversation {
  public:
-  explicit Conversation(const std::vector<std::string>& command);
-  Conversation(const Conversation&) = delete;
-  Conversation& operator=(const Conversation&) = delete;
-  ~Conversation();
+  explicit Conversation(const std::vector<std::string>& command, const fs::path& folder = ".",
+                        reproc::milliseconds timeout = patience);
 
-  /// Throws if the program has ended.
+  /// Throws if the program has ended, or is silent for too long.
   std::string ask(const std::string& line);
 
  private:
-  pid_t process_ = 0;
-  std::FILE* to_ = nullptr;
-  std::FILE* from_ = nullptr;
+  reproc::process process_;
+  reproc::milliseconds timeout_;
 };
 
 }  // namespace onnx2expr::test

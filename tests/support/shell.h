@@ -12,7 +12,9 @@ struct Finished {
   std::string err;
 };
 
-/// Runs a line of bash in `folder`, with the program first on the path.
-Finished shell(const std::string& command, const fs::path& folder = source_folder);
+/// Runs a line of bash in `folder`, with the program first on the path. Throws if it
+/// takes too long.
+Finished shell(const std::string& command, const fs::path& folder = source_folder,
+               std::chrono::seconds timeout = patience);
 
 }  // namespace onnx2expr::test

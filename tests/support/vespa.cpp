@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include <fmt/format.h>
+#include <catch2/catch_test_macros.hpp>
 #include <nlohmann/json.hpp>
 
 #include "expr/emit/writers.h"
@@ -44,14 +45,17 @@ expr::Tensor to_tensor(const json& value) {
 }  // namespace
 
 Verdict ask_vespa(const Request& request) {
+  if (!has_java()) SKIP("needs Java");
   static const std::string classes = (build_folder / "tests" / "judge").string();
   // Vespa imports a .model file in the working folder, and leaves files there if it is stopped.
-  static Conversation judge({"env", "--chdir", classes, "java", "-XX:+UseSerialGC", "-Xms512m",
-                             "-classpath", classes + ':' + classes + "/jars/*", "Judge"});
+  // The optimising compiler would take more time than it saves.
+  static Conversation judge({"java", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xms512m",
+                             "-classpath", classes + ':' + classes + "/jars/*", "Judge"},
+                            classes);
   json question = {{"root", request.root.string()},  {"profile", request.profile},
                    {"functions", request.functions}, {"stateless", request.stateless},
                    {"unsent", request.unsent},       {"schema", request.schema},
-                   {"rows", json::array()}};
+                   {"again", request.is_deployed},   {"rows", json::array()}};
   if (!request.query.empty()) question["query"] = request.query;
   for (const expr::Values& row : request.rows) {
     json& features = question["rows"].emplace_back(json::object());

@@ -16,9 +16,10 @@ struct Request {
   std::vector<std::string> functions = {};
   std::vector<expr::Values> rows = {};
   bool stateless = false;
-  std::string query = {};   ///< A request for Vespa's Query class to parse.
-  bool unsent = false;      ///< Whether a scalar query input that a row lacks has its default.
-  std::string schema = {};  ///< By default the first.
+  std::string query = {};    ///< A request for Vespa's Query class to parse.
+  bool unsent = false;       ///< Whether a scalar query input that a row lacks has its default.
+  std::string schema = {};   ///< By default the first.
+  bool is_deployed = false;  ///< Whether the last request deployed this very package.
 };
 
 struct Verdict {

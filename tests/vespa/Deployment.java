@@ -43,6 +43,8 @@ final class Deployment {
   private final Map<String, File> files = new HashMap<>();
   private final Map<String, String> blobs = new HashMap<>();
   private final DocumentDatabase database;
+  private final RankProfilesConfig profiles;
+  private ModelsEvaluator evaluator;
 
   /** `schema` may be empty for the first. */
   Deployment(Path root, String schema, Path scratch) throws Exception {
@@ -67,14 +69,15 @@ final class Deployment {
                    .filter(each -> schema.isEmpty() || each.getSchemaName().equals(schema))
                    .findFirst()
                    .orElseThrow();
+    var config = new RankProfilesConfig.Builder();
+    database.getConfig(config);
+    profiles = config.build();
   }
 
   /** The properties of a profile, with the expressions that the backend would receive. */
   Map<String, String> properties(String profile) {
-    var config = new RankProfilesConfig.Builder();
-    database.getConfig(config);
     var properties = new TreeMap<String, String>();
-    for (var candidate : config.build().rankprofile()) {
+    for (var candidate : profiles.rankprofile()) {
       if (!candidate.name().equals(profile))
         continue;
       for (var property : candidate.fef().property()) {
@@ -92,16 +95,15 @@ final class Deployment {
 
   /** The evaluator that the container uses for the global phase. */
   ModelsEvaluator evaluator() {
-    var profiles = new RankProfilesConfig.Builder();
+    if (evaluator != null)
+      return evaluator;
     var constants = new RankingConstantsConfig.Builder();
     var models = new OnnxModelsConfig.Builder();
-    database.getConfig(profiles);
     database.getConfig(constants);
     database.getConfig(models);
     // Otherwise the container expects the backend to have computed these functions.
-    var built = profiles.build();
     var computed = new RankProfilesConfig.Builder();
-    for (var profile : built.rankprofile()) {
+    for (var profile : profiles.rankprofile()) {
       var fef = new RankProfilesConfig.Rankprofile.Fef.Builder();
       for (var property : profile.fef().property()) {
         if (property.name().equals("vespa.match.feature"))
@@ -110,8 +112,9 @@ final class Deployment {
       }
       computed.rankprofile(new RankProfilesConfig.Rankprofile.Builder(profile).fef(fef));
     }
-    return new ModelsEvaluator(computed.build(), constants.build(), expressions(), models.build(),
-        MockFileAcquirer.returnFiles(files));
+    evaluator = new ModelsEvaluator(computed.build(), constants.build(), expressions(),
+        models.build(), MockFileAcquirer.returnFiles(files));
+    return evaluator;
   }
 
   /** The rank properties that the container makes of a request's parameters. */

@@ -25,26 +25,30 @@ import java.util.logging.LogManager;
  * <p>A request has the package's "root", a "profile", the "functions" to evaluate, and "rows" of
  * feature values. With "unsent", a scalar query input that a row lacks has its default. With
  * "schema", the profile is in that one and not the first. With "stateless", the profile is a model
- * under models/. With "query", the answer also has the rank properties of that request.
+ * under models/. With "query", the answer also has the rank properties of that request. With
+ * "again", the package is the last one and is not deployed anew.
  */
 public final class Judge {
   private static final ObjectMapper JSON = new ObjectMapper();
   private static final long CONTAINER_STACK_BYTES = 512 * 1024;
+
+  private static Deployment deployment;
 
   public static void main(String[] arguments) throws Exception {
     LogManager.getLogManager().reset();
     var answers = new PrintStream(System.out, true, StandardCharsets.UTF_8);
     System.setOut(System.err);
     var requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+    Path scratch = Files.createTempDirectory("judge");
+    Runtime.getRuntime().addShutdownHook(
+        new Thread(() -> IOUtils.recursiveDeleteDir(scratch.toFile())));
     for (String line; (line = requests.readLine()) != null;) {
       ObjectNode answer = JSON.createObjectNode();
-      Path scratch = Files.createTempDirectory("judge");
       try {
         judge(JSON.readTree(line), scratch, answer);
       } catch (Exception | StackOverflowError failure) {
         answer.put("error", describe(failure));
       }
-      IOUtils.recursiveDeleteDir(scratch.toFile());
       answers.println(answer);
     }
     System.exit(0); // Vespa leaves threads running.
@@ -57,7 +61,12 @@ public final class Judge {
     if (request.path("stateless").asBoolean()) {
       evaluator = ModelsEvaluatorTester.create(root.resolve("models").toString());
     } else {
-      var deployment = new Deployment(root, request.path("schema").asText(), scratch);
+      if (!request.path("again").asBoolean()) {
+        deployment = null;
+        IOUtils.recursiveDeleteDir(scratch.toFile());
+        Files.createDirectories(scratch);
+        deployment = new Deployment(root, request.path("schema").asText(), scratch);
+      }
       answer.putPOJO("warnings", deployment.warnings);
       defaults.putAll(deployment.properties(request.get("profile").asText()));
       answer.putPOJO("properties", defaults);
