@@ -8,19 +8,20 @@ namespace onnx2expr::test {
 namespace {
 
 /// Each may include only those before it, so no cycle is possible.
-const std::vector<std::string> layers = {
+const std::vector<std::string> folders_in_order = {
     "expr/base",        "expr/ir",        "expr/syntax",      "expr/eval",     "expr/cost",
     "expr/optimize",    "expr/emit",      "expr/application", "importer/data", "importer/onnx",
     "importer/builder", "importer/graph", "importer/trees",   "importer/ops",  "importer/interface",
     "importer/verify",  "importer/api",   "importer/include", "apps/cli"};
 
 auto layer_of(const fs::path& file) {
-  return std::ranges::find(layers, file.parent_path().generic_string()) - layers.begin();
+  return std::ranges::find(folders_in_order, file.parent_path().generic_string()) -
+         folders_in_order.begin();
 }
 
 void check_includes(const fs::path& file) {
   CAPTURE(file);
-  REQUIRE(layer_of(file) < std::ssize(layers));
+  REQUIRE(layer_of(file) < std::ssize(folders_in_order));
   static const std::regex include(R"(#include (["<])([^">]+))");
   const std::string text = read_file(source_folder / file);
   for (std::sregex_iterator found(text.begin(), text.end(), include), end; found != end; ++found) {

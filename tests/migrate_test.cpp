@@ -10,7 +10,7 @@ std::string pair_graph(int weight = 10) {
       "(float[1,2] x) => (float[1,1] y) <float[2,1] w = {{1, {}}}> {{ y = MatMul(x, w) }}", weight);
 }
 
-const std::string row =
+const std::string row_function =
     "function row() { expression: tensor<float>(d0[1],d1[2]):[[5, attribute(price)]] }\n";
 const std::string first_phase = "first-phase { expression: sum(onnx(m)) }\n";
 
@@ -53,7 +53,7 @@ TEST_CASE("A migration edits only the block, the uses and the parents") {
     return schema_with(
         fmt::format("\trank-profile p{} {{ # ours\n\t\t# onnx(m) is the ranker\n{}\t\t{}"
                     "\t\tfirst-phase {{ expression:  sum( {} )+1 }}\n\t}}",
-                    parents, own, row, use));
+                    parents, own, row_function, use));
   };
   app.write("schemas/doc.sd",
             schema("", "\t\tonnx-model m {\n\t\t\tfile: files/m.onnx\n\t\t\tinput x: row\n\t\t}\n",
@@ -74,7 +74,7 @@ TEST_CASE("A migration edits only the block, the uses and the parents") {
 }
 
 TEST_CASE("A migration extends a project, whose shared keys do not reach the migrated model") {
-  const Served app(block() + row + first_phase);
+  const Served app(block() + row_function + first_phase);
   const std::string project =
       "# Ours\r\nformat-version = 1\r\npackage = 'app'\r\nschema = 'doc'\r\nphase = 'second'\r\n"
       "[[model]]\r\nfile = 'pair.onnxtxt'";
@@ -88,14 +88,14 @@ TEST_CASE("A migration extends a project, whose shared keys do not reach the mig
 }
 
 TEST_CASE("A migration whose project cannot be written changes nothing") {
-  const Served app(block() + row + first_phase);
+  const Served app(block() + row_function + first_phase);
   app.write_beside("broken.toml", "[[model");
   CHECK_HAS(app.keep("--project broken.toml", 4), "line 1");
   app.keep("--project broken.toml/inside.toml", 5);
 }
 
 TEST_CASE("A plan is not applied to a file that has changed since") {
-  const Served app(block() + row + first_phase);
+  const Served app(block() + row_function + first_phase);
   const Migration plan = plan_migration(app.path());
   app.write("schemas/doc.sd", app.read() + "# later\n");
   const std::string before = app.listing();
@@ -104,7 +104,7 @@ TEST_CASE("A plan is not applied to a file that has changed since") {
 }
 
 TEST_CASE("A name that changes in a list of features is reported, and a function's stays") {
-  const Served app(block() + row + first_phase +
+  const Served app(block() + row_function + first_phase +
                    "function out() { expression: onnx(m).y }\nmatch-features: out\n"
                    "summary-features { onnx(m) }\n");
   const std::string said = app.migrate();
@@ -121,21 +121,21 @@ TEST_CASE("A model that would not gain stays, unless all are asked for") {
     CHECK_HAS(app.migrate("--all"), "migrate: by --all");
     CHECK(std::fabs(app.score("p", {}, phase) - before) <= 1e-4 * std::fabs(before));
   };
-  check(Served(block() + row + "global-phase { expression: sum(onnx(m)) }\n"),
+  check(Served(block() + row_function + "global-phase { expression: sum(onnx(m)) }\n"),
         "keep: a global phase", "globalphase");
-  check(Served(block() + row + first_phase,
+  check(Served(block() + row_function + first_phase,
                "(float[1,2] x) => (float[1,1] y) <float a = {0}, float b = {20000}, float c = {1}, "
                "int64[2] s = {-1, 1}> { r = Range(a, b, c) t = Reshape(r, s) u = Add(t, x) v = "
                "Sin(u) w = Exp(v) y = ReduceMax(w) }"),
         "times slower", "firstphase");
-  const Served on_gpu(block("m", "input x: row\ngpu-device: 0") + row + first_phase);
+  const Served on_gpu(block("m", "input x: row\ngpu-device: 0") + row_function + first_phase);
   CHECK_HAS(on_gpu.keep(), "keep: it asks for a GPU");
   on_gpu.migrate("--all");
   CHECK(on_gpu.first() == 15);
 }
 
 TEST_CASE("A model that cannot keep its scores stays, with the reason") {
-  const std::string profile = block() + row + first_phase;
+  const std::string profile = block() + row_function + first_phase;
   CHECK_HAS(Served(profile, "(float[1,2] x) => (float[1,2] y) { y = RandomUniformLike(x) }")
                 .keep("--all"),
             "an operator is in the way: RandomUniformLike");
@@ -149,7 +149,7 @@ TEST_CASE("A model that cannot keep its scores stays, with the reason") {
   CHECK_HAS(differs, "onnx() would serve");
   CHECK_HAS(Served(block("absent") + "first-phase { expression: sum(onnx(absent)) }\n").keep(),
             "its file files/absent.onnx is missing");
-  CHECK_HAS(Served(block() + row).keep(), "no profile uses it");
+  CHECK_HAS(Served(block() + row_function).keep(), "no profile uses it");
   CHECK_HAS(Served(block() + first_phase).keep(),
             "reads row, which in the profile 'p' is not defined");
   CHECK_HAS(
@@ -158,7 +158,7 @@ TEST_CASE("A model that cannot keep its scores stays, with the reason") {
 }
 
 TEST_CASE("A model may read another, and only those that are named move") {
-  const std::string profile = block() + block("n", "input x: twice") + row +
+  const std::string profile = block() + block("n", "input x: twice") + row_function +
                               "function twice() { expression: concat(onnx(m), onnx(m), d1) }\n"
                               "first-phase { expression: sum(onnx(n)) }\n";
   for (const std::string options : {"", "--model m", "--model n"}) {
@@ -190,7 +190,8 @@ TEST_CASE("Integer inputs are cut toward zero, and narrow outputs keep their cel
 }
 
 TEST_CASE("A model under models/ stays there for stateless use") {
-  const Served app(row + "onnx-model m {\nfile: models/m.onnx\ninput x: row\n}\n" + first_phase);
+  const Served app(row_function + "onnx-model m {\nfile: models/m.onnx\ninput x: row\n}\n" +
+                   first_phase);
   app.write("models/m.onnx", model_bytes(pair_graph()));
   app.migrate();
   CHECK(app.first() == 15);
@@ -198,7 +199,7 @@ TEST_CASE("A model under models/ stays there for stateless use") {
 }
 
 TEST_CASE("The features of boosters are left alone") {
-  const Served app(block() + row + first_phase +
+  const Served app(block() + row_function + first_phase +
                    "second-phase { expression: xgboost(\"trees.json\") }\n");
   app.write("models/trees.json",
             R"json([{"nodeid": 0, "split": "attribute(price)", "split_condition": 2, "yes": 1,

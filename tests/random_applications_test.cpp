@@ -31,9 +31,9 @@ const expr::Values& hit_features() {
   return features;
 }
 
-class Trial {
+class ApplicationTrial {
  public:
-  explicit Trial(unsigned seed) : generated_(seed), options_(generated_.options) {
+  explicit ApplicationTrial(unsigned seed) : generated_(seed), options_(generated_.options) {
     for (const TemporaryFolder* folder : {&before_, &after_}) {
       write_application(*folder, {});
       fs::remove(folder->path() / "schemas/doc.sd");
@@ -297,7 +297,7 @@ TEST_CASE("A change to a random application is accepted just when Vespa deploys 
       std::stoul(setting("RANDOM_APPLICATIONS", is_sanitized ? "40" : "300")));
   std::map<std::string, unsigned> outcomes;
   for (unsigned seed = first; seed < first + count; ++seed) {
-    Trial trial(seed);
+    ApplicationTrial trial(seed);
     CAPTURE(seed);
     INFO(trial.description());
     CHECK_NOTHROW(++outcomes[trial.run()]);

@@ -3,11 +3,8 @@
 
 namespace onnx2expr::test {
 
-using importer::Extent;
-using importer::Extents;
-using importer::PartialShape;
-
 TEST_CASE("Known shapes are projected, reduced, widened and broadcast") {
+  using namespace importer;
   const Shape shape = {2, 3, 4};
   CHECK(project(shape, {-1, 0}) == Shape{4, 2});
   CHECK(remove_axes(shape, {-1, 0}, false) == Shape{3});
@@ -21,6 +18,7 @@ TEST_CASE("Known shapes are projected, reduced, widened and broadcast") {
 }
 
 TEST_CASE("Partly known shapes keep what is known") {
+  using namespace importer;
   const PartialShape shape = Extents{Extent("batch"), 1, Extent()};
   const PartialShape unknown;
   CHECK(to_string(project(shape, {2, 0})) == "[?,batch]");
@@ -36,6 +34,7 @@ TEST_CASE("Partly known shapes keep what is known") {
 }
 
 TEST_CASE("Open sizes are reported, and bound") {
+  using namespace importer;
   const Source source = test::model(
       "(float[batch,n] x, float[batch,n] y, float[?,?] z) => (s, t) { s = Add(x, y) t = Relu(z) }");
   const std::string open = refusal(source);
@@ -58,6 +57,7 @@ TEST_CASE("Open sizes are reported, and bound") {
 }
 
 TEST_CASE("Axes beyond the tenth keep their places, although d10 sorts before d2") {
+  using namespace importer;
   const Shape shape = {1, 1, 2, 1, 1, 1, 1, 1, 1, 1, 3, 2};
   CHECK(against_runtime(
             test::model(
