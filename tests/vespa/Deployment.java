@@ -44,7 +44,6 @@ final class Deployment {
   private final Map<String, String> blobs = new HashMap<>();
   private final DocumentDatabase database;
   private final RankProfilesConfig profiles;
-  private ModelsEvaluator evaluator;
 
   /** `schema` may be empty for the first. */
   Deployment(Path root, String schema, Path scratch) throws Exception {
@@ -93,10 +92,8 @@ final class Deployment {
     return properties;
   }
 
-  /** The evaluator that the container uses for the global phase. */
-  ModelsEvaluator evaluator() {
-    if (evaluator != null)
-      return evaluator;
+  /** The evaluator that the container uses for the global phase, of one profile or all. */
+  ModelsEvaluator evaluator(String onlyProfile) {
     var constants = new RankingConstantsConfig.Builder();
     var models = new OnnxModelsConfig.Builder();
     database.getConfig(constants);
@@ -104,6 +101,8 @@ final class Deployment {
     // Otherwise the container expects the backend to have computed these functions.
     var computed = new RankProfilesConfig.Builder();
     for (var profile : profiles.rankprofile()) {
+      if (onlyProfile != null && !profile.name().equals(onlyProfile))
+        continue;
       var fef = new RankProfilesConfig.Rankprofile.Fef.Builder();
       for (var property : profile.fef().property()) {
         if (property.name().equals("vespa.match.feature"))
@@ -112,9 +111,11 @@ final class Deployment {
       }
       computed.rankprofile(new RankProfilesConfig.Rankprofile.Builder(profile).fef(fef));
     }
-    evaluator = new ModelsEvaluator(computed.build(), constants.build(), expressions(),
+    var expressions = new RankingExpressionsConfig.Builder(expressions());
+    if (onlyProfile != null)
+      expressions.expression.removeIf(each -> !each.build().name().startsWith(onlyProfile + "."));
+    return new ModelsEvaluator(computed.build(), constants.build(), expressions.build(),
         models.build(), MockFileAcquirer.returnFiles(files));
-    return evaluator;
   }
 
   /** The rank properties that the container makes of a request's parameters. */
@@ -166,7 +167,9 @@ final class Deployment {
       blob.duplicate().get(bytes);
       var file = scratch.resolve(name);
       try (OutputStream plain = Files.newOutputStream(file);
-          OutputStream out = name.endsWith(".lz4") ? new LZ4FrameOutputStream(plain) : plain) {
+          OutputStream out = name.endsWith(".lz4")
+              ? new LZ4FrameOutputStream(plain, LZ4FrameOutputStream.BLOCKSIZE.SIZE_64KB)
+              : plain) {
         out.write(bytes);
       } catch (IOException e) {
         throw new UncheckedIOException(e);

@@ -77,7 +77,9 @@ public final class Judge {
       }
       if (request.get("functions").isEmpty())
         return;
-      evaluator = deployment.evaluator();
+      // Loading many profiles at once takes quadratic time.
+      evaluator = deployment.evaluator(
+          request.path("again").asBoolean() ? request.get("profile").asText() : null);
     }
     var task = new FutureTask<Void>(() -> evaluate(evaluator, defaults, request, answer), null);
     new Thread(null, task, "container", CONTAINER_STACK_BYTES).start();
