@@ -25,6 +25,7 @@ add_library(onnx2expr_expr STATIC
   base/files.cpp
   base/text.cpp
   cost/estimate.cpp
+  cost/saving.cpp
   cost/steps.cpp
   emit/cut.cpp
   emit/emit.cpp
@@ -41,18 +42,17 @@ add_library(onnx2expr_expr STATIC
   eval/written_evaluator.cpp
   ir/builtin.cpp
   ir/graph.cpp
-  ir/sides.cpp
+  ir/pattern.cpp
   ir/type.cpp
-  optimize/cheaper_functions.cpp
-  optimize/dense_layer.cpp
-  optimize/fold_into_weights.cpp
-  optimize/fuse_cellwise.cpp
+  ir/walk.cpp
+  optimize/activations.cpp
+  optimize/affine.cpp
+  optimize/digits.cpp
+  optimize/driver.cpp
+  optimize/folding.cpp
+  optimize/fusion.cpp
   optimize/optimize.cpp
-  optimize/rewrite.cpp
-  optimize/rounding.cpp
-  optimize/shared_doubles.cpp
-  optimize/split_query_work.cpp
-  optimize/vectorize_activations.cpp
+  optimize/splitting.cpp
   syntax/cell_text.cpp
   syntax/composites.cpp
   syntax/environment.cpp

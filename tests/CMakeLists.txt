@@ -31,6 +31,7 @@ add_executable(onnx2expr_tests
   cli_test.cpp
   conformance_test.cpp
   corpus_test.cpp
+  digits_test.cpp
   docs_test.cpp
   evaluator_test.cpp
   into_test.cpp
@@ -53,6 +54,7 @@ add_executable(onnx2expr_tests
   random/ml.cpp
   random/onnx_application.cpp
   random/movement.cpp
+  random/pipeline.cpp
   random/random_model.cpp
   random/reductions.cpp
   random_applications_test.cpp
@@ -61,6 +63,7 @@ add_executable(onnx2expr_tests
   range_test.cpp
   reduction_test.cpp
   rows_test.cpp
+  rules_test.cpp
   scale_test.cpp
   schema_syntax_test.cpp
   shape_test.cpp

@@ -50,7 +50,7 @@ bool steers(const std::string& op, std::size_t input) {
 }
 
 /// The values that some shape is computed from.
-std::set<std::string> steering_values(const importer::model::Graph& graph) {
+std::set<std::string> steering_values(const importer::model::GraphDef& graph) {
   std::set<std::string> values;
   for (const auto& node : std::views::reverse(graph.nodes)) {
     const bool is_steering =
@@ -74,7 +74,7 @@ struct Outcome {
 
 Outcome convert_case(const fs::path& folder, const std::string& profile) {
   const fs::path file = folder / "model.onnx";
-  const importer::model::Graph graph = importer::load_model(file, {}).graph;
+  const importer::model::GraphDef graph = importer::load_model(file, {}).graph;
   const std::set<std::string> steering = steering_values(graph);
   Options options;
   options.name = profile;
@@ -82,7 +82,7 @@ Outcome convert_case(const fs::path& folder, const std::string& profile) {
   Row row;
   Arrays shapes;
   try {
-    for (const importer::model::Input& input : graph.inputs) {
+    for (const importer::model::InputDef& input : graph.inputs) {
       if (!input.form.empty()) break;
       const std::string name = fmt::format("input_{}.pb", row.inputs.size());
       const Array& array =

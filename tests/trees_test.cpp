@@ -80,18 +80,18 @@ bool is_float(double value) { return value == static_cast<float>(value); }
 bool is_recognised_tree(const expr::Graph& graph, expr::Id id) {
   const expr::Node& node = graph[id];
   if (node.op != expr::Op::branch) return node.op == expr::Op::number;
-  const expr::Node* test = &graph[node.children[0]];
+  const expr::Node* test = &graph[node.condition()];
   const bool is_negated = test->is_call(expr::Builtin::logical_not);
-  if (is_negated) test = &graph[test->children[0]];
+  if (is_negated) test = &graph[test->operand()];
   const bool is_known =
       test->is_call(is_negated ? expr::Builtin::greater_equal : expr::Builtin::less) ||
       (!is_negated && test->op == expr::Op::member);
-  return is_known && graph[test->children[0]].op == expr::Op::reference &&
+  return is_known && graph[test->left()].op == expr::Op::reference &&
          std::all_of(test->children.begin() + 1, test->children.end(),
                      [&](expr::Id each) {
                        return graph[each].op == expr::Op::number && is_float(graph[each].number());
                      }) &&
-         is_recognised_tree(graph, node.children[1]) && is_recognised_tree(graph, node.children[2]);
+         is_recognised_tree(graph, node.if_true()) && is_recognised_tree(graph, node.if_false());
 }
 
 /// The number of forests, or -1 if the backend would not recognise one of them.

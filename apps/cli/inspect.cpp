@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <fmt/ostream.h>
 #include <fmt/ranges.h>
+#include <magic_enum/magic_enum.hpp>
 
 #include "apps/cli/commands.h"
 #include "apps/cli/json_text.h"
@@ -12,11 +13,6 @@
 
 namespace onnx2expr::cli {
 namespace {
-
-std::string_view to_string(expr::Side side) {
-  constexpr std::array<std::string_view, 3> names = {"constant", "query", "document"};
-  return names.at(static_cast<std::size_t>(side));
-}
 
 std::vector<std::string_view> kernel_names(const expr::FunctionCost& function) {
   std::vector<std::string_view> names;
@@ -40,8 +36,8 @@ void print_conversion(const Program& program, const expr::Estimate& estimate) {
   std::cout << "\nFunctions, with their estimated time in the backend:\n";
   for (const expr::FunctionCost& function : estimate.functions) {
     fmt::print(std::cout, "  {:<40} {:<8} {:>9.2f} us  {}{}\n", function.name,
-               to_string(function.side), function.nanoseconds / 1000, kernel_summary(function),
-               function.is_needed ? "" : " (not needed for the score)");
+               magic_enum::enum_name(function.side), function.nanoseconds / 1000,
+               kernel_summary(function), function.is_needed ? "" : " (not needed for the score)");
   }
   if (!program.constants.empty()) std::cout << "\nConstants:\n";
   for (const expr::Constant& constant : program.constants) {
@@ -53,6 +49,15 @@ void print_conversion(const Program& program, const expr::Estimate& estimate) {
              expr::limits::levels_per_path);
   fmt::print(std::cout, "Estimated cost: {:.2f} us per document, {:.2f} us per query\n",
              estimate.nanoseconds_per_document / 1000, estimate.nanoseconds_per_query / 1000);
+}
+
+void print_savings(const std::vector<expr::RuleSaving>& savings) {
+  if (!savings.empty()) std::cout << "\nRewrites, with the time that they save:\n";
+  for (const expr::RuleSaving& saving : savings) {
+    fmt::print(std::cout, "  {:<40} {:>7} x {:>9.2f} us per document, {:.2f} us per query\n",
+               saving.rule, saving.times, saving.nanoseconds_per_document / 1000,
+               saving.nanoseconds_per_query / 1000);
+  }
 }
 
 void print_text(const Inspection& inspection) {
@@ -76,6 +81,7 @@ void print_text(const Inspection& inspection) {
   };
   print_counts("Opsets", inspection.opsets);
   print_counts("Operators", inspection.operators);
+  print_savings(inspection.savings);
   if (inspection.conversion)
     print_conversion(inspection.conversion->program, inspection.estimate);
   else
@@ -106,6 +112,14 @@ void print_json(const Inspection& inspection) {
     json["microseconds_per_query"] = estimate.nanoseconds_per_query / 1000;
     json["chained_functions"] = estimate.chained_functions;
     json["nested_operations"] = estimate.levels;
+    json["rewrites"] = Json::array();
+    for (const expr::RuleSaving& saving : inspection.savings) {
+      json["rewrites"].push_back(
+          {{"rule", saving.rule},
+           {"times", saving.times},
+           {"microseconds_per_document", saving.nanoseconds_per_document / 1000},
+           {"microseconds_per_query", saving.nanoseconds_per_query / 1000}});
+    }
     json["constants"] = Json::array();
     for (const expr::Constant& constant : inspection.conversion->program.constants) {
       json["constants"].push_back({{"name", constant.name},
@@ -114,7 +128,7 @@ void print_json(const Inspection& inspection) {
     }
     for (const expr::FunctionCost& function : estimate.functions) {
       json["functions"].push_back({{"name", function.name},
-                                   {"side", to_string(function.side)},
+                                   {"side", magic_enum::enum_name(function.side)},
                                    {"needed", function.is_needed},
                                    {"microseconds", function.nanoseconds / 1000},
                                    {"kernels", kernel_names(function)},

@@ -21,7 +21,7 @@ class Estimator {
   explicit Estimator(const Program& program)
       : program_(program), parsed_(program), graph_(parsed_.graph) {
     for (const Feature& feature : program.features) {
-      if (feature.side) sides_[feature.name] = *feature.side;
+      if (feature.dependencies) sides_[feature.name] = feature.dependencies->side();
     }
   }
 
@@ -68,7 +68,8 @@ class Estimator {
       if (callee == known_.end()) {
         const auto feature = sides_.find(name);
         known.side =
-            std::max(known.side, feature == sides_.end() ? side_of_feature(name) : feature->second);
+            std::max(known.side, feature == sides_.end() ? Dependencies::of_feature(name).side()
+                                                         : feature->second);
         continue;
       }
       known.side = std::max(known.side, callee->second.side);
@@ -117,7 +118,7 @@ class Estimator {
   double mean_path(Id id) const {
     const Node& node = graph_[id];
     if (node.op == Op::branch)
-      return 1 + ((mean_path(node.children[1]) + mean_path(node.children[2])) / 2);
+      return 1 + ((mean_path(node.if_true()) + mean_path(node.if_false())) / 2);
     double total = 0;
     for (const Id child : node.children) total += mean_path(child);
     return total;
@@ -127,7 +128,7 @@ class Estimator {
     const Step step = step_of(graph_, id);
     const Node& node = graph_[id];
     if (node.op != Op::generate) {
-      for (const Id child : (step.absorbs_operand ? graph_[node.children[0]] : node).operands())
+      for (const Id child : (step.absorbs_operand ? graph_[node.operand()] : node).operands())
         add_steps(child, cost);
     }
     cost.nanoseconds += step.nanoseconds;

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "expr/cost/steps.h"
-#include "expr/ir/sides.h"
 #include "expr/syntax/program.h"
 
 namespace onnx2expr::expr {
@@ -25,6 +24,14 @@ struct Estimate {
   double nanoseconds_per_query = 0;
   int chained_functions = 0;
   int levels = 0;  ///< Of operations, along the longest path.
+};
+
+/// A rule of the optimiser that fired, and what that saved in all.
+struct RuleSaving {
+  std::string rule;
+  int times = 0;
+  double nanoseconds_per_document = 0;
+  double nanoseconds_per_query = 0;
 };
 
 /// What a program costs in the C++ backend, judged from its text. Throws Error.

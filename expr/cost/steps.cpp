@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 namespace onnx2expr::expr {
 namespace {
@@ -28,9 +27,9 @@ double work_of(Builtin builtin) {
   switch (builtin) {
     case Builtin::exp:
     case Builtin::log:
-    case Builtin::sigmoid:
     case Builtin::elu:
     case Builtin::modulo: return 4;
+    case Builtin::sigmoid: return 6.8;
     case Builtin::max:
     case Builtin::min:
     case Builtin::relu:
@@ -63,27 +62,25 @@ bool is_prefix_or_suffix(const Names& part, const Names& whole) {
 }
 
 Step cellwise(const Graph& graph, const Node& node) {
-  const Node& body = node.op == Op::call ? node : graph[node.children.back()];
+  const Node& body = node.op == Op::call ? node : graph[node.body()];
   const double size = cells(*node.type);
   const auto is_simple = [&](Id id) {
-    return graph[id].op == Op::argument ||
-           (body.is_call(Builtin::divide) && id == body.children[0] && graph[id].op == Op::number &&
-            graph[id].number() == 1);
+    return graph[id].op == Op::argument || (body.is_call(Builtin::divide) && id == body.left() &&
+                                            graph[id].op == Op::number && graph[id].number() == 1);
   };
   const bool on_arguments = body.op == Op::call && std::ranges::all_of(body.children, is_simple);
   if (node.op != Op::call && !on_arguments) {
     return {Kernel::lambda_per_cell,
-            instruction + (size * (lambda_cell + work_of_body(graph, node.children.back())))};
+            instruction + (size * (lambda_cell + work_of_body(graph, node.body())))};
   }
   const Builtin builtin = body.builtin();
   if (node.type->is_scalar()) return {Kernel::scalar, scalar_instruction + work_of(builtin)};
   if (builtin < Builtin::add || builtin > Builtin::divide) {
     return {Kernel::builtin_per_cell, instruction + (size * (called_cell + work_of(builtin)))};
   }
-  const Type& left = graph.type(node.operands().front());
-  const Type& right = graph.type(node.operands().back());
-  if (builtin == Builtin::multiply && right.size() == 1 &&
-      graph[node.operands().back()].op == Op::generate) {
+  const Type& left = graph.type(node.left());
+  const Type& right = graph.type(node.right());
+  if (builtin == Builtin::multiply && right.size() == 1 && graph[node.right()].op == Op::generate) {
     return {Kernel::free_view, type_change};
   }
   const Names own = long_dimensions(*node.type);
@@ -114,11 +111,11 @@ std::optional<Kernel> product_kernel(const Type& left, const Type& right, const 
 }
 
 Step reduce(const Graph& graph, const Node& node) {
-  const Node& operand = graph[node.children[0]];
+  const Node& operand = graph[node.operand()];
   const double size = cells(*operand.type);
   if (node.aggregator() == Aggregator::sum && operand.is_call(Builtin::multiply)) {
-    const auto kernel = product_kernel(graph.type(operand.children[0]),
-                                       graph.type(operand.children[1]), *node.type);
+    const auto kernel =
+        product_kernel(graph.type(operand.left()), graph.type(operand.right()), *node.type);
     const double width = operand.type->cell() == CellType::float64 ? 2 : 1;
     const double calls = kernel == Kernel::dot_product ? cells(*node.type) / 4 : 1;
     if (kernel)
@@ -144,7 +141,7 @@ bool reads_a_name(const Graph& graph, Id id) {
 
 double index_at(const Graph& graph, Id id, const Type& space, std::int64_t cell) {
   const Node& node = graph[id];
-  const auto child = [&](std::size_t i) { return index_at(graph, node.children[i], space, cell); };
+  const auto at = [&](Id child) { return index_at(graph, child, space, cell); };
   switch (node.op) {
     case Op::number: return node.number();
     case Op::variable: {
@@ -153,8 +150,8 @@ double index_at(const Graph& graph, Id id, const Type& space, std::int64_t cell)
           dimension == nullptr ? 0 : cell / space.stride(dimension->name) % dimension->size;
       return static_cast<double>(index);
     }
-    case Op::branch: return child(child(0) != 0 ? 1 : 2);
-    case Op::call: return info(node.builtin()).apply(child(0), child(node.children.size() - 1));
+    case Op::branch: return at(at(node.condition()) != 0 ? node.if_true() : node.if_false());
+    case Op::call: return info(node.builtin()).apply(at(node.left()), at(node.right()));
     default: return 0;
   }
 }
@@ -164,8 +161,8 @@ bool is_contiguous(const Graph& graph, const Type& space, const Node& peek) {
   const auto offset = [&](std::int64_t cell) {
     double total = 0;
     for (std::size_t i = 0; i < peek.names.size(); ++i) {
-      total += index_at(graph, peek.children[i + 1], space, cell) *
-               static_cast<double>(graph.type(peek.children[0]).stride(peek.names[i]));
+      total += index_at(graph, peek.indices()[i], space, cell) *
+               static_cast<double>(graph.type(peek.operand()).stride(peek.names[i]));
     }
     return total;
   };
@@ -179,11 +176,11 @@ bool is_contiguous(const Graph& graph, const Type& space, const Node& peek) {
 }
 
 Step generate(const Graph& graph, const Node& node) {
-  const Node& body = graph[node.children[0]];
+  const Node& body = graph[node.body()];
   const auto is_computed = [&](Id id) { return reads_a_name(graph, id); };
-  if (!is_computed(node.children[0])) return {Kernel::precomputed, 0, true};
-  if (body.op != Op::peek || !graph.type(body.children[0]).is_dense() ||
-      std::any_of(body.children.begin() + 1, body.children.end(), is_computed)) {
+  if (!is_computed(node.body())) return {Kernel::precomputed, 0, true};
+  if (body.op != Op::peek || !graph.type(body.operand()).is_dense() ||
+      std::ranges::any_of(body.indices(), is_computed)) {
     return {Kernel::interpreted_generator, instruction + (cells(*node.type) * interpreted_cell),
             true};
   }
@@ -192,13 +189,8 @@ Step generate(const Graph& graph, const Node& node) {
 }
 
 Step rename(const Graph& graph, const Node& node) {
-  Names order = long_dimensions(graph.type(node.children[0]));
-  const std::size_t count = node.names.size() / 2;
-  for (std::string& name : order) {
-    const auto position =
-        static_cast<std::size_t>(std::ranges::find(node.names, name) - node.names.begin());
-    if (position < count) name = node.names[count + position];
-  }
+  Names order = long_dimensions(graph.type(node.operand()));
+  for (std::string& name : order) name = node.new_name(name);
   if (std::ranges::is_sorted(order)) return {Kernel::free_view, type_change};
   return {Kernel::table_copy, instruction + (cells(*node.type) * copied_cell)};
 }
@@ -252,22 +244,6 @@ Step step_of(const Graph& graph, Id id) {
       return {Kernel::literal, instruction + (size * scalar_instruction)};
     default: return {};
   }
-}
-
-double cost_of(const Graph& graph, Id root, const std::function<bool(Id)>& is_given) {
-  std::set<Id> seen;
-  Ids pending = {root};
-  double total = 0;
-  while (!pending.empty()) {
-    const Id id = pending.back();
-    pending.pop_back();
-    if (!seen.insert(id).second || graph[id].open || is_given(id)) continue;
-    const Step step = step_of(graph, id);
-    total += step.nanoseconds;
-    const Node& parent = step.absorbs_operand ? graph[graph[id].children[0]] : graph[id];
-    pending.insert(pending.end(), parent.operands().begin(), parent.operands().end());
-  }
-  return total;
 }
 
 }  // namespace onnx2expr::expr

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string_view>
 
 #include "expr/ir/graph.h"
@@ -42,8 +41,5 @@ struct Step {
 
 /// The node's own step, without those of its operands. A peek's source counts as a name.
 Step step_of(const Graph& graph, Id id);
-
-/// The time of all steps under `root`, each counted once, down to the nodes that are given.
-double cost_of(const Graph& graph, Id root, const std::function<bool(Id)>& is_given);
 
 }  // namespace onnx2expr::expr

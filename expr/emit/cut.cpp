@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "expr/cost/steps.h"
-#include "expr/ir/sides.h"
 #include "expr/syntax/limits.h"
 
 namespace onnx2expr::expr {
@@ -18,22 +17,22 @@ constexpr std::size_t min_compiled_operations = 8;
 
 class Cutter {
  public:
-  Cutter(const Graph& graph, std::span<const Id> roots)
+  Cutter(const Graph& graph, const Ids& roots)
       : graph_(graph),
+        roots_(roots),
         nodes_(reachable(graph, roots)),
         uses_(count_uses(graph, nodes_, roots)),
-        sides_(graph),
         is_function_(graph.size()),
         extents_(graph.size()) {
     for (const Id root : roots) is_function_[root] = true;
   }
 
-  std::vector<bool> run() && {
+  Cuts run() && {
     for (const Id id : nodes_) cut_for_meaning(id);
     for (const Id id : nodes_) cut_around_scalars(id);
     for (const Id id : nodes_) cut_for_size(id);
-    check_depth();
-    return std::move(is_function_);
+    const int levels = checked_depth();
+    return {roots_, std::move(nodes_), std::move(is_function_), levels};
   }
 
  private:
@@ -52,13 +51,13 @@ class Cutter {
   bool is_free(Id id) const {
     const Node& node = graph_[id];
     if (node.op == Op::number || is_name(id)) return true;
-    if (node.op == Op::generate) return graph_[node.children[0]].op == Op::number;
-    return node.op == Op::rename && graph_[node.children[0]].op == Op::constant;
+    if (node.op == Op::generate) return graph_[node.body()].op == Op::number;
+    return node.op == Op::rename && graph_[node.operand()].op == Op::constant;
   }
 
   bool is_contraction(const Node& node) const {
-    return node.is_reduce(Aggregator::sum) && graph_[node.children[0]].is_call(Builtin::multiply) &&
-           !is_function_[node.children[0]];
+    return node.is_reduce(Aggregator::sum) && graph_[node.operand()].is_call(Builtin::multiply) &&
+           !is_function_[node.operand()];
   }
 
   void cut(Id id) {
@@ -69,20 +68,20 @@ class Cutter {
     const Node& node = graph_[id];
     if (node.op == Op::function || node.op == Op::forest) is_function_[id] = true;
     if (uses_[id] > 1) cut(id);
-    if (node.op == Op::peek && !is_name(node.children[0]) && !graph_[node.children[0]].open) {
-      is_function_[node.children[0]] = true;
+    if (node.op == Op::peek && !is_name(node.operand()) && !graph_[node.operand()].open) {
+      is_function_[node.operand()] = true;
     }
     // The backend would run a maximum over a matrix product as one dot product after another.
     const bool is_extreme = node.is_reduce(Aggregator::max) || node.is_reduce(Aggregator::min);
-    if (is_extreme && step_of(graph_, node.children[0]).kernel == Kernel::matrix_matrix)
-      cut(node.children[0]);
+    if (is_extreme && step_of(graph_, node.operand()).kernel == Kernel::matrix_matrix)
+      cut(node.operand());
     for (const Id child : node.operands()) {
       // A forest is recognised only over bare names, and a generator would compute the child again
       // for each cell.
       if (node.op == Op::forest) is_function_[child] = true;
       if (node.open || node.op == Op::generate) cut(child);
       // Vespa computes a function that needs no document once for each query.
-      if (sides_[child] < Side::document && sides_[id] == Side::document) cut(child);
+      if (graph_[child].side() < Side::document && node.side() == Side::document) cut(child);
     }
   }
 
@@ -112,7 +111,7 @@ class Cutter {
     const Node& node = graph_[id];
     // A cut between a product and its sum would hide the matrix product from the backend.
     const bool contraction = is_contraction(node);
-    const Node& parent = contraction ? graph_[node.children[0]] : node;
+    const Node& parent = contraction ? graph_[node.operand()] : node;
     const int own_levels = contraction ? 2 : 1;
     const int own_braces = node.op == Op::peek ? 1 : 0;
     const bool is_layer = contraction && parent.type->size() >= min_products_in_layer;
@@ -134,7 +133,7 @@ class Cutter {
     extents_[id] = extent;
   }
 
-  void check_depth() const {
+  int checked_depth() const {
     std::vector<int> functions(graph_.size());
     std::vector<int> levels(graph_.size());
     for (const Id id : nodes_) {
@@ -156,20 +155,19 @@ class Cutter {
                       graph_.label(id));
       }
     }
+    return levels.empty() ? 0 : std::ranges::max(levels);
   }
 
   const Graph& graph_;
+  const Ids& roots_;
   Ids nodes_;
   std::vector<std::uint32_t> uses_;
-  Sides sides_;
   std::vector<bool> is_function_;
   std::vector<Extent> extents_;
 };
 
 }  // namespace
 
-std::vector<bool> cut_into_functions(const Graph& graph, std::span<const Id> roots) {
-  return Cutter(graph, roots).run();
-}
+Cuts cut(const Graph& graph, const Ids& roots) { return Cutter(graph, roots).run(); }
 
 }  // namespace onnx2expr::expr

@@ -17,9 +17,17 @@ class TooDeep : public std::runtime_error {
   std::string label;  ///< Of the node at which the limit is passed.
 };
 
+/// A graph as functions.
+struct Cuts {
+  Ids roots;
+  Ids nodes;  ///< All under the roots, children first.
+  std::vector<bool> is_function;
+  int levels = 0;  ///< Of operations, along the longest path.
+};
+
 /// Decides which nodes become functions: the roots, shared values, what is peeked at or tested by
 /// a forest, work that needs no document, large layers, and whatever keeps nesting in bounds.
 /// Throws TooDeep.
-std::vector<bool> cut_into_functions(const Graph& graph, std::span<const Id> roots);
+Cuts cut(const Graph& graph, const Ids& roots);
 
 }  // namespace onnx2expr::expr

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "expr/emit/cut.h"
 #include "expr/syntax/names.h"
 #include "expr/syntax/printer.h"
 
@@ -43,37 +42,34 @@ std::int64_t leaves_for_fast_forest(const Forest& forest) {
 
 }  // namespace
 
-Names emit(const Graph& graph, const std::vector<Root>& roots, const Comments& comments,
-           Program& program) {
-  Ids root_ids;
-  for (const Root& root : roots) root_ids.push_back(root.id);
-  const Ids nodes = reachable(graph, root_ids);
-  const std::vector<bool> is_function = cut_into_functions(graph, root_ids);
+Code emit(const Graph& graph, const Cuts& cuts, const Naming& naming) {
+  const Ids& roots = cuts.roots;
+  const Comments& comments = naming.comments;
+  Code code;
 
   // Users refer to inputs and roots by name, so those have the first choice.
   NameTable names;
-  for (const Feature& feature : program.features) names.claim(feature.name);
+  for (const std::string& name : naming.taken) names.claim(name);
   References references;
   const auto claim = [&](std::string_view label) {
-    return names.claim(name_for(program.name, label));
+    return names.claim(name_for(naming.prefix, label));
   };
-  for (const Id id : nodes) {
+  for (const Id id : cuts.nodes) {
     if (graph[id].op == Op::function) references[id] = claim(graph.label(id));
   }
-  Names root_names;
-  for (const Root& root : roots) {
-    root_names.push_back(claim(root.label));
-    if (graph[root.id].op != Op::constant) references.try_emplace(root.id, root_names.back());
+  for (std::size_t i = 0; i < roots.size(); ++i) {
+    code.roots.push_back(claim(naming.root_labels[i]));
+    if (graph[roots[i]].op != Op::constant) references.try_emplace(roots[i], code.roots.back());
   }
 
   std::int64_t most_leaves = 0;
   std::set<std::string_view> commented;
-  for (const Id id : nodes) {
+  for (const Id id : cuts.nodes) {
     const Node& node = graph[id];
     if (node.op == Op::constant) {
-      program.constants.push_back({claim(graph.label(id)), *node.type, node.cells()});
-      references[id] = "constant(" + program.constants.back().name + ")";
-    } else if (is_function[id]) {
+      code.constants.push_back({claim(graph.label(id)), *node.type, node.cells()});
+      references[id] = "constant(" + code.constants.back().name + ")";
+    } else if (cuts.is_function[id]) {
       if (!references.contains(id)) references[id] = claim(graph.label(id));
       Function function{references[id], *node.type, print(graph, id, references)};
       const auto comment = comments.find(graph.label(id));
@@ -84,17 +80,17 @@ Names emit(const Graph& graph, const std::vector<Root>& roots, const Comments& c
       if (function.is_forest) {
         most_leaves = std::max(most_leaves, leaves_for_fast_forest(node.forest()));
       }
-      program.functions.push_back(std::move(function));
+      code.functions.push_back(std::move(function));
     }
   }
-  program.use_fast_forest = most_leaves > 0 && most_leaves <= max_leaves_for_fast_forest;
+  code.use_fast_forest = most_leaves > 0 && most_leaves <= max_leaves_for_fast_forest;
 
   for (std::size_t i = 0; i < roots.size(); ++i) {
-    const std::string& reference = references.at(roots[i].id);
-    if (reference == root_names[i]) continue;
-    program.functions.push_back({root_names[i], graph.type(roots[i].id), reference});
+    const std::string& reference = references.at(roots[i]);
+    if (reference == code.roots[i]) continue;
+    code.functions.push_back({code.roots[i], graph.type(roots[i]), reference});
   }
-  return root_names;
+  return code;
 }
 
 }  // namespace onnx2expr::expr

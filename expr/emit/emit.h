@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "expr/ir/graph.h"
+#include "expr/emit/cut.h"
 #include "expr/syntax/program.h"
 
 namespace onnx2expr::expr {
@@ -18,9 +18,22 @@ struct Root {
 /// Comments for the functions that are named after a label.
 using Comments = std::unordered_map<std::string, std::string>;
 
-/// Cuts the graph under `roots` into functions, and adds them and their constants to `program`,
-/// whose name is their prefix. Returns the name of each root's function. Throws TooDeep.
-Names emit(const Graph& graph, const std::vector<Root>& roots, const Comments& comments,
-           Program& program);
+/// What functions and constants are named after.
+struct Naming {
+  std::string prefix;
+  Names root_labels;
+  Names taken;
+  const Comments& comments;
+};
+
+/// The part of a Program that comes from the graph.
+struct Code {
+  std::vector<Constant> constants;
+  std::vector<Function> functions;
+  Names roots;  ///< The function of each.
+  bool use_fast_forest = false;
+};
+
+Code emit(const Graph& graph, const Cuts& cuts, const Naming& naming);
 
 }  // namespace onnx2expr::expr

@@ -42,18 +42,18 @@ class Interpreter {
             ->second;
       case Op::reference: return lookup_(node.names[0]).cells[0];
       case Op::call: {
-        const double first = scalar(children[0]);
-        return info(node.builtin()).apply(first, children.size() > 1 ? scalar(children[1]) : 0);
+        const double left = scalar(node.left());
+        return info(node.builtin()).apply(left, children.size() > 1 ? scalar(node.right()) : 0);
       }
       case Op::sum: {
         double total = 0;
         for (const Id term : children) total += scalar(term);
         return total;
       }
-      case Op::branch: return scalar(children[holds(children[0]) ? 1 : 2]);
-      case Op::member: return is_member(node, scalar(children[0]));
+      case Op::branch: return scalar(holds(node.condition()) ? node.if_true() : node.if_false());
+      case Op::member: return is_member(node, scalar(node.operand()));
       case Op::peek: {
-        const Result source = tensor(children[0]);
+        const Result source = tensor(node.operand());
         const std::optional<std::int64_t> offset = address(node, *source);
         return offset ? source->cells[*offset] : 0;
       }
@@ -69,7 +69,7 @@ class Interpreter {
 
   double is_member(const Node& node, double value) const {
     const auto matches = [&](Id item) { return graph_[item].number() == value; };
-    return std::any_of(node.children.begin() + 1, node.children.end(), matches) ? 1 : 0;
+    return std::ranges::any_of(node.members(), matches) ? 1 : 0;
   }
 
   double call_lambda(Id body, double a, double b) {
@@ -94,25 +94,25 @@ class Interpreter {
       case Op::reference: return borrowed(lookup_(node.names[0]));
       case Op::constant: return owned(Tensor::of(type, node.cells()));
       case Op::argument: return subspace_;
-      case Op::branch: return tensor(children[holds(children[0]) ? 1 : 2]);
+      case Op::branch: return tensor(holds(node.condition()) ? node.if_true() : node.if_false());
       case Op::member: return map(node, [&](double a) { return is_member(node, a); });
       case Op::cell_cast: return map(node, [](double a) { return a; });
-      case Op::map: return map(node, [&](double a) { return call_lambda(children[1], a, 0); });
+      case Op::map: return map(node, [&](double a) { return call_lambda(node.body(), a, 0); });
       case Op::call: {
         const auto apply = info(node.builtin()).apply;
         if (children.size() == 1) return map(node, [&](double a) { return apply(a, 0); });
-        return owned(kernels::join(*dense(children[0]), *dense(children[1]), type, apply));
+        return owned(kernels::join(*dense(node.left()), *dense(node.right()), type, apply));
       }
       case Op::join:
       case Op::merge:
         return owned(
-            kernels::join(*dense(children[0]), *dense(children[1]), type,
-                          [&](double a, double b) { return call_lambda(children[2], a, b); }));
+            kernels::join(*dense(node.left()), *dense(node.right()), type,
+                          [&](double a, double b) { return call_lambda(node.body(), a, b); }));
       case Op::reduce: return reduce(node);
-      case Op::rename: return owned(kernels::rename(*dense(children[0]), node.names, type));
+      case Op::rename: return owned(kernels::rename(*dense(node.operand()), node.names, type));
       case Op::concat:
         return owned(
-            kernels::concat(*dense(children[0]), *dense(children[1]), node.names[0], type));
+            kernels::concat(*dense(node.left()), *dense(node.right()), node.names[0], type));
       case Op::generate: return generate(node);
       case Op::literal: {
         Tensor result{type, {}};
@@ -127,20 +127,19 @@ class Interpreter {
 
   template <typename Function>
   Result map(const Node& node, Function function) {
-    Tensor result = *tensor(node.children[0]);
+    Tensor result = *tensor(node.operand());
     result.type = *node.type;
     for (double& cell : result.cells) cell = function(cell);
     return owned(std::move(result).stored());
   }
 
   Result reduce(const Node& node) {
-    const Node& operand = graph_[node.children[0]];
+    const Node& operand = graph_[node.operand()];
     if (node.aggregator() == Aggregator::sum && operand.is_call(Builtin::multiply)) {
-      return owned(
-          kernels::contract(*dense(operand.children[0]), *dense(operand.children[1]), *node.type));
+      return owned(kernels::contract(*dense(operand.left()), *dense(operand.right()), *node.type));
     }
-    if (!operand.type->is_dense()) return reduce_blocks(node, *tensor(node.children[0]));
-    return owned(kernels::reduce(*dense(node.children[0]), node.aggregator(), *node.type));
+    if (!operand.type->is_dense()) return reduce_blocks(node, *tensor(node.operand()));
+    return owned(kernels::reduce(*dense(node.operand()), node.aggregator(), *node.type));
   }
 
   /// A mixed tensor can be reduced over everything, or over some of its indexed dimensions.
@@ -173,7 +172,7 @@ class Interpreter {
     for (const Dimension& dimension : dimensions) variables_.emplace_back(dimension.name, 0);
     Tensor result{*node.type, std::vector<double>(static_cast<std::size_t>(node.type->size()))};
     for (double& cell : result.cells) {
-      cell = scalar(node.children[0]);
+      cell = scalar(node.body());
       for (std::size_t i = dimensions.size(); i-- > 0;) {
         double& index = variables_[first + i].second;
         if (++index < static_cast<double>(dimensions[i].size)) break;
@@ -191,7 +190,7 @@ class Interpreter {
     for (const Dimension& dimension : source.type.dimensions()) {
       const auto named = std::ranges::find(node.names, dimension.name);
       if (named == node.names.end()) continue;
-      const double index = std::trunc(scalar(node.children[1 + (named - node.names.begin())]));
+      const double index = std::trunc(scalar(node.indices()[named - node.names.begin()]));
       if (dimension.is_mapped()) {
         labels.push_back(fmt::format("{:.0f}", index + 0));
       } else if (index >= 0 && index < static_cast<double>(dimension.size)) {
@@ -208,7 +207,7 @@ class Interpreter {
 
   Result peek(const Node& node) {
     if (!node.type->is_dense()) throw Error("the evaluator needs every mapped label in a peek");
-    const Result source = tensor(node.children[0]);
+    const Result source = tensor(node.operand());
     if (const std::optional<std::int64_t> offset = address(node, *source)) {
       return owned(kernels::slice(*source, *offset, *node.type));
     }
@@ -216,7 +215,7 @@ class Interpreter {
   }
 
   Result map_subspaces(const Node& node) {
-    const Result source = tensor(node.children[0]);
+    const Result source = tensor(node.operand());
     const Type block_type = source->type.dense_part();
     Tensor result{*node.type, {}, source->labels};
     const Result outer_subspace = subspace_;
@@ -224,7 +223,7 @@ class Interpreter {
     for (std::int64_t start = 0; start < std::ssize(source->cells); start += block_type.size()) {
       subspace_ = owned(kernels::slice(*source, start, block_type));
       arguments_[0] = subspace_->cells[0];
-      const Result block = tensor(node.children[1]);
+      const Result block = tensor(node.body());
       result.cells.insert(result.cells.end(), block->cells.begin(), block->cells.end());
     }
     subspace_ = outer_subspace;

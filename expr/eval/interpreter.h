@@ -5,7 +5,7 @@
 #include <string>
 
 #include "expr/eval/tensor.h"
-#include "expr/ir/graph.h"
+#include "expr/ir/term.h"
 
 namespace onnx2expr::expr {
 
@@ -14,5 +14,8 @@ using ValueLookup = std::function<const Tensor&(const std::string& name)>;
 
 /// Evaluates one expression without markers or forests by the C++ backend's rules. Throws Error.
 Tensor interpret(const Graph& graph, Id root, const ValueLookup& lookup);
+
+/// The same for a term that reads no name.
+inline Tensor value_of(Term term) { return interpret(term.graph(), term.id(), nullptr); }
 
 }  // namespace onnx2expr::expr

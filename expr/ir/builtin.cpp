@@ -8,6 +8,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <magic_enum/magic_enum.hpp>
+
 namespace onnx2expr::expr {
 namespace {
 
@@ -96,9 +98,6 @@ constexpr std::array table = {
 static_assert(std::ranges::is_sorted(table, {}, &BuiltinInfo::builtin) &&
               table.size() == static_cast<std::size_t>(Builtin::pow) + 1);
 
-constexpr std::array<std::string_view, 7> aggregator_names = {"avg", "count", "max", "median",
-                                                              "min", "prod",  "sum"};
-
 }  // namespace
 
 std::span<const BuiltinInfo> builtins() { return table; }
@@ -111,14 +110,10 @@ bool is_ordering(Builtin builtin) {
   return builtin >= Builtin::less_equal && builtin <= Builtin::greater;
 }
 
-std::string_view to_string(Aggregator aggregator) {
-  return aggregator_names.at(static_cast<std::size_t>(aggregator));
-}
+std::string_view to_string(Aggregator aggregator) { return magic_enum::enum_name(aggregator); }
 
 std::optional<Aggregator> aggregator_named(std::string_view name) {
-  const auto* found = std::ranges::find(aggregator_names, name);
-  if (found == aggregator_names.end()) return std::nullopt;
-  return static_cast<Aggregator>(found - aggregator_names.begin());
+  return magic_enum::enum_cast<Aggregator>(name);
 }
 
 double hash_of(std::string_view text) {

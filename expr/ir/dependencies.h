@@ -8,13 +8,6 @@ namespace onnx2expr::expr {
 /// How often Vespa computes a function: once, for each query, or for each document.
 enum class Side : std::uint8_t { constant, query, document };
 
-/// By its name alone, which cannot tell that a function reads no document.
-constexpr Side side_of_feature(std::string_view name) {
-  return name.starts_with("constant(") ? Side::constant
-         : name.starts_with("query(")  ? Side::query
-                                       : Side::document;
-}
-
 /// Something that a value may depend on.
 enum class Dependency : std::uint8_t {
   query,
@@ -33,15 +26,29 @@ class Dependencies {
   constexpr bool has(Dependency one) const { return (bits_ & bit(one)) != 0; }
   constexpr void add(Dependencies others) { bits_ |= others.bits_; }
 
+  /// By its name alone, which cannot tell what a function reads.
+  static constexpr Dependencies of_feature(std::string_view name) {
+    if (name.starts_with("constant(")) return {};
+    if (name.starts_with("query(")) return Dependency::query;
+    if (name.starts_with("attribute(")) return Dependency::field;
+    return unknown();
+  }
+  static constexpr Dependencies unknown() {
+    Dependencies all = Dependency::query;
+    all.add(Dependency::field);
+    all.add(Dependency::match);
+    return all;
+  }
+
   constexpr Side side() const {
     if (bits_ == 0) return Side::constant;
     return bits_ == bit(Dependency::query) ? Side::query : Side::document;
   }
 
  private:
-  static constexpr unsigned bit(Dependency one) { return 1U << static_cast<unsigned>(one); }
+  static constexpr std::uint8_t bit(Dependency one) { return 1U << static_cast<unsigned>(one); }
 
-  unsigned bits_ = 0;
+  std::uint8_t bits_ = 0;
 };
 
 }  // namespace onnx2expr::expr

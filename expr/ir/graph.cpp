@@ -63,6 +63,12 @@ std::span<const Id> Node::operands() const {
   return std::span(children).first(children.size() - (has_body ? 1 : 0));
 }
 
+const std::string& Node::new_name(const std::string& name) const {
+  const auto count = std::ssize(names) / 2;
+  const auto position = std::ranges::find(names, name) - names.begin();
+  return position < count ? names[count + position] : name;
+}
+
 Graph::Graph() : slots_(initial_slots), labels_(1) {}
 
 /// The slot of a node equal to `node`, or else the free one where it belongs.
@@ -81,6 +87,7 @@ Id Graph::add(Node node, const Type& type) {
   if (node.op != Op::generate) {
     node.open |= std::ranges::any_of(node.operands(), [&](Id id) { return nodes_[id].open; });
   }
+  for (const Id operand : node.operands()) node.dependencies.add(nodes_[operand].dependencies);
   const auto id = static_cast<Id>(nodes_.size());
   if (2 * nodes_.size() >= slots_.size()) {
     for (const Slot& old : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
@@ -108,9 +115,9 @@ void Graph::require_scalars(std::span<const Id> ids, std::string_view role) cons
 
 Id Graph::number(double value) { return add({.op = Op::number, .payload = value}, {}); }
 
-Id Graph::reference(std::string text, const Type& type, std::optional<Side> side) {
-  const Side known = side.value_or(side_of_feature(text));
-  return add({.op = Op::reference, .names = {std::move(text)}, .payload = known}, type);
+Id Graph::reference(std::string text, const Type& type, std::optional<Dependencies> dependencies) {
+  const Dependencies known = dependencies.value_or(Dependencies::of_feature(text));
+  return add({.op = Op::reference, .dependencies = known, .names = {std::move(text)}}, type);
 }
 
 Id Graph::constant(const Type& type, Cells cells, const std::string& label) {

@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -55,25 +56,44 @@ struct Node {
   Op op = Op::number;
   /// Whether this reads a lambda's argument or a generator's variable from outside itself.
   bool open = false;
+  Dependencies dependencies = {};
   std::uint32_t label = 0;
   const Type* type = nullptr;
   Ids children = {};
   Names names = {};
-  std::variant<std::monostate, double, Builtin, Aggregator, Cells, std::shared_ptr<const Forest>,
-               Side>
+  std::variant<std::monostate, double, Builtin, Aggregator, Cells, std::shared_ptr<const Forest>>
       payload = {};
 
   double number() const { return std::get<double>(payload); }
   Builtin builtin() const { return std::get<Builtin>(payload); }
   Aggregator aggregator() const { return std::get<Aggregator>(payload); }
-  Side side() const { return std::get<Side>(payload); }
   const Cells& cells() const { return std::get<Cells>(payload); }
   const Forest& forest() const { return *std::get<std::shared_ptr<const Forest>>(payload); }
 
   bool is_call(Builtin wanted) const { return op == Op::call && builtin() == wanted; }
   bool is_reduce(Aggregator wanted) const { return op == Op::reduce && aggregator() == wanted; }
+  Side side() const { return dependencies.side(); }
+
   /// The children that are values: all of them but a lambda's body.
   std::span<const Id> operands() const;
+  /// What is mapped, reduced, renamed, cast, peeked at, tested or marked.
+  Id operand() const { return children.front(); }
+  /// With one operand, both are that one.
+  Id left() const { return children.front(); }
+  Id right() const { return operands().back(); }
+  /// Of a lambda or a generator.
+  Id body() const { return children.back(); }
+  Id condition() const { return children[0]; }
+  Id if_true() const { return children[1]; }
+  Id if_false() const { return children[2]; }
+  Id plain() const { return children[0]; }
+  Id rounded() const { return children[1]; }
+  /// Of a peek, one for each of `names`.
+  std::span<const Id> indices() const { return std::span(children).subspan(1); }
+  /// The list after `in`.
+  std::span<const Id> members() const { return std::span(children).subspan(1); }
+  /// What a rename makes of a dimension.
+  const std::string& new_name(const std::string& name) const;
 };
 
 /// An immutable, hash-consed DAG of Vespa expressions. Each constructor checks types by the
@@ -92,8 +112,8 @@ class Graph {
   bool contains(Op op) const { return (ops_present_ >> static_cast<unsigned>(op)) % 2 == 1; }
 
   Id number(double value);
-  /// Without a side, it has that of a rank feature of its name.
-  Id reference(std::string text, const Type& type, std::optional<Side> side = {});
+  /// By default it depends on what a rank feature of its name does.
+  Id reference(std::string text, const Type& type, std::optional<Dependencies> dependencies = {});
   /// Equal cells are stored once: under other dimension names, the result is a free rename.
   Id constant(const Type& type, Cells cells, const std::string& label);
   Id argument(int position, const Type& type = {});

@@ -1,45 +1,77 @@
 #include "expr/optimize/optimize.h"
 
-#include <algorithm>
-
-#include "expr/optimize/passes.h"
-#include "expr/optimize/rewrite.h"
-#include "expr/syntax/limits.h"
-
 namespace onnx2expr::expr {
 namespace {
 
-int depth(const Graph& graph, const Ids& roots) {
-  std::vector<int> levels(graph.size());
-  for (const Id id : reachable(graph, roots)) {
-    for (const Id child : graph[id].operands())
-      levels[id] = std::max(levels[id], levels[child] + 1);
-  }
-  return levels.empty() ? 0 : std::ranges::max(levels);
+/// Chooses one form of each Op::either.
+///
+/// Vespa computes scalars in double and has no half-precision arithmetic, so it carries more digits
+/// than the model. That is harmless until a comparison or a cast turns the last digit into a
+/// different answer. Only the values that feed such a step take their slower, rounded form.
+Ids settle_rounding(Walk walk) {
+  // Before a sum the last digit cannot be kept, because no two engines add in the same order.
+  const std::vector<bool> feeds_step = walk.feeding_steps([&](const Node& node) {
+    const bool adds = node.is_reduce(Aggregator::sum) || node.is_reduce(Aggregator::avg);
+    return !adds || walk.graph().type(node.operand()).size() == node.type->size();
+  });
+  return walk.run([&](Term term) {
+    if (term->op != Op::either) return term;
+    return term.at(feeds_step[walk.original()] ? term->rounded() : term->plain());
+  });
+}
+
+Term as_lambda(Term call) {
+  Graph& graph = call.graph();
+  const bool is_literal = call.right()->op == Op::number;
+  const bool reads_two = call.right() != call.left() && !is_literal;
+  Ids arguments = {graph.argument(0)};
+  if (call->operands().size() == 2)
+    arguments.push_back(is_literal ? call->right() : graph.argument(reads_two ? 1 : 0));
+  const Id body = graph.call(call->builtin(), arguments);
+  return call.at(reads_two ? graph.join(call->left(), call->right(), body)
+                           : graph.map(call->left(), body));
+}
+
+/// Puts arithmetic on a forest's score in a lambda, if the score has other users.
+///
+/// The container computes `f * 2` or `exp(f)` in place, in the value that it keeps for the function
+/// `f`, when that value is a plain double. It holds all other scalars as tensors.
+Ids protect_shared_doubles(Walk walk) {
+  std::vector<bool> is_double(walk.graph().size());
+  return walk.run([&](Term term) {
+    const Node& old = walk.graph()[walk.original()];
+    const bool follows_left = old.op == Op::call || old.op == Op::function;
+    is_double[walk.original()] = old.op == Op::forest || (follows_left && is_double[old.left()]);
+    const bool overwrites =
+        old.op == Op::call && is_double[old.left()] && walk.is_shared(term.left());
+    return overwrites ? as_lambda(term) : term;
+  });
 }
 
 }  // namespace
 
-bool optimize(Graph& graph, Ids& roots, Optimization level) {
-  if (graph.contains(Op::either)) settle_rounding(graph, roots);
-  bool is_backend_only = false;
-  if (level != Optimization::none) {
-    fold_into_weights(graph, roots);
-    split_query_work(graph, roots);
-    // The faster forms nest deeper, which must not cost a model its conversion.
-    const bool has_room = depth(graph, roots) < limits::levels_per_path / 2;
-    if (has_room) use_cheaper_functions(graph, roots);
-    is_backend_only =
-        has_room && level == Optimization::backend && vectorize_activations(graph, roots);
-    fuse_cellwise(graph, roots);
-  }
-  if (graph.contains(Op::exact)) {
-    Rewriter(graph, roots).run([&](Id id) {
-      return graph[id].op == Op::exact ? graph[id].children[0] : id;
+std::vector<Rules> stages_of(Optimization level) {
+  if (level == Optimization::none) return {};
+  std::vector<Rules> stages = {folding_rules(), splitting_rules(), activation_rules(),
+                               fusion_rules()};
+  for (Rules& rules : stages) {
+    std::erase_if(rules, [&](const Rule& rule) {
+      return rule.changes == Changes::nan_in_container && level != Optimization::backend;
     });
   }
-  if (graph.contains(Op::forest)) protect_shared_doubles(graph, roots);
-  return is_backend_only;
+  return stages;
+}
+
+Optimized optimize(Graph& graph, const Ids& roots, Optimization level) {
+  Optimized result{graph.contains(Op::either) ? settle_rounding({graph, roots}) : roots};
+  for (const Rules& rules : stages_of(level)) result = rewrite(graph, std::move(result), rules);
+  if (graph.contains(Op::exact)) {
+    result.roots = Walk(graph, result.roots).run([](Term term) {
+      return term->op == Op::exact ? term.operand() : term;
+    });
+  }
+  if (graph.contains(Op::forest)) result.roots = protect_shared_doubles({graph, result.roots});
+  return result;
 }
 
 }  // namespace onnx2expr::expr

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "expr/ir/graph.h"
+#include "expr/optimize/driver.h"
 
 namespace onnx2expr::expr {
 
@@ -10,8 +10,10 @@ enum class Optimization : std::uint8_t {
   backend,  ///< Also allows forms that lose NaN in the container.
 };
 
-/// Makes the graph ready to emit, and updates `roots`. Returns whether the result is right only in
-/// the backend.
-bool optimize(Graph& graph, Ids& roots, Optimization level);
+/// The rules of each stage.
+std::vector<Rules> stages_of(Optimization level);
+
+/// Makes the graph under `roots` ready to cut.
+Optimized optimize(Graph& graph, const Ids& roots, Optimization level);
 
 }  // namespace onnx2expr::expr

@@ -9,7 +9,7 @@ namespace {
 bool is_number(const Graph& graph, Id id) { return graph[id].op == Op::number; }
 
 bool is_comparison(const Graph& graph, Id id) {
-  while (graph[id].op == Op::either || graph[id].op == Op::exact) id = graph[id].children[0];
+  while (graph[id].op == Op::either || graph[id].op == Op::exact) id = graph[id].operand();
   return graph[id].op == Op::call && is_relation(graph[id].builtin());
 }
 
@@ -102,13 +102,10 @@ Id rename_to(Graph& graph, Id tensor, const Names& names) {
   Names wanted = names;
   if (const Node& inner = graph[tensor]; inner.op == Op::rename) {
     const Names current = inner.type->names();
-    const std::size_t count = inner.names.size() / 2;
-    tensor = inner.children[0];
+    tensor = inner.operand();
     wanted = graph.type(tensor).names();
     for (std::string& name : wanted) {
-      const auto position = std::ranges::find(inner.names, name) - inner.names.begin();
-      if (std::cmp_less(position, count)) name = inner.names[count + position];
-      name = names[std::ranges::find(current, name) - current.begin()];
+      name = names[std::ranges::find(current, inner.new_name(name)) - current.begin()];
     }
   }
   const Names old_names = graph.type(tensor).names();
@@ -126,7 +123,7 @@ Id cast_cells(Graph& graph, Id value, CellType cell) {
   if (graph.type(value).is_scalar() || graph.type(value).cell() == cell) return value;
   const Node& node = graph[value];
   const bool was_widened = node.op == Op::cell_cast && node.type->cell() == CellType::float64;
-  if (was_widened && graph.type(node.children[0]).cell() == cell) return node.children[0];
+  if (was_widened && graph.type(node.operand()).cell() == cell) return node.operand();
   return graph.cell_cast(value, cell);
 }
 
@@ -160,7 +157,7 @@ Id cell_at(Graph& graph, Id tensor, std::int64_t offset) {
   const Node& node = graph[tensor];
   if (node.type->is_scalar()) return tensor;
   if (node.op == Op::literal) {
-    const Id cell = node.children[offset];
+    const Id cell = node.operands()[offset];
     if (node.type->cell() == CellType::float64 || graph[cell].op == Op::either) return cell;
     if (is_number(graph, cell)) {
       return graph.number(store_in(node.type->cell(), graph[cell].number()));

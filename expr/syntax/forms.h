@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "expr/ir/graph.h"
+#include "expr/ir/term.h"
 
 /// Spellings that mean the same in the backend and in the container, and that survive the
 /// rewrites of deployment. Code that emits expressions builds them through these functions.
@@ -17,6 +17,9 @@ inline const std::string scratch_dimension = "c";
 /// and otherwise `map` or `join`.
 Id apply(Graph& graph, Id body, const Ids& operands);
 Id apply(Graph& graph, Builtin builtin, const Ids& operands);
+inline Term plus(Term left, Term right) {
+  return left.at(apply(left.graph(), Builtin::add, {left.id(), right.id()}));
+}
 
 /// `tensor` with its sorted dimensions renamed to `names`; no node if they are the same.
 Id rename_to(Graph& graph, Id tensor, const Names& names);
@@ -32,6 +35,10 @@ Id repeat(Graph& graph, Id value, const Type& extra);
 
 /// `reduce`, naming no dimension when all of them go. With no dimensions it is `tensor` itself.
 Id reduce_over(Graph& graph, Id tensor, Aggregator aggregator, Names dimensions);
+inline Term sum_over(Term tensor, Names dimensions) {
+  return tensor.at(
+      reduce_over(tensor.graph(), tensor.id(), Aggregator::sum, std::move(dimensions)));
+}
 
 /// A balanced concatenation, which copies less and nests less than a chain.
 Id concat_all(Graph& graph, std::span<const Id> pieces, const std::string& dimension);

@@ -20,36 +20,37 @@ void PortabilityChecker::visit(Id id, Context context) {
   if (node.op == Op::reference) check_reference(node.names[0], context.is_overwritten);
   if (node.op == Op::member) {
     if (!context.is_condition) hazards_.emplace("'in' is not the whole condition of an if");
-    if (!context.in_lambda && !is_safe_in_set_test(node.children[0])) {
+    if (!context.in_lambda && !is_safe_in_set_test(node.operand())) {
       hazards_.emplace("'in' tests something other than a function of the form 0 + f");
     }
   }
   if (node.op == Op::branch && !context.in_lambda) {
-    if (!graph_.type(node.children[0]).is_scalar()) hazards_.emplace("an if tests a tensor");
-    if (is_constant(node.children[0])) hazards_.emplace("an if tests a constant");
+    if (!graph_.type(node.condition()).is_scalar()) hazards_.emplace("an if tests a tensor");
+    if (is_constant(node.condition())) hazards_.emplace("an if tests a constant");
   }
   if (node.op == Op::peek) {
-    if (graph_[node.children[0]].op == Op::peek) hazards_.emplace("two peeks follow each other");
+    if (graph_[node.operand()].op == Op::peek) hazards_.emplace("two peeks follow each other");
     if (++context.braces > limits::braces_per_function) hazards_.emplace("peeks nest too deeply");
   }
   const bool is_tensor_operation = !node.children.empty() && !node.type->is_scalar();
   if (is_tensor_operation && ++context.levels > limits::levels_per_function) {
     hazards_.emplace("tensor operations nest too deeply");
   }
-  for (std::size_t i = 0; i < node.children.size(); ++i) {
+  for (std::size_t i = 0; const Id child : node.children) {
     Context inner = context;
     inner.in_lambda |= i >= node.operands().size() && node.op != Op::map_subspaces;
     inner.is_condition = node.op == Op::branch && i == 0;
     // The container computes arithmetic in its first operand, but a comparison in a new value.
     inner.is_overwritten = node.op == Op::call && !is_relation(node.builtin()) && i == 0;
-    visit(node.children[i], inner);
+    visit(child, inner);
+    ++i;
   }
 }
 
 void PortabilityChecker::check_call(const Node& node, bool in_lambda) {
   const Builtin builtin = node.builtin();
-  const Node& left = graph_[node.children.front()];
-  const Node& right = graph_[node.children.back()];
+  const Node& left = graph_[node.left()];
+  const Node& right = graph_[node.right()];
   if (builtin == Builtin::caret) hazards_.emplace("'^' is used in place of pow");
   if (builtin == Builtin::approximately) hazards_.emplace("'~=' has two different tolerances");
   if (info(builtin).notation == Notation::prefix && left.is_call(builtin)) {
@@ -65,7 +66,7 @@ void PortabilityChecker::check_call(const Node& node, bool in_lambda) {
   if (left.type->is_scalar() && !right.type->is_scalar()) {
     hazards_.emplace("a scalar stands left of a tensor");
   }
-  if (node.type->is_scalar() && is_ordering(builtin) && !is_constant(node.children[1])) {
+  if (node.type->is_scalar() && is_ordering(builtin) && !is_constant(node.right())) {
     hazards_.emplace("scalars are compared with no number on the right");
   }
   if (is_relation(builtin) && right.op == Op::number &&
@@ -76,8 +77,8 @@ void PortabilityChecker::check_call(const Node& node, bool in_lambda) {
       (builtin == Builtin::divide && is_zero(left))) {
     hazards_.emplace("deployment folds a product with zero to the scalar 0");
   }
-  if (info(builtin).notation == Notation::infix && is_constant(node.children[0]) &&
-      is_constant(node.children[1])) {
+  if (info(builtin).notation == Notation::infix && is_constant(node.left()) &&
+      is_constant(node.right())) {
     hazards_.emplace("deployment folds an operator between constants");
   }
 }
@@ -90,7 +91,7 @@ void PortabilityChecker::check_reference(const std::string& name, bool is_overwr
 }
 
 bool PortabilityChecker::is_plain_double(Id id) const {
-  while (graph_[id].op == Op::call) id = graph_[id].children[0];
+  while (graph_[id].op == Op::call) id = graph_[id].left();
   const Node& first = graph_[id];
   if (first.op == Op::reference) return doubles_.contains(first.names[0]);
   return first.op == Op::sum || (first.op == Op::branch && first.type->is_scalar());
@@ -110,8 +111,8 @@ bool PortabilityChecker::is_safe_in_set_test(Id id) const {
     return found == functions_.end() ? nullptr : &graph_[found->second];
   };
   const Node* body = body_of(id);
-  return body != nullptr && body->is_call(Builtin::add) &&
-         graph_[body->children[0]].op == Op::number && body_of(body->children[1]) != nullptr;
+  return body != nullptr && body->is_call(Builtin::add) && graph_[body->left()].op == Op::number &&
+         body_of(body->right()) != nullptr;
 }
 
 }  // namespace onnx2expr::expr

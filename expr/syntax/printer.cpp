@@ -17,7 +17,7 @@ class Printer {
   std::string run(Id root) && {
     if (graph_[root].op == Op::constant) return references_.at(root);
     if (graph_[root].op == Op::function) {
-      root = graph_[root].children[0];
+      root = graph_[root].operand();
       if (references_.contains(root)) return references_.at(root);
     }
     // The container compiles a function that is a bare `if` against the wrong variables.
@@ -84,9 +84,9 @@ class Printer {
       case Op::call: return call(node);
       case Op::branch: open_call("if", node.children); return put(")");
       case Op::member:
-        operand(node.children[0]);
+        operand(node.operand());
         put(" in [");
-        list(std::span(node.children).subspan(1));
+        list(node.members());
         return put("]");
       case Op::map: return with_lambda("map", node);
       case Op::join: return with_lambda("join", node);
@@ -118,18 +118,18 @@ class Printer {
       return put(")");
     }
     if (builtin.notation == Notation::infix) {
-      operand(node.children[0]);
+      operand(node.left());
       format(" {} ", builtin.spelling);
     } else {
       put(builtin.spelling);
     }
-    operand(node.children.back());
+    operand(node.right());
   }
 
   void with_lambda(std::string_view name, const Node& node) {
     open_call(name, node.operands());
     put(node.operands().size() == 1 ? ", f(a)(" : ", f(a,b)(");
-    value(node.children.back());
+    value(node.body());
     put("))");
   }
 
@@ -156,13 +156,13 @@ class Printer {
   }
 
   void peek(const Node& node) {
-    value(node.children[0]);
+    value(node.operand());
     for (std::size_t i = 0; i < node.names.size(); ++i) {
       format("{}{}:", i == 0 ? "{" : ",", node.names[i]);
       // Without parentheses, a computed index would be read as a label.
-      const bool computed = graph_[node.children[i + 1]].op != Op::number;
+      const bool computed = graph_[node.indices()[i]].op != Op::number;
       if (computed) put("(");
-      value(node.children[i + 1]);
+      value(node.indices()[i]);
       if (computed) put(")");
     }
     put("}");

@@ -29,7 +29,7 @@ struct Feature {
   Type type;
   bool is_string = false;
   /// Where the application tells more than the name does.
-  std::optional<Side> side = {};
+  std::optional<Dependencies> dependencies = {};
   /// For a query input: whether a parent declares it, and otherwise its default, as in a schema.
   bool is_inherited = false;
   std::string default_value = {};

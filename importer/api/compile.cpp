@@ -1,6 +1,5 @@
 #include "importer/api/compile.h"
 
-#include "expr/cost/estimate.h"
 #include "expr/optimize/optimize.h"
 #include "expr/syntax/limits.h"
 #include "expr/syntax/names.h"
@@ -53,8 +52,7 @@ void check_output_size(const expr::Program& program, const Limits& limits) {
   Budget(limits).spend_characters(static_cast<double>(size));
 }
 
-void warn_of_slow_deployment(const expr::Program& program, Context& context) {
-  const int levels = expr::estimate(program).levels;
+void warn_of_slow_deployment(int levels, Context& context) {
   if (levels <= expr::limits::levels_per_model_file) return;
   context.remark({.severity = Severity::warning,
                   .message = fmt::format(
@@ -64,52 +62,86 @@ void warn_of_slow_deployment(const expr::Program& program, Context& context) {
                   .hint = "write a rank profile, or put the ONNX file itself under models/"});
 }
 
-Compilation run(const model::Model& model, const std::string& name, const Options& options) {
-  check_options(options);
-  expr::Program program;
-  program.name = name;
-  static const Registry standard = standard_operators();
-  std::optional<Registry> extended;
-  if (options.add_operators) options.add_operators(extended.emplace(standard));
-  const Registry& registry = extended ? *extended : standard;
+bool may_run_in_container(Inputs& inputs, const Options& options) {
+  return options.phase == Phase::global || inputs.host().may_run_in_container();
+}
 
-  Builder builder(options.limits);
-  for (const model::Graph* graph : model.graphs()) {
-    builder.budget().allow_for_nodes(graph->bulk());
-    builder.budget().allow_for_cells(graph->listed_items());
-  }
-  Context context{program.name, model, registry, builder, options.max_length};
-  const Frame frame{model.opsets};
-  Scope scope(context, frame, model.graph, nullptr);
-  Inputs inputs(context, options);
-  for (const model::Input& input : model.graph.inputs) {
+/// Each input is bound when a node first asks for it, so one that nothing needs costs nothing.
+Outputs lower(Scope& scope, Inputs& inputs, const Options& options) {
+  for (const model::InputDef& input : scope.context().model.graph.inputs)
     scope.define(input.name, [&] { return inputs.make(input); });
-  }
   Outputs outputs(scope, options);
-  const bool may_run_in_container =
-      options.phase == Phase::global || inputs.host().may_run_in_container();
-  if (may_run_in_container) {
+  if (may_run_in_container(inputs, options)) {
     for (const expr::Root& text : inputs.text_inputs(outputs.roots())) outputs.expose(text);
   }
+  // The budget is for lowering. Optimising must not cost a model its conversion.
+  scope.context().builder.graph().observe(nullptr);
+  return outputs;
+}
 
-  builder.graph().observe(nullptr);  // Optimising must not cost a model its conversion.
-  using enum expr::Optimization;
-  program.is_backend_only =
-      expr::optimize(builder.graph(), outputs.roots(),
-                     !options.optimize                                   ? none
-                     : outputs.run_in_backend() && !may_run_in_container ? backend
-                                                                         : portable);
-  inputs.declare(outputs.roots(), program);
-  Interface interface = outputs.emit(program);
+expr::Optimization level_for(Inputs& inputs, const Outputs& outputs, const Options& options) {
+  if (!options.optimize) return expr::Optimization::none;
+  const bool backend_only = outputs.run_in_backend() && !may_run_in_container(inputs, options);
+  return backend_only ? expr::Optimization::backend : expr::Optimization::portable;
+}
+
+expr::Cuts cut(const Scope& scope, const expr::Ids& roots) {
+  try {
+    return expr::cut(scope.context().builder.graph(), roots);
+  } catch (const expr::TooDeep& error) {
+    throw Obstacles({blame(scope, error.label,
+                           unsupported("{}", error.what())
+                               .with_hint("serve a model this deep with Vespa's onnx() feature"))});
+  }
+}
+
+expr::Naming naming(const Context& context, const Declarations& declarations,
+                    const Outputs& outputs) {
+  expr::Names features;
+  for (const expr::Feature& feature : declarations.features) features.push_back(feature.name);
+  return {context.name, outputs.labels(), std::move(features), context.comments};
+}
+
+Compilation run_stages(Context& context, const Options& options) {
+  expr::Graph& graph = context.builder.graph();
+  const Frame frame{context.model.opsets};
+  Scope scope(context, frame, context.model.graph, nullptr);
+
+  Inputs inputs(context, options);
+  const Outputs outputs = lower(scope, inputs, options);
+  const expr::Optimized optimized =
+      expr::optimize(graph, outputs.roots(), level_for(inputs, outputs, options));
+  const expr::Cuts cuts = cut(scope, optimized.roots);
+  const Declarations declarations = inputs.declarations(cuts.nodes);
+  expr::Code code = expr::emit(graph, cuts, naming(context, declarations, outputs));
+
+  Interface interface = outputs.interface(code.roots);
   interface.whole_features = inputs.whole_features();
-  inputs.host().complete(program);
+  expr::Program program = inputs.host().placed(outputs.program(declarations, std::move(code)));
+  program.is_backend_only = optimized.is_backend_only;
   check_output_size(program, options.limits);
-  if (options.stateless) warn_of_slow_deployment(program, context);
-  if (program.is_backend_only) context.caveats.insert(Caveat::nan_in_container);
+  if (options.stateless) warn_of_slow_deployment(cuts.levels, context);
+  if (optimized.is_backend_only) context.caveats.insert(Caveat::nan_in_container);
   return {{std::move(program), std::move(context.remarks)},
           std::move(context.caveats),
           std::move(interface),
-          std::move(context.census)};
+          std::move(context.census),
+          optimized.savings};
+}
+
+Compilation compile_named(const model::Model& model, const std::string& name,
+                          const Options& options) {
+  check_options(options);
+  static const Registry standard = standard_operators();
+  std::optional<Registry> extended;
+  if (options.add_operators) options.add_operators(extended.emplace(standard));
+  Builder builder(options.limits);
+  for (const model::GraphDef* graph : model.graphs()) {
+    builder.budget().allow_for_nodes(graph->bulk());
+    builder.budget().allow_for_cells(graph->listed_items());
+  }
+  Context context{name, model, extended ? *extended : standard, builder, options.max_length};
+  return run_stages(context, options);
 }
 
 }  // namespace
@@ -125,7 +157,7 @@ model::Model load(const Source& source, const Limits& limits) {
 Compilation compile(const model::Model& model, const Source& source, const Options& options) {
   Compilation compilation;
   report_for(source.file,
-             [&] { compilation = run(model, profile_name(source, options), options); });
+             [&] { compilation = compile_named(model, profile_name(source, options), options); });
   if (options.name.empty() && !source.bytes) compilation.conversion.program.origin = source.file;
   return compilation;
 }

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "expr/cost/estimate.h"
 #include "importer/api/convert.h"
 #include "importer/graph/caveats.h"
 #include "importer/graph/census.h"
@@ -15,6 +16,7 @@ struct Compilation {
   std::set<Caveat> caveats;  ///< Those that touch the outputs that were converted.
   Interface interface;
   Census census;
+  std::vector<expr::RuleSaving> savings;
 };
 
 /// The two halves of convert(), for those who also need the model. Both throw Error.

@@ -18,7 +18,7 @@ constexpr std::int64_t many_weights = 1'000'000;
 
 void describe_model(const model::Model& model, const Options& options, Inspection& result) {
   const InputSizes sizes(model.graph.inputs, options);
-  for (const model::Input& input : model.graph.inputs) {
+  for (const model::InputDef& input : model.graph.inputs) {
     const bool is_known = input.form.empty() && input.element_type > 0 &&
                           input.element_type <= static_cast<int>(DType::int2);
     Inspection::Input described{input.name,
@@ -33,8 +33,8 @@ void describe_model(const model::Model& model, const Options& options, Inspectio
   result.outputs = model.graph.outputs;
   for (const auto& [domain, version] : model.opsets)
     result.opsets[domain.empty() ? "ai.onnx" : domain] = version;
-  for (const model::Graph* graph : model.graphs()) {
-    for (const model::Node& node : graph->nodes)
+  for (const model::GraphDef* graph : model.graphs()) {
+    for (const model::NodeDef& node : graph->nodes)
       ++result.operators[node.domain.empty() ? node.op_type : node.domain + '.' + node.op_type];
   }
 }
@@ -66,7 +66,7 @@ std::vector<std::string> advice_on(const expr::Program& program, const expr::Est
 InputNames input_names(const Source& source, const Limits& limits) {
   InputNames names;
   const model::Model model = load(source, limits);
-  for (const model::Input& input : model.graph.inputs) {
+  for (const model::InputDef& input : model.graph.inputs) {
     names.inputs.insert(input.name);
     for (const Extent& extent : input.shape.value_or(Extents()))
       names.symbols.insert(extent.symbol);
@@ -79,7 +79,8 @@ Inspection inspect(const Source& source, const Options& options) {
   const model::Model model = load(source, options.limits);
   report_for(source.file, [&] { describe_model(model, options, result); });
   try {
-    auto [conversion, caveats, interface, census] = compile(model, source, options);
+    auto [conversion, caveats, interface, census, savings] = compile(model, source, options);
+    result.savings = std::move(savings);
     const expr::Program& program = result.conversion.emplace(std::move(conversion)).program;
     result.estimate = expr::estimate(program);
     for (const Caveat caveat : caveats) result.caveats.emplace_back(to_string(caveat));

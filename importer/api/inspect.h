@@ -34,6 +34,7 @@ struct Inspection {
   /// Where Vespa cannot reproduce ONNX, as far as that touches this model.
   std::vector<std::string> caveats;
   std::vector<std::string> advice;
+  std::vector<expr::RuleSaving> savings;
 };
 
 /// The names that options may refer to.

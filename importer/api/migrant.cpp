@@ -74,12 +74,12 @@ Options Migrant::options_for(const Profile& profile, const std::string& name) co
   options.into = profile.name;
   options.schema = expr::Schema{profile.schema->name, {}, application_};
   options.outputs = used_outputs();
-  for (const model::Input& input : model_.graph.inputs) bind(input, profile, options);
+  for (const model::InputDef& input : model_.graph.inputs) bind(input, profile, options);
   return options;
 }
 
 /// Vespa takes the dimensions in the order of their names, and reshapes nothing.
-void Migrant::bind(const model::Input& input, const Profile& profile, Options& options) const {
+void Migrant::bind(const model::InputDef& input, const Profile& profile, Options& options) const {
   const std::string source = used_.model.source_of(input.name);
   const auto problem = [&](const std::string& what) {
     return Problem(used_.place(),

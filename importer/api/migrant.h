@@ -36,7 +36,7 @@ class Migrant {
   Strings used_outputs() const;
   const expr::ModelSignature::Value& output_of(const expr::OnnxUse& use) const;
   Options options_for(const expr::Profile& profile, const std::string& name) const;
-  void bind(const model::Input& input, const expr::Profile& profile, Options& options) const;
+  void bind(const model::InputDef& input, const expr::Profile& profile, Options& options) const;
   /// The function that stands for an output in every profile.
   std::string replacement(const std::string& output) const;
   void add_forwarders(expr::Edits& edits) const;

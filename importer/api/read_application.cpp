@@ -18,7 +18,7 @@ expr::CellType cells_in_backend(std::int64_t element_type) {
                                                           : expr::CellType::float64;
 }
 
-ModelSignature::Value value_of(const model::Input& declared) {
+ModelSignature::Value value_of(const model::InputDef& declared) {
   ModelSignature::Value value{declared.name, expr::CellType::float32, std::nullopt};
   if (!declared.shape || declared.element_type == 0) return value;
   value.cell = cells_in_backend(declared.element_type);
@@ -36,9 +36,9 @@ std::shared_ptr<const ModelSignature> read_signature(const std::filesystem::path
   try {
     const model::Model model = load_model(file, {.file_size = max_model_bytes});
     auto signature = std::make_shared<ModelSignature>();
-    for (const model::Input& input : model.graph.inputs)
+    for (const model::InputDef& input : model.graph.inputs)
       signature->inputs.push_back(value_of(input));
-    for (const model::Input& output : model.graph.declared_outputs)
+    for (const model::InputDef& output : model.graph.declared_outputs)
       signature->outputs.push_back(value_of(output));
     return signature;
   } catch (const Failure&) {

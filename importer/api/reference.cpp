@@ -14,10 +14,10 @@ namespace onnx2expr::importer {
 namespace {
 
 /// In the order of the graph, and `value` with them.
-Strings values_on_the_way(const model::Graph& graph, const std::string& value) {
+Strings values_on_the_way(const model::GraphDef& graph, const std::string& value) {
   std::set<std::string> needed = {value};
   Strings names;
-  for (const model::Node& node : std::views::reverse(graph.nodes)) {
+  for (const model::NodeDef& node : std::views::reverse(graph.nodes)) {
     const std::size_t known = names.size();
     std::ranges::copy_if(std::views::reverse(node.outputs), std::back_inserter(names),
                          [&](const auto& name) { return !name.empty() && needed.contains(name); });
@@ -42,7 +42,7 @@ expr::Program convert_values(const Subject& subject, const Strings& names) {
       return compile(subject.model, subject.source, options).conversion.program;
     } catch (const Error& error) {
       const std::size_t count = options.outputs.size();
-      for (const model::Node& node : subject.model.graph.nodes) {
+      for (const model::NodeDef& node : subject.model.graph.nodes) {
         if (std::ranges::count(error.diagnostics(), describe(node, 0, "").node,
                                &Diagnostic::node) == 0)
           continue;
@@ -55,9 +55,9 @@ expr::Program convert_values(const Subject& subject, const Strings& names) {
 
 FirstDifference blame(const model::Model& model, const std::string& value, const Arrays& values,
                       const std::string& mismatch) {
-  const model::Node& node = *std::ranges::find_if(model.graph.nodes, [&](const model::Node& each) {
-    return std::ranges::count(each.outputs, value) > 0;
-  });
+  const model::NodeDef& node = *std::ranges::find_if(
+      model.graph.nodes,
+      [&](const model::NodeDef& each) { return std::ranges::count(each.outputs, value) > 0; });
   const auto imported = model.opsets.find(node.domain);
   const int opset = imported == model.opsets.end() ? 0 : imported->second;
   const auto first = node.inputs.empty() ? values.end() : values.find(node.inputs[0]);

@@ -50,8 +50,8 @@ std::string_view to_string(Caveat caveat) {
   return sentences.at(static_cast<std::size_t>(caveat));
 }
 
-void add_caveats(const model::Node& node, std::span<const Item* const> inputs, const Items& results,
-                 std::set<Caveat>& caveats) {
+void add_caveats(const model::NodeDef& node, std::span<const Item* const> inputs,
+                 const Items& results, std::set<Caveat>& caveats) {
   const Value* result = results.empty() ? nullptr : at_run_time(results[0]);
   if (result == nullptr) return;
   const std::string& op = node.op_type;

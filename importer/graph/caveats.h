@@ -20,7 +20,7 @@ enum class Caveat : std::uint8_t {
 std::string_view to_string(Caveat caveat);
 
 /// Adds the caveats that touch a node, which has been lowered from `inputs` to `results`.
-void add_caveats(const model::Node& node, std::span<const Item* const> inputs, const Items& results,
-                 std::set<Caveat>& caveats);
+void add_caveats(const model::NodeDef& node, std::span<const Item* const> inputs,
+                 const Items& results, std::set<Caveat>& caveats);
 
 }  // namespace onnx2expr::importer

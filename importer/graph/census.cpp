@@ -13,7 +13,7 @@ double cells_of(const Item& item) {
 }
 
 /// As if each tree were balanced.
-double splits_of(const model::Node& node) {
+double splits_of(const model::NodeDef& node) {
   Ints trees = node.attribute<Ints>("nodes_treeids");
   const bool lists_leaves = !trees.empty();
   if (!lists_leaves) trees = node.attribute<Ints>("tree_roots");
@@ -43,7 +43,7 @@ double products_of(std::string_view op, std::span<const Item* const> inputs, dou
 
 }  // namespace
 
-void Workload::add(const model::Node& node, std::span<const Item* const> inputs,
+void Workload::add(const model::NodeDef& node, std::span<const Item* const> inputs,
                    const Items& results, bool is_definition) {
   if (std::ranges::none_of(results, is_computed)) return;
   const std::string& op = node.op_type;

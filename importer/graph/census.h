@@ -12,7 +12,7 @@ namespace onnx2expr::importer {
 struct Workload {
   /// Adds a node, which has been lowered from `inputs` to `results`. One that is a part of ONNX's
   /// definition of an operator counts only for its products.
-  void add(const model::Node& node, std::span<const Item* const> inputs, const Items& results,
+  void add(const model::NodeDef& node, std::span<const Item* const> inputs, const Items& results,
            bool is_definition);
 
   /// An estimate for ONNX Runtime, on the processor that expr::estimate() stands for. See

@@ -7,7 +7,7 @@
 namespace onnx2expr::importer {
 namespace {
 
-const model::Function* find_function(const Context& context, const model::Node& node) {
+const model::Function* find_function(const Context& context, const model::NodeDef& node) {
   const auto found = context.model.functions.find({node.domain, node.op_type, node.overload});
   return found == context.model.functions.end() ? nullptr : &found->second;
 }
@@ -18,8 +18,8 @@ std::string_view domain_name(const std::string& domain) {
 
 }  // namespace
 
-int opset_of(Context& context, const model::Opsets& opsets, const model::Node& node) {
-  const std::optional<int> latest = Schema::latest_opset(node.domain);
+int opset_of(Context& context, const model::Opsets& opsets, const model::NodeDef& node) {
+  const std::optional<int> latest = OperatorSchema::latest_opset(node.domain);
   const auto imported = opsets.find(node.domain);
   const int opset = imported == opsets.end() ? latest.value_or(1) : imported->second;
   if (latest && imported == opsets.end()) {
@@ -36,7 +36,7 @@ int opset_of(Context& context, const model::Opsets& opsets, const model::Node& n
   return opset;
 }
 
-Operator find_operator(const Context& context, const model::Node& node, int opset) {
+Operator find_operator(const Context& context, const model::NodeDef& node, int opset) {
   if (const model::Function* function = find_function(context, node)) {
     return {[function](Node& n) { return n.call(*function, false); }, Padding::handled};
   }
@@ -44,7 +44,7 @@ Operator find_operator(const Context& context, const model::Node& node, int opse
     if (!found->lower) throw unsupported("{}", found->refusal);
     return *found;
   }
-  if (Schema::find(node.domain, node.op_type, opset)) {
+  if (OperatorSchema::find(node.domain, node.op_type, opset)) {
     return {[](Node& n) { return n.expand(); }};
   }
   throw unsupported("the operator is not known in opset {} of {}", opset, domain_name(node.domain))
@@ -52,12 +52,12 @@ Operator find_operator(const Context& context, const model::Node& node, int opse
 }
 
 std::vector<Obstacles::Entry> find_unknown_operators(Context& context, const model::Opsets& opsets,
-                                                     const model::Node& node) {
+                                                     const model::NodeDef& node) {
   std::vector<Obstacles::Entry> entries;
   std::set<const model::Function*> entered;
-  std::vector<std::pair<const model::Node*, const model::Opsets*>> pending = {{&node, &opsets}};
-  const auto enter = [&](const model::Graph& graph, const model::Opsets* versions) {
-    for (const model::Node& inner : graph.nodes) pending.emplace_back(&inner, versions);
+  std::vector<std::pair<const model::NodeDef*, const model::Opsets*>> pending = {{&node, &opsets}};
+  const auto enter = [&](const model::GraphDef& graph, const model::Opsets* versions) {
+    for (const model::NodeDef& inner : graph.nodes) pending.emplace_back(&inner, versions);
   };
   while (!pending.empty()) {
     const auto [next, versions] = pending.back();
@@ -72,7 +72,7 @@ std::vector<Obstacles::Entry> find_unknown_operators(Context& context, const mod
     if (function != nullptr && entered.insert(function).second) {
       enter(function->body, &function->opsets);
     }
-    for (const model::Graph* graph : next->subgraphs()) enter(*graph, versions);
+    for (const model::GraphDef* graph : next->subgraphs()) enter(*graph, versions);
   }
   return entries;
 }

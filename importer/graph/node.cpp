@@ -31,7 +31,7 @@ const T& or_empty(const T* list) {
 
 }  // namespace
 
-Diagnostic describe(const model::Node& node, int opset, std::string message, std::string hint) {
+Diagnostic describe(const model::NodeDef& node, int opset, std::string message, std::string hint) {
   return {.message = std::move(message),
           .hint = std::move(hint),
           .node = node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name,
@@ -39,11 +39,12 @@ Diagnostic describe(const model::Node& node, int opset, std::string message, std
           .opset = opset};
 }
 
-Node::Node(Scope& scope, const model::Node& definition, int opset, std::vector<const Item*> inputs)
+Node::Node(Scope& scope, const model::NodeDef& definition, int opset,
+           std::vector<const Item*> inputs)
     : scope_(scope),
       definition_(definition),
       opset_(opset),
-      schema_(Schema::find(definition.domain, definition.op_type, opset)),
+      schema_(OperatorSchema::find(definition.domain, definition.op_type, opset)),
       inputs_(std::move(inputs)) {}
 
 Builder& Node::builder() const { return scope_.context().builder; }
@@ -134,13 +135,12 @@ std::string Node::text(std::string_view name, std::optional<std::string> fallbac
   return value != nullptr ? *value : std::move(fallback).value_or("");
 }
 
-std::size_t Node::choice(std::string_view name,
-                         std::initializer_list<std::string_view> choices) const {
+std::size_t Node::choice(std::string_view name, std::span<const std::string_view> choices) const {
   const std::string value = text(name, std::string(*choices.begin()));
-  const auto* found = std::ranges::find(choices, value);
+  const auto found = std::ranges::find(choices, value);
   if (found == choices.end()) {
     throw invalid("its attribute '{}' is '{}', but must be one of {}", name, value,
-                  fmt::join(std::span(choices), ", "));
+                  fmt::join(choices, ", "));
   }
   return static_cast<std::size_t>(found - choices.begin());
 }
@@ -168,8 +168,8 @@ Value Node::tensor(std::string_view name) const {
   return b.stored(get<model::Weights>(name, true)->get());
 }
 
-const model::Graph& Node::graph(std::string_view name) const {
-  return **get<std::shared_ptr<const model::Graph>>(name, true);
+const model::GraphDef& Node::graph(std::string_view name) const {
+  return **get<std::shared_ptr<const model::GraphDef>>(name, true);
 }
 
 std::optional<Ints> Node::ints_or_input(std::string_view name, std::size_t index) const {
@@ -194,7 +194,7 @@ Signatures Node::signatures() const {
   return all;
 }
 
-Items Node::run(const model::Graph& subgraph, const Items& arguments) {
+Items Node::run(const model::GraphDef& subgraph, const Items& arguments) {
   if (arguments.size() != subgraph.inputs.size()) {
     throw invalid("its subgraph takes {} inputs, but is given {}", subgraph.inputs.size(),
                   arguments.size());
@@ -206,7 +206,7 @@ Items Node::run(const model::Graph& subgraph, const Items& arguments) {
 }
 
 Items Node::call(const model::Function& function, bool is_definition) {
-  const model::Graph& body = function.body;
+  const model::GraphDef& body = function.body;
   if (inputs_.size() > body.inputs.size() || output_count() > body.outputs.size()) {
     throw invalid("it has more inputs or outputs than the function that it calls");
   }
@@ -216,7 +216,7 @@ Items Node::call(const model::Function& function, bool is_definition) {
   Frame frame{function.opsets, attributes(), is_definition, &function, &scope_.frame()};
   frame.arguments.insert(function.defaults.begin(), function.defaults.end());
   if (is_definition) {
-    for (const model::Node& node : body.nodes) {
+    for (const model::NodeDef& node : body.nodes) {
       for (const auto& [name, attribute] : node.attributes) {
         const auto* reference = std::get_if<model::Reference>(&attribute);
         const model::Attribute* value = reference == nullptr ? nullptr : find(reference->name);

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "importer/graph/context.h"
@@ -15,7 +16,7 @@ class Scope;
 /// completed from the schema. Whatever is missing or of the wrong kind throws Failure.
 class Node {
  public:
-  Node(Scope& scope, const model::Node& definition, int opset, std::vector<const Item*> inputs);
+  Node(Scope& scope, const model::NodeDef& definition, int opset, std::vector<const Item*> inputs);
 
   Builder& builder() const;
   int opset() const { return opset_; }
@@ -48,19 +49,22 @@ class Node {
   bool flag(std::string_view name, bool fallback = false) const;
   DType dtype(std::string_view name) const { return dtype_numbered(integer(name)); }
   /// The position of a text attribute's value among `choices`.
-  std::size_t choice(std::string_view name, std::initializer_list<std::string_view> choices) const;
+  std::size_t choice(std::string_view name, std::span<const std::string_view> choices) const;
+  std::size_t choice(std::string_view name, std::initializer_list<std::string_view> choices) const {
+    return choice(name, std::span(choices));
+  }
   /// A list that is absent is empty.
   const Ints& ints(std::string_view name) const;
   const std::vector<float>& reals(std::string_view name) const;
   const Strings& texts(std::string_view name) const;
   /// A number, a string, a list of either, or a tensor.
   Value tensor(std::string_view name) const;
-  const model::Graph& graph(std::string_view name) const;
+  const model::GraphDef& graph(std::string_view name) const;
   /// A list that was an attribute in old opsets, and is a constant input in new ones.
   std::optional<Ints> ints_or_input(std::string_view name, std::size_t index) const;
 
   /// The outputs of a subgraph, which also sees the values around this node.
-  Items run(const model::Graph& subgraph, const Items& arguments);
+  Items run(const model::GraphDef& subgraph, const Items& arguments);
   /// The outputs of a function that is called with this node's inputs and attributes.
   Items call(const model::Function& function, bool is_definition);
   /// The outputs by ONNX's definition of the operator in terms of others.
@@ -85,15 +89,16 @@ class Node {
   Signatures signatures() const;
 
   Scope& scope_;
-  const model::Node& definition_;
+  const model::NodeDef& definition_;
   int opset_;
-  std::optional<Schema> schema_;
+  std::optional<OperatorSchema> schema_;
   std::vector<const Item*> inputs_;
   std::optional<Value> overflow_;
   mutable model::Attributes defaults_;
 };
 
 /// A diagnostic about a node.
-Diagnostic describe(const model::Node& node, int opset, std::string message, std::string hint = {});
+Diagnostic describe(const model::NodeDef& node, int opset, std::string message,
+                    std::string hint = {});
 
 }  // namespace onnx2expr::importer

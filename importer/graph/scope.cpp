@@ -11,7 +11,7 @@ namespace onnx2expr::importer {
 namespace {
 
 /// A node's inputs, and then the values that its subgraphs capture.
-const std::string* dependency(const model::Node* node, std::size_t index) {
+const std::string* dependency(const model::NodeDef* node, std::size_t index) {
   if (node == nullptr) return nullptr;
   if (index < node->inputs.size()) return &node->inputs[index];
   index -= node->inputs.size();
@@ -20,7 +20,7 @@ const std::string* dependency(const model::Node* node, std::size_t index) {
 
 }  // namespace
 
-Scope::Scope(Context& context, const Frame& frame, const model::Graph& graph, Scope* outer)
+Scope::Scope(Context& context, const Frame& frame, const model::GraphDef& graph, Scope* outer)
     : context_(context), frame_(frame), graph_(graph), outer_(outer) {
   if (context.nesting > context.builder.limits().nesting) {
     throw past_limit("nesting", "subgraphs and functions nest past the limit of {} levels",
@@ -31,7 +31,7 @@ Scope::Scope(Context& context, const Frame& frame, const model::Graph& graph, Sc
   for (const auto& [name, weights] : graph.initializers) {
     define(name, [&context, &weights] { return context.builder.stored(weights.get()); });
   }
-  for (const model::Node& node : graph.nodes) {
+  for (const model::NodeDef& node : graph.nodes) {
     operations_.push_back({.node = &node});
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
       if (!node.outputs[i].empty()) declare(node.outputs[i], {&operations_.back(), i});
@@ -57,7 +57,7 @@ Scope::Source Scope::find(std::string_view name) const {
   return {};
 }
 
-const model::Node* Scope::producer(std::string_view name) const {
+const model::NodeDef* Scope::producer(std::string_view name) const {
   const Source source = find(name);
   return source.operation == nullptr ? nullptr : source.operation->node;
 }
@@ -142,7 +142,7 @@ void Scope::finish(Operation& operation) {
     report(operation, unsupported("Vespa cannot express it: {}", error.what()));
   } catch (Obstacles& inner) {
     operation.problems = std::move(inner.entries);
-    const model::Node& node = *operation.node;
+    const model::NodeDef& node = *operation.node;
     for (auto& [fault, diagnostic] : operation.problems) {
       // The user knows nothing of the nodes in ONNX's definition of an operator.
       if (!diagnostic.node.empty() || diagnostic.op_type.empty()) continue;
@@ -160,7 +160,7 @@ Items Scope::lower(Operation& operation, std::vector<const Item*> inputs) {
     const expr::ScopedLabel label(graph, std::string(operation.name));
     return {operation.make()};
   }
-  const model::Node& node = *operation.node;
+  const model::NodeDef& node = *operation.node;
   const bool has_name = !frame_.is_definition && !node.outputs.empty() && !node.outputs[0].empty();
   const expr::ScopedLabel label(graph, has_name ? node.outputs[0] : graph.current_label());
   const int opset = opset_of(context_, frame_.opsets, node);
@@ -175,7 +175,7 @@ Items Scope::lower(Operation& operation, std::vector<const Item*> inputs) {
 void Scope::take_census(const Operation& operation, std::span<const Item* const> inputs,
                         std::int64_t narrow_before) {
   Census& census = context_.census;
-  const model::Node* node = operation.node;
+  const model::NodeDef* node = operation.node;
   if (node != nullptr) census.workload.add(*node, inputs, operation.results, frame_.is_definition);
   census.narrow_results += std::ranges::count_if(operation.results, is_narrow_at_run_time);
   if (&graph_ != &context_.model.graph || census.narrow_results == 0) return;
@@ -192,7 +192,7 @@ void Scope::take_census(const Operation& operation, std::span<const Item* const>
 
 void Scope::report(Operation& operation, const Failure& failure) const {
   Diagnostic diagnostic = failure.diagnostic();
-  if (const model::Node* node = operation.node) {
+  if (const model::NodeDef* node = operation.node) {
     diagnostic =
         describe(*node, opset_of(context_, frame_.opsets, *node), failure.what(), failure.hint);
     if (frame_.is_definition) diagnostic.node.clear();

@@ -19,7 +19,7 @@ namespace onnx2expr::importer {
 class Scope {
  public:
   /// `outer` is where a subgraph finds the names that it does not define.
-  Scope(Context& context, const Frame& frame, const model::Graph& graph, Scope* outer);
+  Scope(Context& context, const Frame& frame, const model::GraphDef& graph, Scope* outer);
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
   ~Scope() { --context_.nesting; }
@@ -37,13 +37,13 @@ class Scope {
   Items run(const Items& arguments, const Strings& names);
 
   /// The node that makes a value, if a node does.
-  const model::Node* producer(std::string_view name) const;
+  const model::NodeDef* producer(std::string_view name) const;
 
  private:
   struct Operation {
     enum class State : std::uint8_t { waiting, started, done, failed };
 
-    const model::Node* node = nullptr;
+    const model::NodeDef* node = nullptr;
     std::function<Item()> make = {};  ///< For an input or an initializer.
     std::string_view name = {};
     State state = State::waiting;
@@ -70,7 +70,7 @@ class Scope {
 
   Context& context_;
   const Frame& frame_;
-  const model::Graph& graph_;
+  const model::GraphDef& graph_;
   Scope* outer_;
   std::deque<Operation> operations_;
   std::unordered_map<std::string_view, Source> values_;

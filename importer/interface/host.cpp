@@ -213,7 +213,7 @@ void Host::check_stated_types(const expr::Names& features) const {
   }
 }
 
-void Host::complete(expr::Program& program) {
+expr::Program Host::placed(expr::Program program) {
   program.into = options_.into;
   program.inherits = options_.inherits;
   program.rank_properties = properties_;
@@ -226,7 +226,7 @@ void Host::complete(expr::Program& program) {
     keep_match_features(program);
     choose_forest_evaluator(program);
   }
-  if (!options_.schema || !options_.inherits.empty() || !options_.into.empty()) return;
+  if (!options_.schema || !options_.inherits.empty() || !options_.into.empty()) return program;
   for (const expr::Feature& feature : program.features) {
     const expr::Schema::Declaration* by_hand = options_.schema->find(feature.name, name_);
     if (by_hand != nullptr && by_hand->type.empty() &&
@@ -235,6 +235,7 @@ void Host::complete(expr::Program& program) {
       program.inherits.push_back(by_hand->profile);
     }
   }
+  return program;
 }
 
 }  // namespace onnx2expr::importer

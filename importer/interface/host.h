@@ -29,8 +29,8 @@ class Host {
   /// Whether the container may come to compute the model, whatever its own phase.
   bool may_run_in_container() const;
 
-  /// Gives the program its parents, and keeps what they give it. Throws Failure.
-  void complete(expr::Program& program);
+  /// The program with its parents, keeping what they give it. Throws Failure.
+  expr::Program placed(expr::Program program);
 
  private:
   /// A type for a feature that is not bound is harmless, unless it was meant for one that is.

@@ -301,7 +301,7 @@ Offer Host::other_feature(const Feature& natural) {
     }
     feature = real;
   }
-  feature.side = meaning.type ? meaning.dependencies.side() : expr::Side::document;
+  feature.dependencies = meaning.type ? meaning.dependencies : expr::Dependencies::unknown();
   return {feature, meaning.content, !meaning.text_input.empty(),
           meaning.dependencies.has(expr::Dependency::query)};
 }

@@ -35,7 +35,7 @@ Failure mismatch(const std::string& source, const expr::Feature& feature, const 
                      natural_feature("", wanted).type_text());
 }
 
-std::map<std::string, Binding> bindings_of(const std::vector<model::Input>& inputs,
+std::map<std::string, Binding> bindings_of(const std::vector<model::InputDef>& inputs,
                                            const Options& options) {
   std::map<std::string, Binding> bindings;
   for (const auto& [name, text] : options.bindings) {
@@ -47,7 +47,7 @@ std::map<std::string, Binding> bindings_of(const std::vector<model::Input>& inpu
   // Names that are valid as they stand have the first choice.
   expr::NameTable names(options.stateless ? is_reserved_in_model_file : expr::is_reserved_in_query);
   for (const bool valid : {true, false}) {
-    for (const model::Input& input : inputs) {
+    for (const model::InputDef& input : inputs) {
       if (expr::is_identifier(input.name) != valid || bindings.contains(input.name)) continue;
       const std::string name = names.claim(expr::to_identifier(input.name, "input"));
       bindings[input.name].features = {options.stateless ? name : "query(" + name + ")"};
@@ -91,7 +91,7 @@ Inputs::Inputs(Context& context, const Options& options)
       bindings_(bindings_of(context.model.graph.inputs, options)),
       host_(options, context.name, features_of(bindings_), context.remarks) {}
 
-Item Inputs::make(const model::Input& input) {
+Item Inputs::make(const model::InputDef& input) {
   Builder& builder = context_.builder;
   if (std::shared_ptr<const Array> constant = sizes_.constant(input))
     return builder.stored(std::move(constant));
@@ -111,7 +111,7 @@ Item Inputs::make(const model::Input& input) {
   }
 }
 
-Item Inputs::bind(const model::Input& input, const Wanted& wanted, expr::Ids& references) {
+Item Inputs::bind(const model::InputDef& input, const Wanted& wanted, expr::Ids& references) {
   Builder& builder = context_.builder;
   const Binding& binding = bindings_.at(input.name);
   if (binding.form == Form::row) return bind_row(binding, wanted, references);
@@ -220,7 +220,7 @@ expr::Id Inputs::reference(const Offer& offer) {
                       feature.type_text());
   }
   expr::Graph& graph = context_.builder.graph();
-  const expr::Id id = graph.reference(feature.name, feature.type, feature.side);
+  const expr::Id id = graph.reference(feature.name, feature.type, feature.dependencies);
   if (const DType held = delivered_as(offer, DType::int64);
       feature.type.is_scalar() && !is_float(held))
     whole_features_.emplace(feature.name, held);
@@ -238,21 +238,22 @@ std::vector<expr::Root> Inputs::text_inputs(std::span<const expr::Id> roots) con
   return found;
 }
 
-void Inputs::declare(std::span<const expr::Id> roots, expr::Program& program) const {
+Declarations Inputs::declarations(const expr::Ids& nodes) const {
   const expr::Graph& graph = context_.builder.graph();
-  const expr::Ids live = expr::reachable(graph, roots);
+  Declarations result;
   std::set<expr::Id> declared;
-  for (const model::Input& input : context_.model.graph.inputs) {
+  for (const model::InputDef& input : context_.model.graph.inputs) {
     const auto made = made_.find(input.name);
     if (made == made_.end()) continue;
     bool is_used = false;
     for (const expr::Id id : made->second.references) {
-      if (!std::ranges::binary_search(live, id)) continue;
+      if (!std::ranges::binary_search(nodes, id)) continue;
       is_used = true;
-      if (declared.insert(id).second) program.features.push_back(features_.at(graph[id].names[0]));
+      if (declared.insert(id).second) result.features.push_back(features_.at(graph[id].names[0]));
     }
-    if (is_used) program.inputs.push_back(made->second.input);
+    if (is_used) result.inputs.push_back(made->second.input);
   }
+  return result;
 }
 
 }  // namespace onnx2expr::importer

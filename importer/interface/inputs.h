@@ -10,6 +10,11 @@
 
 namespace onnx2expr::importer {
 
+struct Declarations {
+  std::vector<expr::Input> inputs;
+  std::vector<expr::Feature> features;
+};
+
 /// Connects a model's inputs to rank features, or to constants.
 class Inputs {
  public:
@@ -17,7 +22,7 @@ class Inputs {
   Inputs(Context& context, const Options& options);
 
   /// Throws Failure.
-  Item make(const model::Input& input);
+  Item make(const model::InputDef& input);
 
   Host& host() { return host_; }
 
@@ -25,8 +30,8 @@ class Inputs {
   /// each.
   std::vector<expr::Root> text_inputs(std::span<const expr::Id> roots) const;
 
-  /// Adds the inputs and features that `roots` depend on to the program.
-  void declare(std::span<const expr::Id> roots, expr::Program& program) const;
+  /// Of what `nodes` read, which are in ascending order.
+  Declarations declarations(const expr::Ids& nodes) const;
   /// The scalar features that hold only integers or bools.
   const std::map<std::string, DType>& whole_features() const { return whole_features_; }
 
@@ -36,7 +41,7 @@ class Inputs {
     expr::Ids references;
   };
 
-  Item bind(const model::Input& input, const Wanted& wanted, expr::Ids& references);
+  Item bind(const model::InputDef& input, const Wanted& wanted, expr::Ids& references);
   Value bind_row(const Binding& binding, const Wanted& wanted, expr::Ids& references);
   void note_square(const std::string& input, const expr::Feature& feature, const Wanted& wanted);
   expr::Id reference(const Offer& offer);

@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "expr/base/failure.h"
-#include "expr/emit/cut.h"
-#include "expr/ir/sides.h"
 #include "importer/builder/builder.h"
 #include "importer/builder/placement.h"
 #include "importer/graph/dispatch.h"
@@ -17,22 +15,13 @@ namespace {
 
 void require_value(const Scope& scope, const std::string& name, std::string_view flag) {
   if (scope.defines(name)) return;
-  const model::Graph& graph = scope.context().model.graph;
+  const model::GraphDef& graph = scope.context().model.graph;
   Strings names;
-  for (const model::Node& node : graph.nodes)
+  for (const model::NodeDef& node : graph.nodes)
     names.insert(names.end(), node.outputs.begin(), node.outputs.end());
   throw wrong_usage("{}: the model has no value '{}'", flag, name)
       .with_hint(real_names("outputs", name, graph.outputs) + "; " +
                  real_names("values", name, names));
-}
-
-/// A failure as an obstacle at the node that makes the value `name`.
-Obstacles::Entry blame(const Scope& scope, const std::string& name, const Failure& failure) {
-  const model::Node* node = scope.producer(name);
-  if (node == nullptr)
-    return {failure.fault, {.message = failure.what(), .hint = failure.hint, .node = name}};
-  const int opset = opset_of(scope.context(), scope.frame().opsets, *node);
-  return {failure.fault, describe(*node, opset, failure.what(), failure.hint)};
 }
 
 /// The numbers that Vespa is to show for an item.
@@ -56,6 +45,14 @@ Value visible_cells(const std::string& name, const Item& item) {
 }
 
 }  // namespace
+
+Obstacles::Entry blame(const Scope& scope, const std::string& name, const Failure& failure) {
+  const model::NodeDef* node = scope.producer(name);
+  if (node == nullptr)
+    return {failure.fault, {.message = failure.what(), .hint = failure.hint, .node = name}};
+  const int opset = opset_of(scope.context(), scope.frame().opsets, *node);
+  return {failure.fault, describe(*node, opset, failure.what(), failure.hint)};
+}
 
 Outputs::Outputs(Scope& scope, const Options& options) : scope_(scope), options_(options) {
   for (const std::string& name : options.outputs) require_value(scope, name, "--output");
@@ -130,35 +127,41 @@ bool Outputs::run_in_backend() const {
   return score_ && !options_.stateless && (phase() == Phase::first || phase() == Phase::second);
 }
 
-Interface Outputs::emit(expr::Program& program) const {
-  Context& context = scope_.context();
-  std::vector<expr::Root> roots;
-  for (std::size_t i = 0; i < roots_.size(); ++i) roots.push_back({roots_[i], labels_[i]});
-  expr::Names functions;
-  try {
-    functions = expr::emit(context.builder.graph(), roots, context.comments, program);
-  } catch (const expr::TooDeep& error) {
-    throw Obstacles({blame(scope_, error.label,
-                           unsupported("{}", error.what())
-                               .with_hint("serve a model this deep with Vespa's onnx() feature"))});
-  }
-  const auto named = [&](const Entry& entry) {
-    expr::Output output = entry.output;
+std::vector<expr::Output> Outputs::named(const std::vector<Entry>& entries,
+                                         const expr::Names& functions) {
+  std::vector<expr::Output> outputs;
+  for (const Entry& entry : entries) {
+    expr::Output& output = outputs.emplace_back(entry.output);
     output.function = functions[entry.root];
     if (entry.length_root) output.length_function = functions[*entry.length_root];
-    return output;
-  };
-  Interface interface{{}, scored_cell_, {}};
-  std::ranges::transform(outputs_, std::back_inserter(program.outputs), named);
-  std::ranges::transform(inner_values_, std::back_inserter(interface.exposed), named);
-  for (const std::size_t root : exposed_) program.match_features.push_back(functions[root]);
-  if (score_) interface.score->value.function = program.score_function = functions[*score_];
-  choose_phase(program);
+  }
+  return outputs;
+}
+
+Interface Outputs::interface(const expr::Names& functions) const {
+  Interface interface{named(inner_values_, functions), scored_cell_, {}};
+  if (score_) interface.score->value.function = functions[*score_];
   return interface;
 }
 
-void Outputs::choose_phase(expr::Program& program) const {
-  if (options_.stateless || phase() == Phase::none) return;
+expr::Program Outputs::program(Declarations declarations, expr::Code code) const {
+  expr::Program program;
+  program.name = scope_.context().name;
+  program.inputs = std::move(declarations.inputs);
+  program.features = std::move(declarations.features);
+  program.constants = std::move(code.constants);
+  program.functions = std::move(code.functions);
+  program.use_fast_forest = code.use_fast_forest;
+  program.outputs = named(outputs_, code.roots);
+  for (const std::size_t root : exposed_) program.match_features.push_back(code.roots[root]);
+  if (score_) program.score_function = code.roots[*score_];
+  program.phase = checked_phase(program.inputs);
+  if (program.phase != Phase::none) program.rerank_count = options_.rerank_count;
+  return program;
+}
+
+Phase Outputs::checked_phase(const std::vector<expr::Input>& inputs) const {
+  if (options_.stateless || phase() == Phase::none) return Phase::none;
   Context& context = scope_.context();
   if (!score_) {
     const std::string remedy = "pick one with --score 'OUTPUT[index or label]'";
@@ -168,16 +171,14 @@ void Outputs::choose_phase(expr::Program& program) const {
     context.remark({.severity = Severity::note,
                     .message = "no output is the obvious score, so the profile has no phase",
                     .hint = remedy});
-    return;
+    return Phase::none;
   }
-  program.phase = phase();
-  program.rerank_count = options_.rerank_count;
-  if (expr::Sides(context.builder.graph())[roots_[*score_]] == expr::Side::document) return;
-  context.remark(
-      {.severity = Severity::warning,
-       .message = "the score depends on no document feature, so every document ties",
-       .hint = fmt::format("bind an input to one, as in --bind '{}=attribute(FIELD)'",
-                           program.inputs.empty() ? "INPUT" : program.inputs.back().name)});
+  if (context.builder.graph()[roots_[*score_]].side() == expr::Side::document) return phase();
+  context.remark({.severity = Severity::warning,
+                  .message = "the score depends on no document feature, so every document ties",
+                  .hint = fmt::format("bind an input to one, as in --bind '{}=attribute(FIELD)'",
+                                      inputs.empty() ? "INPUT" : inputs.back().name)});
+  return phase();
 }
 
 }  // namespace onnx2expr::importer

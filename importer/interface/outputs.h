@@ -2,6 +2,7 @@
 
 #include "expr/emit/emit.h"
 #include "importer/graph/scope.h"
+#include "importer/interface/inputs.h"
 #include "importer/interface/interface.h"
 #include "importer/interface/options.h"
 
@@ -14,8 +15,8 @@ class Outputs {
   /// Resolves them all. Throws Obstacles or Failure.
   Outputs(Scope& scope, const Options& options);
 
-  /// Their nodes, which optimisation replaces.
-  expr::Ids& roots() { return roots_; }
+  const expr::Ids& roots() const { return roots_; }
+  const Strings& labels() const { return labels_; }
 
   /// Lists one more node in match-features.
   void expose(const expr::Root& root) { exposed_.push_back(add_root(root.id, root.label)); }
@@ -23,8 +24,10 @@ class Outputs {
   /// Whether only the backend will compute them.
   bool run_in_backend() const;
 
-  /// Emits their functions, and completes the program with its outputs and its phase.
-  Interface emit(expr::Program& program) const;
+  /// `functions` are those of the roots.
+  Interface interface(const expr::Names& functions) const;
+  /// The program that computes them with `code`, in their phase. Throws Failure.
+  expr::Program program(Declarations declarations, expr::Code code) const;
 
  private:
   struct Entry {
@@ -39,7 +42,9 @@ class Outputs {
   Phase phase() const {
     return options_.phase.value_or(options_.into.empty() ? Phase::first : Phase::none);
   }
-  void choose_phase(expr::Program& program) const;
+  Phase checked_phase(const std::vector<expr::Input>& inputs) const;
+  static std::vector<expr::Output> named(const std::vector<Entry>& entries,
+                                         const expr::Names& functions);
 
   Scope& scope_;
   const Options& options_;
@@ -51,5 +56,8 @@ class Outputs {
   std::optional<std::size_t> score_;
   std::optional<Interface::Score> scored_cell_;
 };
+
+/// A failure as an obstacle at the node that makes the value `name`.
+Obstacles::Entry blame(const Scope& scope, const std::string& name, const Failure& failure);
 
 }  // namespace onnx2expr::importer

@@ -46,7 +46,7 @@ std::optional<Score> obvious_score(const Scope& scope, const Strings& names, con
   const std::string& name = names[candidates[0]];
   const Item& item = outputs[candidates[0]];
   if (item.tensor().size() == 1) return Score{name, 0};
-  const model::Node* producer = scope.producer(name);
+  const model::NodeDef* producer = scope.producer(name);
   const bool is_softmax = producer != nullptr && producer->op_type.ends_with("Softmax");
   if (item.tensor().size() == 2 && (item.classes.size() == 2 || is_softmax)) return Score{name, 1};
   return std::nullopt;

@@ -9,7 +9,7 @@
 
 namespace onnx2expr::importer {
 
-Array read_value(const model::Input& input, const std::string& text, std::string_view flag,
+Array read_value(const model::InputDef& input, const std::string& text, std::string_view flag,
                  const Limits& limits) {
   const DType dtype = element_type(input);
   try {
@@ -27,7 +27,7 @@ Array read_value(const model::Input& input, const std::string& text, std::string
   }
 }
 
-DType element_type(const model::Input& input) {
+DType element_type(const model::InputDef& input) {
   if (!input.form.empty()) {
     throw unsupported("the input '{}' is {}, but rank features are tensors", input.name, input.form)
         .with_hint("export the model with tensors as its inputs");
@@ -35,19 +35,19 @@ DType element_type(const model::Input& input) {
   return dtype_numbered(input.element_type);
 }
 
-const model::Input& find_input(const std::vector<model::Input>& inputs, const std::string& name,
-                               std::string_view flag) {
-  const auto found = std::ranges::find(inputs, name, &model::Input::name);
+const model::InputDef& find_input(const std::vector<model::InputDef>& inputs,
+                                  const std::string& name, std::string_view flag) {
+  const auto found = std::ranges::find(inputs, name, &model::InputDef::name);
   if (found != inputs.end()) return *found;
   Strings names;
-  for (const model::Input& input : inputs) names.push_back(input.name);
+  for (const model::InputDef& input : inputs) names.push_back(input.name);
   throw wrong_usage("{}: the model has no input '{}'", flag, name)
       .with_hint(real_names("inputs", name, names));
 }
 
-InputSizes::InputSizes(const std::vector<model::Input>& inputs, const Options& options) {
+InputSizes::InputSizes(const std::vector<model::InputDef>& inputs, const Options& options) {
   std::set<std::string> known_symbols;
-  for (const model::Input& input : inputs) {
+  for (const model::InputDef& input : inputs) {
     for (const Extent& extent : input.shape.value_or(Extents()))
       known_symbols.insert(extent.symbol);
   }
@@ -63,7 +63,7 @@ InputSizes::InputSizes(const std::vector<model::Input>& inputs, const Options& o
   }
   for (const auto& [name, shape] : options.shapes) fix(find_input(inputs, name, "--shape"), shape);
   for (const auto& [name, text] : options.constants) {
-    const model::Input& input = find_input(inputs, name, "--const");
+    const model::InputDef& input = find_input(inputs, name, "--const");
     Array array = read_value(input, text, "--const", options.limits);
     // A literal may leave out leading axes of size 1.
     if (input.shape && input.shape->size() > array.shape.size()) {
@@ -72,14 +72,14 @@ InputSizes::InputSizes(const std::vector<model::Input>& inputs, const Options& o
     fix(input, array.shape);
     constants_[name] = std::make_shared<const Array>(std::move(array));
   }
-  for (const model::Input& input : inputs) {
+  for (const model::InputDef& input : inputs) {
     if (input.shape && !input.shape->empty())
       symbols_.try_emplace(input.shape->front().symbol, 1, "");
   }
   symbols_.erase("");
 }
 
-void InputSizes::fix(const model::Input& input, const Shape& shape) {
+void InputSizes::fix(const model::InputDef& input, const Shape& shape) {
   const Extents declared = input.shape.value_or(Extents(shape.size()));
   const auto fits = [](const Extent& extent, std::int64_t size) {
     return size >= 0 && extent.size.value_or(size) == size;
@@ -101,7 +101,7 @@ void InputSizes::fix(const model::Input& input, const Shape& shape) {
   }
 }
 
-PartialShape InputSizes::partial_shape(const model::Input& input) const {
+PartialShape InputSizes::partial_shape(const model::InputDef& input) const {
   if (const auto fixed = shapes_.find(input.name); fixed != shapes_.end()) {
     return Extents(fixed->second.begin(), fixed->second.end());
   }
@@ -115,7 +115,7 @@ PartialShape InputSizes::partial_shape(const model::Input& input) const {
   return shape;
 }
 
-Shape InputSizes::shape(const model::Input& input) const {
+Shape InputSizes::shape(const model::InputDef& input) const {
   const PartialShape partial = partial_shape(input);
   if (!partial) {
     throw wrong_usage("the input '{}' has no shape", input.name)
@@ -140,7 +140,7 @@ Shape InputSizes::shape(const model::Input& input) const {
       .as_finding();
 }
 
-std::shared_ptr<const Array> InputSizes::constant(const model::Input& input) const {
+std::shared_ptr<const Array> InputSizes::constant(const model::InputDef& input) const {
   const auto found = constants_.find(input.name);
   return found == constants_.end() ? nullptr : found->second;
 }

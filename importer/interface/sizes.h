@@ -11,14 +11,14 @@ namespace onnx2expr::importer {
 class InputSizes {
  public:
   /// Throws Failure for an option that names nothing in the model, or that contradicts it.
-  InputSizes(const std::vector<model::Input>& inputs, const Options& options);
+  InputSizes(const std::vector<model::InputDef>& inputs, const Options& options);
 
   /// With every size filled in that the options or the default batch size give.
-  PartialShape partial_shape(const model::Input& input) const;
+  PartialShape partial_shape(const model::InputDef& input) const;
   /// Throws a Failure that shows the flag to add, if a size is still open.
-  Shape shape(const model::Input& input) const;
+  Shape shape(const model::InputDef& input) const;
   /// Null unless the input is made constant.
-  std::shared_ptr<const Array> constant(const model::Input& input) const;
+  std::shared_ptr<const Array> constant(const model::InputDef& input) const;
 
  private:
   struct Binding {
@@ -26,7 +26,7 @@ class InputSizes {
     std::string origin;
   };
 
-  void fix(const model::Input& input, const Shape& shape);
+  void fix(const model::InputDef& input, const Shape& shape);
 
   std::map<std::string, Binding> symbols_;
   std::map<std::string, Shape> shapes_;
@@ -34,14 +34,14 @@ class InputSizes {
 };
 
 /// The value that `flag` gives an input: a JSON literal or a `.pb` file. Throws Failure.
-Array read_value(const model::Input& input, const std::string& text, std::string_view flag,
+Array read_value(const model::InputDef& input, const std::string& text, std::string_view flag,
                  const Limits& limits);
 
 /// The type of an input's cells. Throws Failure if it is not a tensor.
-DType element_type(const model::Input& input);
+DType element_type(const model::InputDef& input);
 
 /// Throws a Failure that lists the real inputs, if there is none of this name.
-const model::Input& find_input(const std::vector<model::Input>& inputs, const std::string& name,
-                               std::string_view flag);
+const model::InputDef& find_input(const std::vector<model::InputDef>& inputs,
+                                  const std::string& name, std::string_view flag);
 
 }  // namespace onnx2expr::importer

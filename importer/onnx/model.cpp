@@ -4,22 +4,22 @@
 
 namespace onnx2expr::importer::model {
 
-std::vector<const Graph*> Node::subgraphs() const {
-  std::vector<const Graph*> graphs;
+std::vector<const GraphDef*> NodeDef::subgraphs() const {
+  std::vector<const GraphDef*> graphs;
   for (const auto& [key, attribute] : attributes) {
-    if (const auto* graph = std::get_if<std::shared_ptr<const Graph>>(&attribute))
+    if (const auto* graph = std::get_if<std::shared_ptr<const GraphDef>>(&attribute))
       graphs.push_back(graph->get());
   }
   return graphs;
 }
 
-std::int64_t Graph::listed_items() const {
+std::int64_t GraphDef::listed_items() const {
   std::int64_t count = 0;
   const auto add = [&](const auto& list) {
     if constexpr (requires { list.size(); }) count += std::ssize(list);
   };
   add(outputs);
-  for (const Node& node : nodes) {
+  for (const NodeDef& node : nodes) {
     add(node.inputs);
     add(node.outputs);
     add(node.captures);
@@ -28,17 +28,17 @@ std::int64_t Graph::listed_items() const {
   return count;
 }
 
-double Graph::bulk() const {
+double GraphDef::bulk() const {
   constexpr double items_per_node = 8;
   return static_cast<double>(1 + inputs.size() + initializers.size() + nodes.size()) +
          (static_cast<double>(listed_items()) / items_per_node);
 }
 
-std::vector<const Graph*> Model::graphs() const {
-  std::vector<const Graph*> all = {&graph};
+std::vector<const GraphDef*> Model::graphs() const {
+  std::vector<const GraphDef*> all = {&graph};
   for (const auto& [key, function] : functions) all.push_back(&function.body);
   for (std::size_t i = 0; i < all.size(); ++i) {
-    for (const Node& node : all[i]->nodes)
+    for (const NodeDef& node : all[i]->nodes)
       std::ranges::copy(node.subgraphs(), std::back_inserter(all));
   }
   return all;

@@ -35,7 +35,7 @@ class Weights {
   std::shared_ptr<State> state_;
 };
 
-struct Graph;
+struct GraphDef;
 
 /// In a function's body, stands for the calling node's attribute of this name.
 struct Reference {
@@ -45,10 +45,10 @@ struct Reference {
 /// `std::monostate` is a kind of attribute that no operator here reads.
 using Attribute =
     std::variant<std::monostate, std::int64_t, float, std::string, Ints, std::vector<float>,
-                 Strings, Weights, std::shared_ptr<const Graph>, Reference>;
+                 Strings, Weights, std::shared_ptr<const GraphDef>, Reference>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
-struct Node {
+struct NodeDef {
   std::string name;
   std::string domain;  ///< "" for ONNX's default domain.
   std::string op_type;
@@ -58,7 +58,7 @@ struct Node {
   Attributes attributes;
   Strings captures;  ///< The values that its subgraphs read from around it.
 
-  std::vector<const Graph*> subgraphs() const;
+  std::vector<const GraphDef*> subgraphs() const;
   /// Null if it has no such attribute of that type.
   template <typename T>
   const T* find(std::string_view attribute_name) const {
@@ -74,20 +74,20 @@ struct Node {
   }
 };
 
-struct Input {
+struct InputDef {
   std::string name;
   std::string form;  ///< Empty for a tensor, and otherwise "a sequence", "a map" and so on.
   std::int64_t element_type = 0;
   PartialShape shape;
 };
 
-struct Graph {
-  std::vector<Input> inputs;  ///< In the main graph, without those that are also initializers.
+struct GraphDef {
+  std::vector<InputDef> inputs;  ///< In the main graph, without those that are also initializers.
   std::vector<std::pair<std::string, Weights>> initializers;
-  std::vector<Node> nodes;
+  std::vector<NodeDef> nodes;
   Strings outputs;
   /// What the file says of them, which conversion never relies on.
-  std::vector<Input> declared_outputs = {};
+  std::vector<InputDef> declared_outputs = {};
 
   /// The length of all its lists of names and of attribute values. Subgraphs are left out.
   std::int64_t listed_items() const;
@@ -99,19 +99,24 @@ struct Graph {
 using Opsets = std::map<std::string, int>;
 
 struct Function {
-  Graph body;
+  GraphDef body;
   Opsets opsets;
   Attributes defaults;
 };
 
 struct Model {
-  Graph graph;
+  GraphDef graph;
   Opsets opsets;
   /// By domain, name and overload.
   std::map<std::tuple<std::string, std::string, std::string>, Function> functions;
 
   /// The main graph, the functions' bodies, and all subgraphs.
-  std::vector<const Graph*> graphs() const;
+  std::vector<const GraphDef*> graphs() const;
 };
+
+// Other names, for programs that use them.
+using Node = NodeDef;
+using Input = InputDef;
+using Graph = GraphDef;
 
 }  // namespace onnx2expr::importer::model

@@ -8,7 +8,7 @@
 namespace onnx2expr::importer {
 namespace {
 
-model::Graph take_graph(onnx::GraphProto& proto, const Storage& storage);
+model::GraphDef take_graph(onnx::GraphProto& proto, const Storage& storage);
 
 std::string canonical(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
 
@@ -56,33 +56,33 @@ onnx::AttributeProto::AttributeType type_of(const onnx::AttributeProto& attribut
   return attribute.strings_size() > 0 ? Proto::STRINGS : Proto::INTS;
 }
 
-void add_free_names(const model::Graph& graph, std::set<std::string>& names) {
+void add_free_names(const model::GraphDef& graph, std::set<std::string>& names) {
   std::set<std::string_view> defined = {""};
-  for (const model::Input& input : graph.inputs) defined.insert(input.name);
+  for (const model::InputDef& input : graph.inputs) defined.insert(input.name);
   for (const auto& [name, weights] : graph.initializers) defined.insert(name);
-  for (const model::Node& node : graph.nodes)
+  for (const model::NodeDef& node : graph.nodes)
     defined.insert(node.outputs.begin(), node.outputs.end());
   const auto use = [&](const Strings& used) {
     for (const std::string& name : used) {
       if (!defined.contains(name)) names.insert(name);
     }
   };
-  for (const model::Node& node : graph.nodes) {
+  for (const model::NodeDef& node : graph.nodes) {
     use(node.inputs);
     use(node.captures);
   }
   use(graph.outputs);
 }
 
-model::Node take_node(onnx::NodeProto& proto, const Storage& storage) {
-  model::Node node{.name = proto.name(),
-                   .domain = canonical(proto.domain()),
-                   .op_type = proto.op_type(),
-                   .overload = proto.overload(),
-                   .inputs = take_all<Strings>(proto.mutable_input()),
-                   .outputs = take_all<Strings>(proto.mutable_output()),
-                   .attributes = {},
-                   .captures = {}};
+model::NodeDef take_node(onnx::NodeProto& proto, const Storage& storage) {
+  model::NodeDef node{.name = proto.name(),
+                      .domain = canonical(proto.domain()),
+                      .op_type = proto.op_type(),
+                      .overload = proto.overload(),
+                      .inputs = take_all<Strings>(proto.mutable_input()),
+                      .outputs = take_all<Strings>(proto.mutable_output()),
+                      .attributes = {},
+                      .captures = {}};
   for (onnx::AttributeProto& attribute : *proto.mutable_attribute()) {
     if (attribute.has_t() && !node.outputs.empty())
       attribute.mutable_t()->set_name(node.outputs[0]);
@@ -92,29 +92,29 @@ model::Node take_node(onnx::NodeProto& proto, const Storage& storage) {
     }
   }
   std::set<std::string> captures;
-  for (const model::Graph* graph : node.subgraphs()) add_free_names(*graph, captures);
+  for (const model::GraphDef* graph : node.subgraphs()) add_free_names(*graph, captures);
   node.captures.assign(captures.begin(), captures.end());
   return node;
 }
 
-std::vector<model::Node> take_nodes(google::protobuf::RepeatedPtrField<onnx::NodeProto>& protos,
-                                    const Storage& storage) {
-  std::vector<model::Node> nodes;
+std::vector<model::NodeDef> take_nodes(google::protobuf::RepeatedPtrField<onnx::NodeProto>& protos,
+                                       const Storage& storage) {
+  std::vector<model::NodeDef> nodes;
   nodes.reserve(static_cast<std::size_t>(protos.size()));
   for (onnx::NodeProto& proto : protos) nodes.push_back(take_node(proto, storage));
   return nodes;
 }
 
-model::Input read_input(const onnx::ValueInfoProto& proto) {
+model::InputDef read_input(const onnx::ValueInfoProto& proto) {
   const onnx::TypeProto& type = proto.type();
-  model::Input input{.name = proto.name(),
-                     .form = type.has_tensor_type()     ? ""
-                             : type.has_sequence_type() ? "a sequence"
-                             : type.has_map_type()      ? "a map"
-                             : type.has_optional_type() ? "an optional"
-                                                        : "of no known type",
-                     .element_type = type.tensor_type().elem_type(),
-                     .shape = {}};
+  model::InputDef input{.name = proto.name(),
+                        .form = type.has_tensor_type()     ? ""
+                                : type.has_sequence_type() ? "a sequence"
+                                : type.has_map_type()      ? "a map"
+                                : type.has_optional_type() ? "an optional"
+                                                           : "of no known type",
+                        .element_type = type.tensor_type().elem_type(),
+                        .shape = {}};
   if (!type.tensor_type().has_shape()) return input;
   input.shape.emplace();
   for (const auto& dimension : type.tensor_type().shape().dim()) {
@@ -125,8 +125,8 @@ model::Input read_input(const onnx::ValueInfoProto& proto) {
   return input;
 }
 
-model::Graph take_graph(onnx::GraphProto& proto, const Storage& storage) {
-  model::Graph graph;
+model::GraphDef take_graph(onnx::GraphProto& proto, const Storage& storage) {
+  model::GraphDef graph;
   std::set<std::string> stored;
   for (onnx::TensorProto& tensor : *proto.mutable_initializer()) {
     const std::string& name = *stored.insert(tensor.name()).first;
@@ -163,7 +163,7 @@ model::Attribute take_attribute(onnx::AttributeProto& attribute, const Storage& 
     case Proto::SPARSE_TENSOR:
       return defer(*attribute.mutable_sparse_tensor(), storage, decode_sparse_tensor);
     case Proto::GRAPH:
-      return std::make_shared<const model::Graph>(take_graph(*attribute.mutable_g(), storage));
+      return std::make_shared<const model::GraphDef>(take_graph(*attribute.mutable_g(), storage));
     default: return {};
   }
 }

@@ -13,7 +13,7 @@
 namespace onnx2expr::importer {
 namespace {
 
-onnx::NodeProto to_proto(const model::Node& node, const model::Attributes& attributes) {
+onnx::NodeProto to_proto(const model::NodeDef& node, const model::Attributes& attributes) {
   onnx::NodeProto proto;
   proto.set_op_type(node.op_type);
   proto.mutable_input()->Add(node.inputs.begin(), node.inputs.end());
@@ -53,37 +53,38 @@ int body_version(const std::vector<int>& versions, int opset) {
 
 }  // namespace
 
-std::optional<Schema> Schema::find(const std::string& domain, const std::string& name, int opset) {
+std::optional<OperatorSchema> OperatorSchema::find(const std::string& domain,
+                                                   const std::string& name, int opset) {
   const PlainLocale locale;  // ONNX builds its schemas on first use.
   const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Instance()->GetSchema(name, opset, domain);
-  return schema == nullptr ? std::nullopt : std::optional(Schema(*schema));
+  return schema == nullptr ? std::nullopt : std::optional(OperatorSchema(*schema));
 }
 
-std::vector<Schema> Schema::all() {
+std::vector<OperatorSchema> OperatorSchema::all() {
   const PlainLocale locale;
   std::set<std::tuple<std::string, std::string, int>> keys;
   for (const onnx::OpSchema& schema : onnx::OpSchemaRegistry::get_all_schemas_with_history()) {
     keys.emplace(schema.domain(), schema.Name(), schema.since_version());
   }
-  std::vector<Schema> schemas;
+  std::vector<OperatorSchema> schemas;
   for (const auto& [domain, name, version] : keys) {
-    if (const std::optional<Schema> schema = find(domain, name, version))
+    if (const std::optional<OperatorSchema> schema = find(domain, name, version))
       schemas.push_back(*schema);
   }
   return schemas;
 }
 
-std::optional<int> Schema::latest_opset(const std::string& domain) {
+std::optional<int> OperatorSchema::latest_opset(const std::string& domain) {
   const auto& ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
   const auto found = ranges.find(domain);
   return found == ranges.end() ? std::nullopt : std::optional(found->second.second);
 }
 
-const std::string& Schema::domain() const { return schema_->domain(); }
-const std::string& Schema::name() const { return schema_->Name(); }
-int Schema::since_version() const { return schema_->since_version(); }
+const std::string& OperatorSchema::domain() const { return schema_->domain(); }
+const std::string& OperatorSchema::name() const { return schema_->Name(); }
+int OperatorSchema::since_version() const { return schema_->since_version(); }
 
-std::optional<model::Attribute> Schema::default_of(const std::string& attribute) const {
+std::optional<model::Attribute> OperatorSchema::default_of(const std::string& attribute) const {
   const auto found = schema_->attributes().find(attribute);
   if (found == schema_->attributes().end() || !found->second.default_value.has_type()) {
     return std::nullopt;
@@ -92,7 +93,7 @@ std::optional<model::Attribute> Schema::default_of(const std::string& attribute)
   return take_attribute(proto, {});
 }
 
-void Schema::check_form(const model::Node& node) const {
+void OperatorSchema::check_form(const model::NodeDef& node) const {
   const auto check_count = [](std::string_view what, const Strings& names, int least, int most) {
     if (std::ssize(names) < least) {
       throw invalid("it needs at least {} {}(s), but has {}", least, what, names.size());
@@ -112,7 +113,7 @@ void Schema::check_form(const model::Node& node) const {
   }
 }
 
-void Schema::check_types(const Signatures& inputs) const {
+void OperatorSchema::check_types(const Signatures& inputs) const {
   std::vector<std::pair<std::string_view, DType>> bound;
   const auto& formals = schema_->inputs();
   for (std::size_t i = 0; i < inputs.size() && !formals.empty(); ++i) {
@@ -136,9 +137,9 @@ void Schema::check_types(const Signatures& inputs) const {
   }
 }
 
-std::optional<model::Function> Schema::expand(const model::Node& node,
-                                              const model::Attributes& attributes,
-                                              const Signatures& inputs, int opset) const {
+std::optional<model::Function> OperatorSchema::expand(const model::NodeDef& node,
+                                                      const model::Attributes& attributes,
+                                                      const Signatures& inputs, int opset) const {
   const PlainLocale locale;
   onnx::FunctionProto body;
   if (schema_->HasContextDependentFunction()) {

@@ -20,12 +20,13 @@ struct Signature {
 using Signatures = std::vector<std::optional<Signature>>;
 
 /// What the ONNX library knows about one version of one operator.
-class Schema {
+class OperatorSchema {
  public:
   /// The version that is in force in `opset`.
-  static std::optional<Schema> find(const std::string& domain, const std::string& name, int opset);
+  static std::optional<OperatorSchema> find(const std::string& domain, const std::string& name,
+                                            int opset);
   /// Every version of every operator, sorted.
-  static std::vector<Schema> all();
+  static std::vector<OperatorSchema> all();
   /// Nothing for a domain that ONNX does not define.
   static std::optional<int> latest_opset(const std::string& domain);
 
@@ -36,18 +37,20 @@ class Schema {
   std::optional<model::Attribute> default_of(const std::string& attribute) const;
 
   /// These throw Failure if the node breaks the schema.
-  void check_form(const model::Node& node) const;
+  void check_form(const model::NodeDef& node) const;
   void check_types(const Signatures& inputs) const;
 
   /// The operator's definition in terms of others, for a node with these attributes and inputs.
-  std::optional<model::Function> expand(const model::Node& node,
+  std::optional<model::Function> expand(const model::NodeDef& node,
                                         const model::Attributes& attributes,
                                         const Signatures& inputs, int opset) const;
 
  private:
-  explicit Schema(const onnx::OpSchema& schema) : schema_(&schema) {}
+  explicit OperatorSchema(const onnx::OpSchema& schema) : schema_(&schema) {}
 
   const onnx::OpSchema* schema_;
 };
+
+using Schema = OperatorSchema;  ///< For programs that use this name.
 
 }  // namespace onnx2expr::importer

@@ -1,10 +1,13 @@
 #include <cmath>
 #include <numbers>
 
+#include "importer/ops/choice.h"
 #include "importer/ops/common.h"
 
 namespace onnx2expr::importer {
 namespace {
+
+enum class Approximation : std::uint8_t { none, tanh };
 
 Scalar softplus(const Scalar& a) {
   // Outside these bounds the plain formula would lose its digits, or overflow.
@@ -120,7 +123,8 @@ void add_activations(Registry& registry) {
   });
   ops.cellwise("Swish", 24, [](Node& n) { return swish(n.input(0), n.real("alpha")); });
   ops.cellwise("Gelu", 20, [](Node& n) {
-    return gelu(n.input(0), n.choice("approximate", {"none", "tanh"}) == 1);
+    return gelu(n.input(0),
+                choice<Approximation>(n, "approximate", Case::lower) == Approximation::tanh);
   });
   ops.add("Softmax", 1, [](Node& n) { return softmax(n.input(0), softmax_axes(n)); });
   ops.add("LogSoftmax", 1, [](Node& n) { return log_softmax(n.input(0), softmax_axes(n)); });

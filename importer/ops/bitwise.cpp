@@ -1,10 +1,13 @@
 #include <cmath>
 
 #include "importer/data/number_formats.h"
+#include "importer/ops/choice.h"
 #include "importer/ops/operators.h"
 
 namespace onnx2expr::importer {
 namespace {
+
+enum class ShiftDirection : std::uint8_t { left, right };
 
 // The sign and the 53 bits that a double holds.
 constexpr int run_time_bits = 54;
@@ -32,7 +35,7 @@ Value bit_by_bit(const Value& x, const Value& y, Builtin combine) {
 
 Value shift(Node& n) {
   const DType dtype = n.input(0).dtype();
-  const bool left = n.choice("direction", {"LEFT", "RIGHT"}) == 0;
+  const bool left = choice<ShiftDirection>(n, "direction", Case::upper) == ShiftDirection::left;
   return join(n.input(0), n.input(1), dtype, [&](const Scalar& a, const Scalar& distance) {
     const Scalar factor = pow(2, call(Builtin::min, distance, 64));
     return left ? (a * factor) % std::ldexp(1, info(dtype).bits) : (a - (a % factor)) / factor;

@@ -1,3 +1,4 @@
+#include "importer/ops/choice.h"
 #include "importer/ops/operators.h"
 
 namespace onnx2expr::importer {
@@ -6,8 +7,7 @@ namespace {
 CastRules rules_of(const Node& n) {
   return {.saturate = n.flag("saturate", true),
           .saturate_infinity_in_fnuz = n.opset() >= 24,
-          .rounding =
-              static_cast<CastRules::Rounding>(n.choice("round_mode", {"up", "down", "nearest"}))};
+          .rounding = choice<CastRules::Rounding>(n, "round_mode", Case::lower)};
 }
 
 }  // namespace

@@ -65,7 +65,7 @@ Items items_between(const Node& n, std::size_t first, std::size_t last) {
 }
 
 Items loop(Node& n) {
-  const model::Graph& body = n.graph("body");
+  const model::GraphDef& body = n.graph("body");
   if (body.outputs.empty()) throw invalid("its body has no outputs");
   const std::int64_t trips =
       n.has_input(0) ? n.integer_input(0) : std::numeric_limits<std::int64_t>::max();
@@ -103,7 +103,7 @@ Items scan_over(Node& n, const Items& inputs, std::string_view directions_name) 
     scanned.push_back(i < std::ssize(directions) && directions[i] != 0 ? flip(x, 0) : x);
     if (x.dim(0) != scanned[0].dim(0)) throw invalid("the inputs that it scans differ in length");
   }
-  const model::Graph& body = n.graph("body");
+  const model::GraphDef& body = n.graph("body");
   Turns turns({inputs.begin(), inputs.end() - count}, body.outputs.size());
   for (std::int64_t step = 0; step < scanned[0].dim(0); ++step) {
     Items arguments = turns.carried;

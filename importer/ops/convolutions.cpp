@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "importer/ops/choice.h"
 #include "importer/ops/common.h"
 #include "importer/ops/sliding_window.h"
 
@@ -55,13 +56,13 @@ Value conv_transpose(Node& n) {
   }
   n.builder().admit(extra);
   n.builder().admit(wanted);
-  const std::size_t mode = n.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+  const auto mode = choice<AutoPad>(n, "auto_pad", Case::upper);
   for (std::int64_t i = 0; i < std::ssize(sizes); ++i) {
     SlidingWindow::Slide& slide = slides[i];
     const std::int64_t added = extra.empty() ? 0 : extra[i];
     if (added >= std::max(slide.stride, slide.dilation))
       throw invalid("its output padding must be less than its stride or its dilation");
-    if (!wanted.empty() || mode >= 2) {
+    if (!wanted.empty() || mode == AutoPad::same_upper || mode == AutoPad::same_lower) {
       const std::int64_t full = (slide.stride * (sizes[i] - 1)) + added + slide.span();
       const std::int64_t total = full - (wanted.empty() ? sizes[i] * slide.stride
                                                         : *(wanted.end() - std::ssize(sizes) + i));
@@ -72,7 +73,7 @@ Value conv_transpose(Node& n) {
       }
       if (total <= -slide.stride)
         throw invalid("its output shape {} is too large for its input", to_string(wanted));
-      slide.before = total < 0 ? 0 : mode == 2 ? total / 2 : total - (total / 2);
+      slide.before = total < 0 ? 0 : mode == AutoPad::same_upper ? total / 2 : total - (total / 2);
       slide.after = total - slide.before;
     }
     const std::int64_t before = slide.span() - 1 - slide.before;

@@ -1,5 +1,7 @@
 #include "importer/ops/ml_common.h"
 
+#include "importer/ops/choice.h"
+
 #include <numbers>
 
 namespace onnx2expr::importer {
@@ -50,8 +52,7 @@ Value matrix_attribute(const Node& n, std::string_view name, std::int64_t rows,
 }
 
 Transform post_transform_of(const Node& n) {
-  return static_cast<Transform>(
-      n.choice("post_transform", {"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"}));
+  return choice<Transform>(n, "post_transform", Case::upper);
 }
 
 Value apply_transform(const Value& scores, Transform transform) {

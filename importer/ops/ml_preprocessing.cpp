@@ -1,10 +1,13 @@
 #include <cmath>
 
+#include "importer/ops/choice.h"
 #include "importer/ops/common.h"
 #include "importer/ops/ml_common.h"
 
 namespace onnx2expr::importer {
 namespace {
+
+enum class Norm : std::uint8_t { max, l1, l2 };
 
 /// One value for all features, or one for each.
 Value per_feature(const Node& n, std::string_view name) {
@@ -38,10 +41,11 @@ Value imputer(Node& n) {
 
 Value normalizer(Node& n) {
   const Value x = cast(n.input(0), DType::float32);
-  const std::size_t norm = n.choice("norm", {"MAX", "L1", "L2"});
-  const Value size = norm == 0   ? reduce(x, Aggregator::max, {-1})
-                     : norm == 1 ? reduce(map(x, Builtin::fabs), Aggregator::sum, {-1})
-                                 : map(reduce(square(x), Aggregator::sum, {-1}), Builtin::sqrt);
+  const auto norm = choice<Norm>(n, "norm", Case::upper);
+  const Value size = norm == Norm::max ? reduce(x, Aggregator::max, {-1})
+                     : norm == Norm::l1
+                         ? reduce(map(x, Builtin::fabs), Aggregator::sum, {-1})
+                         : map(reduce(square(x), Aggregator::sum, {-1}), Builtin::sqrt);
   return x / map(size, [](const Scalar& a) { return select(equal(a, 0), 1, a); });
 }
 

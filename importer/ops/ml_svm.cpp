@@ -1,9 +1,12 @@
 #include <numeric>
 
+#include "importer/ops/choice.h"
 #include "importer/ops/ml_common.h"
 
 namespace onnx2expr::importer {
 namespace {
+
+enum class SvmKernel : std::uint8_t { linear, poly, rbf, sigmoid };
 
 /// The kernel between each row of the input and each support vector.
 Value kernel_values(const Node& n, std::int64_t supports) {
@@ -12,15 +15,15 @@ Value kernel_values(const Node& n, std::int64_t supports) {
   std::vector<float> parameters = n.reals("kernel_params");
   parameters.resize(3);
   const double gamma = parameters[0];
-  const std::size_t kernel = n.choice("kernel_type", {"LINEAR", "POLY", "RBF", "SIGMOID"});
-  if (kernel == 2) {
+  const auto kernel = choice<SvmKernel>(n, "kernel_type", Case::upper);
+  if (kernel == SvmKernel::rbf) {
     const Value distances = reduce(square(unsqueeze(x, {1}) - vectors), Aggregator::sum, {2});
     return map(squeeze(distances, {2}) * -gamma, Builtin::exp);
   }
   return map(matmul(x, transpose(vectors, {1, 0})), [&](const Scalar& dot) {
-    if (kernel == 0) return dot;
+    if (kernel == SvmKernel::linear) return dot;
     const Scalar affine = (dot * gamma) + parameters[1];
-    return kernel == 1 ? pow(affine, parameters[2]) : tanh(affine);
+    return kernel == SvmKernel::poly ? pow(affine, parameters[2]) : tanh(affine);
   });
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "importer/ops/choice.h"
 #include "importer/ops/ml_common.h"
 #include "importer/trees/forest_builder.h"
 #include "importer/trees/readers.h"
@@ -48,14 +49,14 @@ class Scorer {
   }
 
  private:
-  std::span<const Ensemble::Weight> weights_of(const Ensemble::Node& node) const {
+  std::span<const Ensemble::Weight> weights_of(const Ensemble::Fork& node) const {
     if (node.mode != Ensemble::Mode::leaf) return {};
     return std::span(ensemble_.weights).subspan(node.first, node.count);
   }
 
   ForestBuilder::LeafValue leaf_value(std::int64_t target) const {
     return [this, target,
-            start = identity(aggregator_, DType::float64).number()](const Ensemble::Node& leaf) {
+            start = identity(aggregator_, DType::float64).number()](const Ensemble::Fork& leaf) {
       double value = start;
       for (const Ensemble::Weight& weight : weights_of(leaf)) {
         if (weight.target != target) continue;
@@ -108,9 +109,12 @@ class Scorer {
   std::vector<std::vector<std::size_t>> trees_of_target_;
 };
 
-/// In the order of TreeEnsemble's numbers.
-constexpr std::array tree_aggregators = {Aggregator::avg, Aggregator::sum, Aggregator::min,
-                                         Aggregator::max};
+/// With TreeEnsemble's numbers.
+enum class TreeAggregate : std::uint8_t { average, sum, min, max };
+
+Aggregator aggregator_of(TreeAggregate aggregate) {
+  return expr::aggregator_named(magic_enum::enum_name(aggregate)).value_or(Aggregator::avg);
+}
 
 /// Integers are compared as floats, as in ONNX Runtime.
 Value tree_features(const Node& n) {
@@ -137,10 +141,9 @@ Value regressor(Node& n) {
   const Value rows = tree_features(n);
   const std::int64_t targets = target_count(n);
   const Ensemble ensemble = read_legacy_ensemble(n, "target", rows.dim(1), targets);
-  const Scorer scorer(
-      n, ensemble,
-      tree_aggregators.at(n.choice("aggregate_function", {"AVERAGE", "SUM", "MIN", "MAX"})),
-      targets);
+  const Scorer scorer(n, ensemble,
+                      aggregator_of(choice<TreeAggregate>(n, "aggregate_function", Case::upper)),
+                      targets);
   return apply_transform(scorer.scores(rows, targets, base_values(n, targets), DType::float32),
                          post_transform_of(n));
 }
@@ -172,13 +175,12 @@ Value tree_ensemble(Node& n) {
   const std::int64_t targets = target_count(n);
   const std::int64_t aggregator = n.integer("aggregate_function");
   const std::int64_t transform = n.integer("post_transform");
-  if (aggregator < 0 || aggregator >= std::ssize(tree_aggregators) || transform < 0 ||
-      transform > static_cast<int>(Transform::probit)) {
+  if (aggregator < 0 || aggregator >= std::ssize(magic_enum::enum_values<TreeAggregate>()) ||
+      transform < 0 || transform > static_cast<int>(Transform::probit)) {
     throw invalid("its aggregate function or its post transform is not known");
   }
   const Ensemble ensemble = read_ensemble(n, rows.dim(1), targets);
-  const Scorer scorer(n, ensemble, tree_aggregators.at(static_cast<std::size_t>(aggregator)),
-                      targets);
+  const Scorer scorer(n, ensemble, aggregator_of(static_cast<TreeAggregate>(aggregator)), targets);
   return apply_transform(scorer.scores(rows, targets, {}, n.input(0).dtype()),
                          static_cast<Transform>(transform));
 }

@@ -1,9 +1,12 @@
 #include <algorithm>
 
+#include "importer/ops/choice.h"
 #include "importer/ops/common.h"
 
 namespace onnx2expr::importer {
 namespace {
+
+enum class Direction : std::uint8_t { forward, reverse, bidirectional };
 
 /// One direction of a recurrent layer. Gates are laid side by side along the last axis.
 struct Cell {
@@ -128,8 +131,8 @@ Values recurrent(const Node& n, const Family& family) {
   const bool batch_first = n.flag("layout");
   const auto time_first = [&](const Value& x) { return batch_first ? move_axis(x, 0, 1) : x; };
   const Value x = time_first(n.input(0));
-  const std::size_t mode = n.choice("direction", {"forward", "reverse", "bidirectional"});
-  const std::int64_t directions = mode == 2 ? 2 : 1;
+  const auto mode = choice<Direction>(n, "direction", Case::lower);
+  const std::int64_t directions = mode == Direction::bidirectional ? 2 : 1;
   const std::int64_t hidden = n.input(2).dim(-1);
   const std::int64_t width = family.gates * hidden;
   if (x.rank() != 3 || n.input(1).shape() != Shape{directions, width, x.dim(2)} ||
@@ -156,7 +159,8 @@ Values recurrent(const Node& n, const Family& family) {
       state.push_back(broadcast_to(initial, {x.dim(1), hidden}));
     }
     const Value from_inputs = matmul(x, transpose(row(n.input(1), 0, d), {1, 0})) + bias[0];
-    const Values results = unroll(cell, family, from_inputs, state, mode == 1 || d == 1);
+    const Values results =
+        unroll(cell, family, from_inputs, state, mode == Direction::reverse || d == 1);
     for (std::size_t k = 0; k < results.size(); ++k) outputs[k].push_back(results[k]);
   }
   Values results = {batch_first ? move_axis(stack(outputs[0], 1), 2, 0) : stack(outputs[0], 1)};

@@ -1,9 +1,13 @@
 #include <algorithm>
 
+#include "importer/ops/choice.h"
 #include "importer/ops/common.h"
 
 namespace onnx2expr::importer {
 namespace {
+
+enum class ScatterReduction : std::uint8_t { none, add, mul, max, min };
+enum class CacheMode : std::uint8_t { linear, circular };
 
 Value combine_two(Aggregator aggregator, const Value& x, const Value& y) {
   if (aggregator == Aggregator::max) return maximum(x, y);
@@ -47,12 +51,15 @@ Value scatter_at_constants(Value target, const Ints& offsets, const Value& updat
 }
 
 std::optional<Aggregator> reduction_of(const Node& n) {
-  constexpr std::array<std::optional<Aggregator>, 5> aggregators = {
-      std::nullopt, Aggregator::sum, Aggregator::prod, Aggregator::max, Aggregator::min};
-  const auto chosen = aggregators.at(n.choice("reduction", {"none", "add", "mul", "max", "min"}));
-  // A sum of bools is still a bool.
-  return chosen == Aggregator::sum && n.input(0).dtype() == DType::boolean ? Aggregator::max
-                                                                           : chosen;
+  switch (choice<ScatterReduction>(n, "reduction", Case::lower)) {
+    // A sum of bools is still a bool.
+    case ScatterReduction::add:
+      return n.input(0).dtype() == DType::boolean ? Aggregator::max : Aggregator::sum;
+    case ScatterReduction::mul: return Aggregator::prod;
+    case ScatterReduction::max: return Aggregator::max;
+    case ScatterReduction::min: return Aggregator::min;
+    default: return std::nullopt;
+  }
 }
 
 Value scatter_cells(const Value& data, std::int64_t axis, const Value& indices,
@@ -85,7 +92,7 @@ Value tensor_scatter(Node& n) {
   const std::int64_t axis = n.integer("axis");
   Value positions = positions_along(update, axis);
   if (n.has_input(2)) positions = positions + along(n.input(2), 0, update.rank());
-  if (n.choice("mode", {"linear", "circular"}) == 1) {
+  if (choice<CacheMode>(n, "mode", Case::lower) == CacheMode::circular) {
     positions = map(
         positions, [&](const Scalar& a) { return floor_mod(a, Scalar::integer(cache.dim(axis))); });
   }

@@ -49,7 +49,7 @@ Item split_to_sequence(Node& n) {
 }
 
 Items sequence_map(Node& n) {
-  const model::Graph& body = n.graph("body");
+  const model::GraphDef& body = n.graph("body");
   std::vector<Values> sequences(body.outputs.size());
   for (std::size_t i = 0; i < n.item(0).elements().size(); ++i) {
     Items arguments;

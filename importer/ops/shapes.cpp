@@ -1,10 +1,13 @@
 #include <algorithm>
 
 #include "importer/graph/padding.h"
+#include "importer/ops/choice.h"
 #include "importer/ops/operators.h"
 
 namespace onnx2expr::importer {
 namespace {
+
+enum class DepthOrder : std::uint8_t { dcr, crd };
 
 /// The sizes of an item, with its true length in place of a padded size.
 Value shape_of(const Item& item) {
@@ -109,7 +112,7 @@ struct Blocks {
 Value depth_to_space(Node& n) {
   const auto [b, s] = Blocks(n);
   const std::int64_t depth = s[1] / (b * b);
-  const Value moved = n.choice("mode", {"DCR", "CRD"}) == 0
+  const Value moved = choice<DepthOrder>(n, "mode", Case::upper) == DepthOrder::dcr
                           ? transpose(split_axis(n.input(0), 1, {b, b, depth}), {0, 3, 4, 1, 5, 2})
                           : transpose(split_axis(n.input(0), 1, {depth, b, b}), {0, 1, 4, 2, 5, 3});
   return reshape(moved, {s[0], depth, s[2] * b, s[3] * b});

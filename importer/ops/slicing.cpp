@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "importer/graph/padding.h"
+#include "importer/ops/choice.h"
 #include "importer/ops/operators.h"
 
 namespace onnx2expr::importer {
@@ -93,7 +94,7 @@ Value pad_by_copying(const Value& x, std::int64_t axis, std::int64_t before, std
 
 Value pad_node(Node& n) {
   Value x = n.input(0);
-  const auto mode = static_cast<PadMode>(n.choice("mode", {"constant", "reflect", "edge", "wrap"}));
+  const auto mode = choice<PadMode>(n, "mode", Case::lower);
   const Ints pads = n.ints_or_input(n.opset() == 1 ? "paddings" : "pads", 1).value_or(Ints());
   const Axes axes =
       normalize_axes(n.ints_or_input("axes", 3).value_or(axes_between(0, x.rank())), x.rank());

@@ -1,5 +1,7 @@
 #include "importer/ops/sliding_window.h"
 
+#include "importer/ops/choice.h"
+
 #include <algorithm>
 
 namespace onnx2expr::importer {
@@ -12,13 +14,14 @@ constexpr std::int64_t max_extent = 1 << 24;
 std::vector<Slide> with_automatic_padding(const Node& n, const Shape& input, const Shape& kernel) {
   std::vector<Slide> slides = SlidingWindow::read(n, kernel);
   const Shape sizes = spatial_sizes(input);
-  const std::size_t mode = n.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
-  for (std::size_t i = 0; mode != 0 && i < std::min(slides.size(), sizes.size()); ++i) {
+  const auto mode = choice<AutoPad>(n, "auto_pad", Case::upper);
+  for (std::size_t i = 0; mode != AutoPad::notset && i < std::min(slides.size(), sizes.size());
+       ++i) {
     Slide& slide = slides[i];
     const std::int64_t count = (sizes[i] + slide.stride - 1) / slide.stride;
     const std::int64_t needed = ((count - 1) * slide.stride) + slide.span() - sizes[i];
-    const std::int64_t total = mode == 1 ? 0 : std::max<std::int64_t>(needed, 0);
-    slide.before = mode == 3 ? total - (total / 2) : total / 2;
+    const std::int64_t total = mode == AutoPad::valid ? 0 : std::max<std::int64_t>(needed, 0);
+    slide.before = mode == AutoPad::same_lower ? total - (total / 2) : total / 2;
     slide.after = total - slide.before;
   }
   return slides;

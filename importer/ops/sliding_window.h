@@ -4,6 +4,8 @@
 
 namespace onnx2expr::importer {
 
+enum class AutoPad : std::uint8_t { notset, valid, same_upper, same_lower };
+
 /// How a kernel moves over the spatial axes of a tensor of shape [batch, channels, spatial...].
 class SlidingWindow {
  public:

@@ -15,7 +15,7 @@ std::vector<std::vector<std::uint32_t>> Ensemble::trees_bottom_up(Budget& budget
     std::vector<std::uint32_t> stack = {root};
     while (!stack.empty()) {
       const std::uint32_t index = stack.back();
-      const Node& node = nodes[index];
+      const Fork& node = nodes[index];
       if (marks[index] < started && node.mode != Mode::leaf) {
         marks[index] = started;
         for (const std::uint32_t child : {node.if_false, node.if_true}) {

@@ -21,7 +21,7 @@ struct Ensemble {
     leaf
   };
 
-  struct Node {
+  struct Fork {
     Mode mode = Mode::leaf;
     bool missing_is_true = false;
     std::uint32_t feature = 0;
@@ -38,7 +38,7 @@ struct Ensemble {
     double value;
   };
 
-  std::vector<Node> nodes;
+  std::vector<Fork> nodes;
   std::vector<Weight> weights;
   std::vector<double> members;
   std::vector<std::uint32_t> roots;

@@ -35,7 +35,7 @@ std::optional<double> ForestBuilder::add(std::span<const std::uint32_t> tree,
   const auto [low, high] = std::ranges::minmax(tree);
   converted_.resize(high - low + 1);
   for (const std::uint32_t index : tree) {
-    const Ensemble::Node& node = ensemble_.nodes[index];
+    const Ensemble::Fork& node = ensemble_.nodes[index];
     if (node.mode == Mode::leaf) {
       converted_[index - low] = {static_cast<std::uint32_t>(forest_.splits.size())};
       forest_.splits.push_back({.value = leaf_value(node)});
@@ -68,14 +68,14 @@ Value ForestBuilder::finish() && {
           {}};
 }
 
-ForestBuilder::Subtree ForestBuilder::convert(const Ensemble::Node& node, Subtree if_true,
+ForestBuilder::Subtree ForestBuilder::convert(const Ensemble::Fork& node, Subtree if_true,
                                               Subtree if_false) {
   if (if_true.depth == 0 && same(if_true.index, if_false.index)) return if_true;
   return node.mode < Mode::equal ? ordered_split(node, if_true, if_false)
                                  : set_split(node, if_true, if_false);
 }
 
-ForestBuilder::Subtree ForestBuilder::ordered_split(const Ensemble::Node& node, Subtree if_true,
+ForestBuilder::Subtree ForestBuilder::ordered_split(const Ensemble::Fork& node, Subtree if_true,
                                                     Subtree if_false) {
   // Every such test is `x <= bound`, or its opposite.
   const bool is_inclusive = node.mode == Mode::at_most || node.mode == Mode::greater;
@@ -94,7 +94,7 @@ ForestBuilder::Subtree ForestBuilder::ordered_split(const Ensemble::Node& node, 
               if_false);
 }
 
-ForestBuilder::Subtree ForestBuilder::set_split(const Ensemble::Node& node, Subtree if_true,
+ForestBuilder::Subtree ForestBuilder::set_split(const Ensemble::Fork& node, Subtree if_true,
                                                 Subtree if_false) {
   std::vector<double> members = members_of(node);
   const auto is_plain = [](double member) {
@@ -128,7 +128,7 @@ ForestBuilder::Subtree ForestBuilder::set_split(const Ensemble::Node& node, Subt
 }
 
 /// Any other test is computed outside the forest, as a feature that is 0 or 1.
-ForestBuilder::Subtree ForestBuilder::flag_split(const Ensemble::Node& node, Subtree if_true,
+ForestBuilder::Subtree ForestBuilder::flag_split(const Ensemble::Fork& node, Subtree if_true,
                                                  Subtree if_false) {
   constexpr std::array comparisons = {Builtin::less_equal, Builtin::less,  Builtin::greater_equal,
                                       Builtin::greater,    Builtin::equal, Builtin::not_equal};
@@ -184,7 +184,7 @@ bool ForestBuilder::same(std::uint32_t first, std::uint32_t second) const {
   return a.test == Test::leaf || (same(a.if_true, b.if_true) && same(a.if_false, b.if_false));
 }
 
-std::vector<double> ForestBuilder::members_of(const Ensemble::Node& node) const {
+std::vector<double> ForestBuilder::members_of(const Ensemble::Fork& node) const {
   if (node.mode != Mode::member) return {node.threshold};
   const auto first = ensemble_.members.begin() + node.first;
   return {first, first + node.count};

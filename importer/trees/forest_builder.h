@@ -13,7 +13,7 @@ namespace onnx2expr::importer {
 /// recognise, and with thresholds that are exactly floats.
 class ForestBuilder {
  public:
-  using LeafValue = std::function<double(const Ensemble::Node&)>;
+  using LeafValue = std::function<double(const Ensemble::Fork&)>;
 
   /// `row` is a vector of float or double features.
   ForestBuilder(const Ensemble& ensemble, Value row) : ensemble_(ensemble), row_(std::move(row)) {}
@@ -36,13 +36,13 @@ class ForestBuilder {
     double characters = 0;
   };
 
-  Subtree convert(const Ensemble::Node& node, Subtree if_true, Subtree if_false);
-  Subtree ordered_split(const Ensemble::Node& node, Subtree if_true, Subtree if_false);
-  Subtree set_split(const Ensemble::Node& node, Subtree if_true, Subtree if_false);
-  Subtree flag_split(const Ensemble::Node& node, Subtree if_true, Subtree if_false);
+  Subtree convert(const Ensemble::Fork& node, Subtree if_true, Subtree if_false);
+  Subtree ordered_split(const Ensemble::Fork& node, Subtree if_true, Subtree if_false);
+  Subtree set_split(const Ensemble::Fork& node, Subtree if_true, Subtree if_false);
+  Subtree flag_split(const Ensemble::Fork& node, Subtree if_true, Subtree if_false);
   Subtree push(Split split, Subtree if_true, Subtree if_false);
   bool same(std::uint32_t first, std::uint32_t second) const;
-  std::vector<double> members_of(const Ensemble::Node& node) const;
+  std::vector<double> members_of(const Ensemble::Fork& node) const;
 
   expr::Id feature(std::uint32_t index);
   std::uint32_t slot(expr::Id feature);

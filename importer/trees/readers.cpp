@@ -93,7 +93,7 @@ void read_legacy_leaves(const Node& n, const std::string& prefix, const NodeInde
     by_leaf.emplace_back(index.find(trees[i], ids[i]), i);
   std::ranges::sort(by_leaf);
   for (const auto& [position, i] : by_leaf) {
-    Ensemble::Node& leaf = ensemble.nodes[position];
+    Ensemble::Fork& leaf = ensemble.nodes[position];
     if (leaf.mode != Mode::leaf) continue;  // Old exporters give weights to splits too.
     if (leaf.count++ == 0) leaf.first = static_cast<std::uint32_t>(ensemble.weights.size());
     ensemble.weights.push_back({checked_index(prefix, targets[i], target_count), values[i]});
@@ -164,7 +164,7 @@ Ensemble read_ensemble(const Node& n, std::int64_t features, std::int64_t target
   ensemble.members = tensor_reals(n, "membership_values");
   std::size_t next_member = 0;
   for (std::size_t i = 0; i < modes.size(); ++i) {
-    Ensemble::Node node{
+    Ensemble::Fork node{
         .mode = static_cast<Mode>(checked_index("mode", modes[i], static_cast<int>(Mode::leaf))),
         .missing_is_true = !missing.empty() && missing[i] != 0,
         .feature = checked_index("feature", feature_ids[i], features),

@@ -12,7 +12,7 @@ Columns columns_of(const model::Model& model, const Options& options, const expr
                    const Interface& interface) {
   const InputSizes sizes(model.graph.inputs, options);
   Columns columns;
-  for (const model::Input& input : model.graph.inputs) {
+  for (const model::InputDef& input : model.graph.inputs) {
     Column column{input.name, element_type(input), sizes.shape(input)};
     const auto bound = std::ranges::find(program.inputs, input.name, &expr::Input::name);
     const Binding binding =

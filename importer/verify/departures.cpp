@@ -6,23 +6,23 @@
 namespace onnx2expr::importer {
 namespace {
 
-using model::Node;
+using model::NodeDef;
 using Reals = std::vector<float>;
 
-bool has_transform(const Node& node) {
+bool has_transform(const NodeDef& node) {
   const auto& transform = node.attribute<std::string>("post_transform");
   return (!transform.empty() && transform != "NONE") ||
          node.attribute<std::int64_t>("post_transform") != 0;
 }
 
-bool has_two_classes(const Node& node) {
+bool has_two_classes(const NodeDef& node) {
   return node.attribute<Ints>("classlabels_int64s").size() +
              node.attribute<Ints>("classlabels_ints").size() +
              node.attribute<Strings>("classlabels_strings").size() ==
          2;
 }
 
-std::string_view of_trees(const Node& node) {
+std::string_view of_trees(const NodeDef& node) {
   const bool has_base = !node.attribute<Reals>("base_values").empty() ||
                         node.attributes.contains("base_values_as_tensor");
   if (node.op_type == "TreeEnsembleClassifier" && has_two_classes(node)) {
@@ -43,7 +43,7 @@ std::string_view of_trees(const Node& node) {
                   : "";
 }
 
-std::string_view of_classical(const Node& node, int opset) {
+std::string_view of_classical(const NodeDef& node, int opset) {
   const std::string& op = node.op_type;
   if (op.starts_with("TreeEnsemble")) return of_trees(node);
   if (has_transform(node) &&
@@ -64,7 +64,7 @@ std::string_view of_classical(const Node& node, int opset) {
 
 }  // namespace
 
-std::string_view departure_from_runtime(const Node& node, int opset, bool has_empty_input) {
+std::string_view departure_from_runtime(const NodeDef& node, int opset, bool has_empty_input) {
   if (!node.domain.empty()) return of_classical(node, opset);
   const std::string& op = node.op_type;
   const auto is_set = [&](const char* name) { return node.attribute<std::int64_t>(name) != 0; };

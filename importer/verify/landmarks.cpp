@@ -10,9 +10,9 @@ void append(Strings& list, const Strings& more) {
   list.insert(list.end(), more.begin(), more.end());
 }
 
-std::set<std::string> operands_of(const model::Graph& graph, std::string_view op) {
+std::set<std::string> operands_of(const model::GraphDef& graph, std::string_view op) {
   std::set<std::string> names;
-  for (const model::Node& node : graph.nodes) {
+  for (const model::NodeDef& node : graph.nodes) {
     if (node.op_type == op) names.insert(node.inputs.begin(), node.inputs.end());
   }
   return names;
@@ -20,7 +20,7 @@ std::set<std::string> operands_of(const model::Graph& graph, std::string_view op
 
 /// The values whose cells go into the first input of such a node, as they are or after arithmetic.
 template <typename IsTarget>
-std::set<std::string> values_reaching(const model::Graph& graph, IsTarget is_target) {
+std::set<std::string> values_reaching(const model::GraphDef& graph, IsTarget is_target) {
   static const std::set<std::string> pass_all = {"Add", "Concat", "Mul", "Sub"};
   static const std::set<std::string> pass_first = {"Abs",       "ArrayFeatureExtractor",
                                                    "Cast",      "Flatten",
@@ -29,7 +29,7 @@ std::set<std::string> values_reaching(const model::Graph& graph, IsTarget is_tar
                                                    "Split",     "Squeeze",
                                                    "Transpose", "Unsqueeze"};
   std::set<std::string> found;
-  for (const model::Node& node : std::views::reverse(graph.nodes)) {
+  for (const model::NodeDef& node : std::views::reverse(graph.nodes)) {
     if (node.inputs.empty()) continue;
     const bool is_on_the_way =
         std::ranges::any_of(node.outputs, [&](const auto& name) { return found.contains(name); });
@@ -43,7 +43,7 @@ std::set<std::string> values_reaching(const model::Graph& graph, IsTarget is_tar
 
 }  // namespace
 
-Landmarks::Landmarks(const model::Graph& graph)
+Landmarks::Landmarks(const model::GraphDef& graph)
     : tested_for_nan(values_reaching(
           graph, [](const std::string& op) { return op == "IsNaN" || op == "LabelEncoder"; })),
       hashed(values_reaching(
@@ -57,7 +57,7 @@ Landmarks::Landmarks(const model::Graph& graph)
         categories.push_back(static_cast<std::int64_t>(array.at(i).to_integer()));
     }
   };
-  for (const model::Node& node : graph.nodes) {
+  for (const model::NodeDef& node : graph.nodes) {
     for (const char* name : {"cats_strings", "keys_strings", "classes_strings"})
       append(words, node.attribute<Strings>(name));
     for (const char* name : {"cats_int64s", "keys_int64s"})
@@ -76,7 +76,7 @@ Landmarks::Landmarks(const model::Graph& graph)
     if (compared.contains(name) && weights.get()->vocabulary) add_tensor(*weights.get());
   };
   for (const auto& [name, weights] : graph.initializers) add_words(name, weights);
-  for (const model::Node& node : graph.nodes) {
+  for (const model::NodeDef& node : graph.nodes) {
     if (node.op_type != "Constant" || node.outputs.empty()) continue;
     if (const auto* value = node.find<model::Weights>("value")) add_words(node.outputs[0], *value);
     if (const auto* value = node.find<std::string>("value_string")) words.push_back(*value);

@@ -27,9 +27,9 @@ bool is_cheap(const expr::Graph& graph) {
     const auto cells = static_cast<double>(node.type->size());
     // A body runs once for each cell, and a peek reads only the cells that it returns.
     steps[id] = node.op == expr::Op::reference ? 1 : cells;
-    for (std::size_t i = 0; i < node.children.size(); ++i) {
-      const bool is_body = node.op == expr::Op::generate || i >= node.operands().size();
-      steps[id] += steps[node.children[i]] * (is_body ? cells : 1);
+    for (std::size_t i = 0; const expr::Id child : node.children) {
+      const bool is_body = i++ >= node.operands().size() || node.op == expr::Op::generate;
+      steps[id] += steps[child] * (is_body ? cells : 1);
     }
     if (steps[id] > max_steps || cells > max_steps) return false;
   }

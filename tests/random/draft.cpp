@@ -120,22 +120,25 @@ Known Draft::fresh(DType dtype, const Shape& sizes, double chance_of_stored) {
   const bool is_wild = is_float(dtype) && !is_stored && chance(0.15);
   const auto special = pick<double>({inf, -inf, nan, nan});
   const double divisor = !is_float(dtype) ? 1 : chance(0.25) ? 10 : 4;
+  const bool has_all_digits = is_float(dtype) && chance(0.15);
   Array value(dtype, sizes);
   for (std::int64_t i = 0; i < value.size(); ++i) {
     const auto whole = static_cast<double>(below(17) - (lowest(dtype) < 0 ? 8 : 0));
     value.set(i, dtype == DType::boolean  ? whole < 8
                  : is_wild && chance(0.2) ? (chance(0.8) ? special : -inf)
-                                          : whole / divisor);
+                                          : (whole + (has_all_digits ? fraction() : 0)) / divisor);
   }
   return leaf(value, is_stored);
 }
 
 Known Draft::weights(DType dtype, const Shape& sizes) {
   Array value(dtype, sizes);
-  for (std::int64_t i = 0; i < value.size(); ++i)
-    value.set(i, static_cast<double>(
-                     between(lowest(dtype) < 0 ? -4 : 0, dtype == DType::boolean ? 1 : 4)) /
-                     (is_float(dtype) ? 4 : 1));
+  const bool has_all_digits = is_float(dtype) && chance(0.25);
+  for (std::int64_t i = 0; i < value.size(); ++i) {
+    const auto whole =
+        static_cast<double>(between(lowest(dtype) < 0 ? -4 : 0, dtype == DType::boolean ? 1 : 4));
+    value.set(i, has_all_digits ? (2 * fraction()) - 1 : whole / (is_float(dtype) ? 4 : 1));
+  }
   return leaf(value, chance(0.8));
 }
 

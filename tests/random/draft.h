@@ -52,6 +52,8 @@ class Draft {
 
   std::int64_t below(std::int64_t count);
   std::int64_t between(std::int64_t low, std::int64_t high) { return low + below(high - low + 1); }
+  /// From 0 to 1, with all its digits.
+  double fraction() { return static_cast<double>(random_() >> 11U) * 0x1p-53; }
   bool chance(double probability) { return static_cast<double>(below(1000)) < probability * 1000; }
   template <typename T = std::string>
   T pick(const std::vector<T>& choices) {
@@ -71,7 +73,7 @@ class Draft {
   Known indices(const Shape& sizes, std::int64_t low, std::int64_t high);
   /// Random cells. Those of an input may have many digits, or not be finite.
   Known fresh(DType dtype, const Shape& sizes, double chance_of_stored = 0.5);
-  /// Random cells of few digits, most often stored.
+  /// Finite cells from -1 to 1, most often stored.
   Known weights(DType dtype, const Shape& sizes);
   /// A new or an earlier value that may broadcast with `x`.
   Known partner(const Known& x);

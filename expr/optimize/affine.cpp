@@ -1,0 +1,133 @@
+#include "expr/optimize/affine.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "expr/cost/steps.h"
+#include "expr/eval/interpreter.h"
+#include "expr/syntax/forms.h"
+
+namespace onnx2expr::expr {
+namespace {
+
+bool is_known(Term term) { return term->op == Op::number || constant_under(term); }
+
+Term infinity_to_nan(Term a) { return a * 0 + a; }
+
+/// `base * scale + shift`
+struct Chain {
+  Chain(Term term, const Walk& walk) : base(term) {
+    for (int i = 0; i < ConstantStep::max_in_chain && !walk.is_shared(base); ++i) {
+      const std::optional<ConstantStep> step = ConstantStep::of(base);
+      if (!step || step->base.type() != base.type()) break;
+      if (!step->shifts())
+        scale = binary(step->builtin, scale.value_or(term.number(1)), step->constant);
+      else if (!shift && step->builtin == Builtin::add)
+        shift = scaled(step->constant);
+      else
+        shift = binary(step->builtin, shift.value_or(term.number(0)), scaled(step->constant));
+      base = step->base;
+    }
+  }
+
+  Term scaled(Term term) const { return scale ? term * *scale : term; }
+
+  Term base;
+  std::optional<Term> scale;
+  std::optional<Term> shift;
+};
+
+bool fits_in(std::optional<Term> part, Term whole) {
+  return !part || Type::join(part->type(), whole.type()) == whole.type();
+}
+
+std::optional<Term> precomputed(Term term, const std::string& label) {
+  if (is_known(term)) return term;
+  const auto [type, cells, labels] = value_of(term);
+  if (!std::ranges::all_of(cells, [](double cell) { return std::isfinite(cell); }))
+    return std::nullopt;
+  const bool floats = type.cell() == CellType::float32;
+  return term.at(weights(
+      term.graph(), type,
+      floats ? Cells(std::vector<float>(cells.begin(), cells.end())) : Cells(cells), label));
+}
+
+}  // namespace
+
+std::optional<Term> constant_under(Term term) {
+  if (term->op == Op::rename && term.operand()->op == Op::constant &&
+      step_of(term.graph(), term.id()).kernel == Kernel::free_view)
+    return term.operand();
+  return term->op == Op::constant ? std::optional(term) : std::nullopt;
+}
+
+std::optional<ConstantStep> ConstantStep::of(Term term) {
+  if (term->op != Op::call || term->builtin() < Builtin::add || term->builtin() > Builtin::divide)
+    return std::nullopt;
+  const bool commutes = term->is_call(Builtin::add) || term->is_call(Builtin::multiply);
+  if (commutes && is_known(term.left())) return {{term.right(), term->builtin(), term.left()}};
+  if (is_known(term.right())) return {{term.left(), term->builtin(), term.right()}};
+  return std::nullopt;
+}
+
+std::optional<AffineLayer> AffineLayer::of(Term term) {
+  if (!term->is_reduce(Aggregator::sum)) return std::nullopt;
+  const std::optional<ConstantStep> product = ConstantStep::of(term.operand());
+  if (!product || product->builtin != Builtin::multiply) return std::nullopt;
+  const Names summed = term->names.empty() ? term.operand().type().names() : term->names;
+  const std::optional<Term> stored = constant_under(product->constant);
+  if (!stored || summed.size() != 1) return std::nullopt;
+  AffineLayer layer{product->base, product->constant, summed[0], term.graph().label(stored->id())};
+  if (layer.input->op == Op::map && layer.input.body() == infinity_to_nan(term.argument())) {
+    layer.input = layer.input.operand();
+    layer.reads_infinity_as_nan = true;
+  }
+  const Type& input = layer.input.type();
+  const bool is_layer = input.cell() == stored->type().cell() && input.find(summed[0]) != nullptr &&
+                        layer.weights.type().find(summed[0]) != nullptr;
+  return is_layer ? std::optional(layer) : std::nullopt;
+}
+
+std::optional<AffineLayer> AffineLayer::ending_at(Term term, const Walk& walk) {
+  if (term->op != Op::call) return of(term);
+  const Chain after(term, walk);
+  std::optional<AffineLayer> layer = of(after.base);
+  if (!layer || walk.is_shared(after.base) || !fits_in(after.scale, layer->weights))
+    return std::nullopt;
+  // A scalar result may go on in double, with a scale that is out of a float's range.
+  if (after.scale && after.scale->type().is_scalar() &&
+      !std::isnormal(store_in(layer->weights.type().cell(), value_of(*after.scale).cells[0])))
+    return std::nullopt;
+  layer->weights = after.scaled(layer->weights);
+  layer->bias = after.shift;
+  return layer;
+}
+
+std::optional<AffineLayer> AffineLayer::with_steps_before(const Walk& walk) const {
+  const Chain before(input, walk);
+  if (!fits_in(before.scale, weights) || !fits_in(before.shift, weights)) return std::nullopt;
+  AffineLayer layer = *this;
+  layer.input = before.base;
+  layer.weights = before.scaled(weights);
+  if (!before.shift) return layer;
+  const Term moved = sum_over(weights * *before.shift, {dimension});
+  layer.bias = bias ? moved + *bias : moved;
+  return layer;
+}
+
+Term AffineLayer::term() const {
+  const Term read = reads_infinity_as_nan ? map(input, infinity_to_nan(input.argument())) : input;
+  const Term sum = sum_over(read * weights, {dimension});
+  return bias ? plus(sum, *bias) : sum;
+}
+
+std::optional<Term> AffineLayer::computed() const {
+  const std::optional<Term> stored = precomputed(weights, label);
+  AffineLayer layer = *this;
+  if (bias) layer.bias = precomputed(*bias, label + "_bias");
+  if (!stored || (bias && !layer.bias)) return std::nullopt;
+  layer.weights = *stored;
+  return layer.term();
+}
+
+}  // namespace onnx2expr::expr
