@@ -91,6 +91,8 @@ target_compile_options(onnx2expr_tests PRIVATE -O0)
 
 add_test(NAME conformance COMMAND onnx2expr_tests "[conformance]")
 add_test(NAME conversion COMMAND onnx2expr_tests "~[conformance]")
+# Java's optimising compiler pays only over the conformance cases with large tensors.
+set_tests_properties(conversion PROPERTIES ENVIRONMENT JDK_JAVA_OPTIONS=-XX:TieredStopAtLevel=1)
 
 if(ONNX2EXPR_SANITIZE)
   add_subdirectory(fuzz)

@@ -9,7 +9,7 @@
 
 namespace onnx2expr::test {
 
-TEST_CASE("A function's type is inferred, whatever its dimensions are called") {
+TEST_CASE("A function's type is inferred, whatever its dimensions are called", "[java]") {
   const App app("tensor_function");
   app.add("quad", "--bind x=doubled");
   CHECK(app.score("m", values({{"attribute(emb)", "tensor<float>(x[4]):[1, 2, 3, 4]"}})) == 8642);
@@ -18,7 +18,7 @@ TEST_CASE("A function's type is inferred, whatever its dimensions are called") {
             "is tensor<float>(x[4])");
 }
 
-TEST_CASE("A query input keeps its type and its default, inherited or not") {
+TEST_CASE("A query input keeps its type and its default, inherited or not", "[java]") {
   const std::string row = "--bind 'x=[attribute(price), query(age)]' ";
   const App app("query_default");
   for (const char* options : {"--inherits base", ""}) {
@@ -40,7 +40,7 @@ TEST_CASE("A query input keeps its type and its default, inherited or not") {
   CHECK(two.score() == 401);
 }
 
-TEST_CASE("A query profile type gives an input its type") {
+TEST_CASE("A query profile type gives an input its type", "[java]") {
   const App app(schema_with(""));
   app.write("search/query-profiles/types/root.xml",
             R"xml(<query-profile-type id="root">
@@ -51,7 +51,7 @@ TEST_CASE("A query profile type gives an input its type") {
   CHECK(app.score("m", values({{"query(v)", "tensor<float>(x[2]):[1, 2]"}})) == 21);
 }
 
-TEST_CASE("Parents are chosen by the hierarchy, and only when there is one choice") {
+TEST_CASE("Parents are chosen by the hierarchy, and only when there is one choice", "[java]") {
   const App family("parent_and_child");
   family.add("pair", "--bind 'x=[quality, cheapness]'");
   CHECK(family.score() == 12);
@@ -83,7 +83,7 @@ TEST_CASE("Parents are chosen by the hierarchy, and only when there is one choic
   CHECK(apart.score() == 32);
 }
 
-TEST_CASE("Two parents are refused wherever Vespa refuses them") {
+TEST_CASE("Two parents are refused wherever Vespa refuses them", "[java]") {
   for (const auto& [first, second, reason] : std::vector<std::array<std::string, 3>>{
            {"inherits default {", "inherits default {", "the settings of 'default'"},
            {"{ rank-properties { a: 1 }", "{ rank-properties { b: 1 }",
@@ -101,7 +101,8 @@ TEST_CASE("Two parents are refused wherever Vespa refuses them") {
   }
 }
 
-TEST_CASE("An inherited later phase or drop limit does not override the model in silence") {
+TEST_CASE("An inherited later phase or drop limit does not override the model in silence",
+          "[java]") {
   const App app("later_phase");
   CHECK_HAS(app.refuse("pair", quality_row),
             "ranked again by the second-phase of the profile 'old'");
@@ -112,7 +113,7 @@ TEST_CASE("An inherited later phase or drop limit does not override the model in
   CHECK(app.property("m", "vespa.rank.secondphase") == "rankingExpression(m_rank_score)");
 }
 
-TEST_CASE("Inherited match-features and rank-properties stay") {
+TEST_CASE("Inherited match-features and rank-properties stay", "[java]") {
   const App app(schema_with("rank-profile base {" + quality +
                             "match-features: quality\n rank-properties { a: 1 } }"));
   app.add("pair", quality_row + "--expose y");
@@ -121,7 +122,7 @@ TEST_CASE("Inherited match-features and rank-properties stay") {
   CHECK(app.property("m", "a") == "1");
 }
 
-TEST_CASE("Fields and functions are found in all the ways that they can be written") {
+TEST_CASE("Fields and functions are found in all the ways that they can be written", "[java]") {
   const App literal("literal_over_lines");
   literal.add("pair", quality_row);
   CHECK(literal.score() == 13);
@@ -169,7 +170,7 @@ TEST_CASE("Fields and functions are found in all the ways that they can be writt
   CHECK_HAS(app.refuse("pair", "--bind 'x=[attribute(list), far]'"), "always 0");
 }
 
-TEST_CASE("A Maven project's root stands for its package") {
+TEST_CASE("A Maven project's root stands for its package", "[java]") {
   const App app("fields");
   app.run(
       "mkdir -p maven/src/main; touch maven/pom.xml; ln -s $PWD/app maven/src/main/application");
@@ -198,7 +199,7 @@ TEST_CASE("A type that cannot be known is asked for") {
             "row is taken to be tensor<float>(d0[1],d1[2])");
 }
 
-TEST_CASE("A function that reads onnx() has its type from the model's file") {
+TEST_CASE("A function that reads onnx() has its type from the model's file", "[java]") {
   const App app(schema_with(R"(rank-profile base {
       onnx-model tower { file: files/tower.onnx
                          input "in:0": attribute(e)
@@ -220,7 +221,7 @@ TEST_CASE("A function that reads onnx() has its type from the model's file") {
             "it is tensor<float>(d0[1],z[2])");
 }
 
-TEST_CASE("Cycles are refused") {
+TEST_CASE("Cycles are refused", "[java]") {
   const App app(schema_with(R"(rank-profile base {
       function quality() { expression: firstPhase * 2 }
       function late() { expression: secondPhase }
@@ -332,7 +333,7 @@ TEST_CASE("A function of the query alone is computed once for each query") {
   CHECK_HAS(app.read("schemas/doc/m.profile"), "constant(m_w_query)");
 }
 
-TEST_CASE("A feature is cast to a bool or an integer input") {
+TEST_CASE("A feature is cast to a bool or an integer input", "[java]") {
   const App app("fields");
   const expr::Values fields = values({{"attribute(stock)", "57"},
                                       {"attribute(price)", "2.5"},
@@ -350,7 +351,7 @@ TEST_CASE("A feature is cast to a bool or an integer input") {
   }
 }
 
-TEST_CASE("Text from the query matches when it looks like a number") {
+TEST_CASE("Text from the query matches when it looks like a number", "[java]") {
   const App app("fields");
   app.add("postcode", "--bind 'p=attribute(price)' --phase global");
   // The container fails on text, so the backend must read it.

@@ -50,8 +50,8 @@ TEST_CASE("A field may have other cells, other dimension names and no batch axis
             "shape [1,2,8], or tensor<float>(d0[1],d1[2],d2[8])");
 }
 
-TEST_CASE(
-    "Missing rows are zeros that a mask can tell, and extra rows are NaN unless they are cut") {
+TEST_CASE("Missing rows are zeros that a mask can tell, and extra rows are NaN unless they are cut",
+          "[java]") {
   const Source source = model(
       "(float[1,3,2] x, int64[1,3] mask) => (y) { s = ReduceSum <keepdims = 0> (x) n = ReduceSum "
       "<keepdims = 0> (mask) f = Cast <to = 1> (n) y = Div(s, f) }");
@@ -101,7 +101,7 @@ TEST_CASE("No binding or name can break out of its place") {
   CHECK(refusal(source, options).starts_with("2: "));
 }
 
-TEST_CASE("A string in a request arrives as the hash that the expressions compare") {
+TEST_CASE("A string in a request arrives as the hash that the expressions compare", "[java]") {
   const Source source = model(
       R"((string[1] x) => (y) { y = ai.onnx.ml.LabelEncoder <keys_strings = ["Malmö"], values_floats = [7.0]> (x) })");
   const expr::Program program = convert(source).program;
@@ -116,7 +116,7 @@ TEST_CASE("A string in a request arrives as the hash that the expressions compar
                         bound("attribute(city)")) == "");
 }
 
-TEST_CASE("The score is the obvious cell, or the one that is picked") {
+TEST_CASE("The score is the obvious cell, or the one that is picked", "[java]") {
   const auto classifier = [](const char* labels, const char* coefficients) {
     return model(
         fmt::format("(float[1,1] x) => (label, p) {{ label, p = ai.onnx.ml.LinearClassifier <{}, "

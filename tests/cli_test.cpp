@@ -147,7 +147,7 @@ TEST_CASE("build converts a project, checks it, and points at a misspelt key") {
   CHECK_HAS(folder.run("onnx2expr build").err, "two models would both be called 'twice'");
 }
 
-TEST_CASE("verify passes on every exported model") {
+TEST_CASE("verify passes on every exported model", "[corpus]") {
   for (const std::string& name : CorpusModel::names()) {
     std::string command = fmt::format("onnx2expr verify $CORPUS/{}/model.onnx", name);
     for (const auto& [symbol, size] : CorpusModel(name).options.dims)

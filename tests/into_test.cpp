@@ -24,7 +24,7 @@ void check_into(const App& app, const std::string& profile, const std::string& o
 
 }  // namespace
 
-TEST_CASE("The user's profile ranks by the model, and keeps all its own text") {
+TEST_CASE("The user's profile ranks by the model, and keeps all its own text", "[java]") {
   const App app("own_profile");
   std::string expected = app.read();
   expected.replace(expected.find("mine {"), 4, "mine inherits m");
@@ -46,7 +46,7 @@ TEST_CASE("The user's profile ranks by the model, and keeps all its own text") {
   CHECK(app.property("mine", "vespa.hitcollector.heapsize") == "8");
 }
 
-TEST_CASE("A model goes into a profile in every kind of hierarchy") {
+TEST_CASE("A model goes into a profile in every kind of hierarchy", "[java]") {
   const std::string shared = "constant c { file: c.json\n type: tensor(x[1]) }\n";
   const std::string two = "rank-profile a { " + quality +
                           " match-features: quality\n first-phase { expression: 1 } second-phase { "
@@ -93,7 +93,7 @@ TEST_CASE("A model goes into a profile in every kind of hierarchy") {
   CHECK_HAS(extended.refuse("pair", "--into default"), "add 'rank-profile default {}'");
 }
 
-TEST_CASE("An edit keeps the file's line ends, indentation and mode") {
+TEST_CASE("An edit keeps the file's line ends, indentation and mode", "[java]") {
   const App app(schema_with(""));
   app.write("schemas/doc/sub/x.profile", "rank-profile mine {\r\n\t" +
                                              quality.substr(0, quality.size() - 1) +
@@ -113,7 +113,8 @@ TEST_CASE("An edit keeps the file's line ends, indentation and mode") {
 
 TEST_CASE(
     "The model reads the profile's own inputs, constants and tensors, and its children's "
-    "overrides") {
+    "overrides",
+    "[java]") {
   const App app(schema_with(R"(rank-profile mine {
       inputs { query(age): 30
                query(rows) tensor<float>(r{},x[2]) }
@@ -134,7 +135,8 @@ TEST_CASE(
         42);
 }
 
-TEST_CASE("Several models go into one profile, in any order and from each other's scores") {
+TEST_CASE("Several models go into one profile, in any order and from each other's scores",
+          "[java]") {
   const App app(
       schema_with("rank-profile base { match-features: now }\nrank-profile mine inherits base {\n" +
                   quality + "second-phase { expression: a_rank_score + b_rank_score }\n}"));
@@ -162,7 +164,8 @@ TEST_CASE("A name of the user's never overrides one of the model's by chance") {
   CHECK_HAS(app.refuse("pair", into_mine), "'m_y' is also a name in the model 'm'");
 }
 
-TEST_CASE("The fast-forest evaluator is turned on only where it changes nothing of the user's") {
+TEST_CASE("The fast-forest evaluator is turned on only where it changes nothing of the user's",
+          "[java]") {
   for (const auto& [profiles, property] : std::vector<std::pair<std::string, std::string>>{
            {"rank-profile mine { rank-properties { a: 1 } }", "true"},
            {"rank-profile mine { rank-properties { vespa.eval.use_fast_forest: false } }", "false"},
@@ -192,7 +195,8 @@ TEST_CASE("A cycle is found through a forest") {
   CHECK_HAS(through_trees.err, "a cycle");
 }
 
-TEST_CASE("An edit is written with the model or not at all, and concurrent ones all land") {
+TEST_CASE("An edit is written with the model or not at all, and concurrent ones all land",
+          "[java]") {
   const App app(schema_with("rank-profile mine {\n" + quality + "}"));
   app.write("schemas/doc/other.profile", "rank-profile other {}");
   const std::string before = app.listing();

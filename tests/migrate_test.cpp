@@ -47,7 +47,7 @@ struct Served : App {
 
 }  // namespace
 
-TEST_CASE("A migration edits only the block, the uses and the parents") {
+TEST_CASE("A migration edits only the block, the uses and the parents", "[java]") {
   const Served app("");
   const auto schema = [](std::string_view parents, std::string_view own, std::string_view use) {
     return schema_with(
@@ -73,7 +73,8 @@ TEST_CASE("A migration edits only the block, the uses and the parents") {
   CHECK(app.first() == 26);
 }
 
-TEST_CASE("A migration extends a project, whose shared keys do not reach the migrated model") {
+TEST_CASE("A migration extends a project, whose shared keys do not reach the migrated model",
+          "[java]") {
   const Served app(block() + row_function + first_phase);
   const std::string project =
       "# Ours\r\nformat-version = 1\r\npackage = 'app'\r\nschema = 'doc'\r\nphase = 'second'\r\n"
@@ -103,7 +104,8 @@ TEST_CASE("A plan is not applied to a file that has changed since") {
   CHECK(app.listing() == before);
 }
 
-TEST_CASE("A name that changes in a list of features is reported, and a function's stays") {
+TEST_CASE("A name that changes in a list of features is reported, and a function's stays",
+          "[java]") {
   const Served app(block() + row_function + first_phase +
                    "function out() { expression: onnx(m).y }\nmatch-features: out\n"
                    "summary-features { onnx(m) }\n");
@@ -114,7 +116,7 @@ TEST_CASE("A name that changes in a list of features is reported, and a function
   CHECK_HAS(app.property("p", "vespa.match.feature"), "out");
 }
 
-TEST_CASE("A model that would not gain stays, unless all are asked for") {
+TEST_CASE("A model that would not gain stays, unless all are asked for", "[java]") {
   const auto check = [](const Served& app, const std::string& reason, const std::string& phase) {
     const double before = app.score("p", {}, phase);
     CHECK_HAS(app.keep(), reason);
@@ -157,7 +159,7 @@ TEST_CASE("A model that cannot keep its scores stays, with the reason") {
       "does not fit the shape [1,2]");
 }
 
-TEST_CASE("A model may read another, and only those that are named move") {
+TEST_CASE("A model may read another, and only those that are named move", "[java]") {
   const std::string profile = block() + block("n", "input x: twice") + row_function +
                               "function twice() { expression: concat(onnx(m), onnx(m), d1) }\n"
                               "first-phase { expression: sum(onnx(n)) }\n";
@@ -176,7 +178,7 @@ TEST_CASE("A model may read another, and only those that are named move") {
   }
 }
 
-TEST_CASE("Integer inputs are cut toward zero, and narrow outputs keep their cells") {
+TEST_CASE("Integer inputs are cut toward zero, and narrow outputs keep their cells", "[java]") {
   const Served app(
       block() +
           "function row() { expression: tensor(d0[2]):[2.9, -2.9 * attribute(price)] }\n"
@@ -189,7 +191,7 @@ TEST_CASE("Integer inputs are cut toward zero, and narrow outputs keep their cel
   CHECK(app.property("p", "rankingExpression(out).type") == "tensor<int8>(d0[2])");
 }
 
-TEST_CASE("A model under models/ stays there for stateless use") {
+TEST_CASE("A model under models/ stays there for stateless use", "[java]") {
   const Served app(row_function + "onnx-model m {\nfile: models/m.onnx\ninput x: row\n}\n" +
                    first_phase);
   app.write("models/m.onnx", model_bytes(pair_graph()));
@@ -198,7 +200,7 @@ TEST_CASE("A model under models/ stays there for stateless use") {
   CHECK(fs::exists(app.path() / "models/m.onnx"));
 }
 
-TEST_CASE("The features of boosters are left alone") {
+TEST_CASE("The features of boosters are left alone", "[java]") {
   const Served app(block() + row_function + first_phase +
                    "second-phase { expression: xgboost(\"trees.json\") }\n");
   app.write("models/trees.json",

@@ -66,7 +66,7 @@ TEST_CASE("Retraining replaces the constants, keeps the names, and --check says 
   CHECK(work.listing() == first);
 }
 
-TEST_CASE("A failed, killed or concurrent write leaves one whole model") {
+TEST_CASE("A failed, killed or concurrent write leaves one whole model", "[java]") {
   const Workspace work;
   REQUIRE(work.run(work.command(1)).status == 0);
   const std::string first = work.listing();
@@ -148,7 +148,7 @@ TEST_CASE("A profile that someone else wrote is replaced only by force") {
   CHECK(work.run(work.command(1) + "--force").status == 0);
 }
 
-TEST_CASE("Two models share a schema and a child profile, whose override feeds them") {
+TEST_CASE("Two models share a schema and a child profile, whose override feeds them", "[java]") {
   const Workspace work;
   REQUIRE(work.run(work.command(1) + "--expose r").status == 0);
   const std::string other = fmt::format(
@@ -170,7 +170,7 @@ TEST_CASE("Two models share a schema and a child profile, whose override feeds t
   CHECK_HAS(verdict.properties.at("vespa.match.feature"), "m_r");
 }
 
-TEST_CASE("Types come from the schema, and a bound function's profile is inherited") {
+TEST_CASE("Types come from the schema, and a bound function's profile is inherited", "[java]") {
   const Workspace work;
   work.app.write("schemas/doc.sd", R"(schema doc {
     document doc {

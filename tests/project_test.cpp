@@ -17,7 +17,7 @@ Finished build(const App& app, const std::string& models, const std::string& opt
 
 }  // namespace
 
-TEST_CASE("A constant's file stays while any profile names it") {
+TEST_CASE("A constant's file stays while any profile names it", "[java]") {
   const App app(schema_with(""));
   train(app, "net", 70);
   app.add("net", "");
@@ -35,7 +35,7 @@ TEST_CASE("A constant's file stays while any profile names it") {
   CHECK(occurrences(app.listing(), "constants/m-") == 1);
 }
 
-TEST_CASE("Models that share a query input are retrained together") {
+TEST_CASE("Models that share a query input are retrained together", "[java]") {
   for (const char* into : {"", "into = 'mine'\n"}) {
     const App app(schema_with("rank-profile mine {}"));
     const std::string project =
@@ -56,7 +56,8 @@ TEST_CASE("Models that share a query input are retrained together") {
   }
 }
 
-TEST_CASE("A model may read one that comes later in the project, on the first build too") {
+TEST_CASE("A model may read one that comes later in the project, on the first build too",
+          "[java]") {
   const App app(schema_with(
       "rank-profile mine inherits first { function quality() { expression: first_rank_score } }"));
   const std::string project =
@@ -72,7 +73,8 @@ TEST_CASE("A model may read one that comes later in the project, on the first bu
   CHECK_HAS(app.property("second", "vespa.match.feature"), "first_y");
 }
 
-TEST_CASE("A wrong request in a project changes nothing, and a model that has left it is named") {
+TEST_CASE("A wrong request in a project changes nothing, and a model that has left it is named",
+          "[java]") {
   const App app(schema_with(""));
   const std::string pair = "[[model]]\nfile = 'pair.onnxtxt'\n";
   const std::string before = app.listing();
@@ -102,7 +104,7 @@ TEST_CASE("A name keeps its underscores beside any name from the model") {
   CHECK(program.outputs.at(0).function == "a__b_y_0");
 }
 
-TEST_CASE("A binding at the top of a project reaches every model that has the input") {
+TEST_CASE("A binding at the top of a project reaches every model that has the input", "[java]") {
   const App app("fields");
   const std::string models =
       "[[model]]\nfile = 'flag_and_count.onnxtxt'\nname = 'm'\nbind.b = 'attribute(stock)'\n"

@@ -58,7 +58,13 @@ const std::vector<RuleExample> rule_examples = {
      "sigmoid(t)",
      "map(exp(t * -1) + 1, f(a)(1 / a))",
      {"sigmoid(x)", "sigmoid(doubles)"}},
-    {"erf as a rational function", "erf(t)", "...", {"erf(x)", "erf(doubles)"}},
+    {"erf as a rational function",
+     "erf(t)",
+     "s0 = map(map(t, f(a)(max(a, -4))), f(a)(min(a, 4))); s1 = s0 * s0; (s0 * ((s1 * ((s1 * ((s1 "
+     "* ((s1 * ((s1 * 1.97482856e-06) + 0.000288042616)) + 0.00400368092)) + 0.0534675829)) + "
+     "0.196249741)) + 1.12837898)) / ((s1 * ((s1 * ((s1 * ((s1 * ((s1 * 3.74809113e-05) + "
+     "0.00121636928)) + 0.0154444899)) + 0.116476746)) + 0.507252963)) + 1)",
+     {"erf(x)", "erf(doubles)"}},
     {"sum of squares as a dot product",
      "t / reduce(map(t, f(a)(a * a)), sum)",
      "t / reduce(t * t, sum)",
@@ -86,7 +92,7 @@ const std::vector<RuleExample> rule_examples = {
     {"cellwise operations as one lambda",
      "(erf(x) + 1) * x",
      "map(x, f(a)((erf(a) + 1) * a))",
-     {"(t * 2) + 1", "(x - 1000) * 2", "erf(x) * d"}},
+     {"(t * 2) + 1", "(x - 1000) * 2", "erf(x) * qo"}},
 };
 
 /// An example in a graph of its own.
@@ -122,7 +128,15 @@ class RuleBench {
       for (const double cell : expr::value_of(term).cells) cells.push_back(graph_.number(cell));
       return term.at(graph_.literal(term.type(), cells));
     });
-    std::string printed = expr::print(graph_, plain[0], {});
+    const expr::Walk walk(graph_, plain);
+    expr::References shared;
+    std::string printed;
+    for (const expr::Id id : walk.nodes()) {
+      if (walk.uses(id) == 1 || graph_[id].children.empty()) continue;
+      printed += fmt::format("s{} = {}; ", shared.size(), expr::print(graph_, id, shared));
+      shared.emplace(id, fmt::format("s{}", shared.size()));
+    }
+    printed += expr::print(graph_, plain[0], shared);
     std::erase(printed, '$');
     return printed;
   }
@@ -165,10 +179,7 @@ class RuleBench {
 void check_rule(const expr::Rule& rule, const RuleExample& example) {
   RuleBench bench(example.input);
   CHECK(bench.apply(rule));
-  if (example.output == "...")
-    CHECK(!has(bench.text(), example.input));
-  else
-    CHECK(bench.text() == example.output);
+  CHECK(bench.text() == example.output);
 
   CHECK(!example.left_alone.empty());
   for (const std::string& text : example.left_alone) {

@@ -69,7 +69,7 @@ TEST_CASE("A schema's tree prints back byte for byte, with any line ends") {
   }
 }
 
-TEST_CASE("An awkward schema is read as Vespa reads it") {
+TEST_CASE("An awkward schema is read as Vespa reads it", "[java]") {
   const App app(awkward);
   app.write("files/w.json", R"({"values": [1]})");
   CHECK(app.add("quad",
@@ -115,7 +115,7 @@ TEST_CASE("A schema that Vespa cannot read, or that is past a limit, is refused 
             "different calls of functions");
 }
 
-TEST_CASE("Written expressions have the types and the values that Vespa gives them") {
+TEST_CASE("Written expressions have the types and the values that Vespa gives them", "[java]") {
   const std::vector<std::string> evaluated = {"sum(a, x)",
                                               "avg(a)",
                                               "max(a, x)",

@@ -126,7 +126,7 @@ TEST_CASE("Every split mode is exact on its threshold, beside it, and for missin
   CHECK(recognised_forests(convert(trees.regressor()).program) == 1);
 }
 
-TEST_CASE("A feature that is a double is rounded to float before a tree sees it") {
+TEST_CASE("A feature that is a double is rounded to float before a tree sees it", "[java]") {
   Options options;
   options.bindings["x"] = "[attribute(price), attribute(unused)]";
   const expr::Program program =

@@ -75,21 +75,23 @@ Graph::Graph() : slots_(initial_slots), labels_(1) {}
 Graph::Slot& Graph::find_slot(std::uint32_t hash, const Node* node) {
   for (std::size_t i = hash;; ++i) {
     Slot& slot = slots_[i & (slots_.size() - 1)];
-    if (slot.hash == 0 || (slot.hash == hash && node != nullptr && same(nodes_[slot.id], *node)))
+    if (slot.hash == 0 || (slot.hash == hash && node != nullptr && same((*this)[slot.id], *node)))
       return slot;
   }
 }
 
 Id Graph::add(Node node, const Type& type) {
   if (observer_) observer_();
-  node.type = &*types_.insert(type).first;
+  // Most nodes have the type of an operand, which saves looking it up.
+  const bool is_known = !node.children.empty() && &type == (*this)[node.left()].type;
+  node.type = is_known ? &type : &*types_.insert(type).first;
   node.label = label_;
   if (node.op != Op::generate) {
-    node.open |= std::ranges::any_of(node.operands(), [&](Id id) { return nodes_[id].open; });
+    node.open |= std::ranges::any_of(node.operands(), [&](Id id) { return (*this)[id].open; });
   }
-  for (const Id operand : node.operands()) node.dependencies.add(nodes_[operand].dependencies);
-  const auto id = static_cast<Id>(nodes_.size());
-  if (2 * nodes_.size() >= slots_.size()) {
+  for (const Id operand : node.operands()) node.dependencies.add((*this)[operand].dependencies);
+  const auto id = size_;
+  if (2 * size() >= slots_.size()) {
     for (const Slot& old : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
       if (old.hash != 0) find_slot(old.hash, nullptr) = old;
     }
@@ -101,7 +103,8 @@ Id Graph::add(Node node, const Type& type) {
     slot = {key, id};
   }
   ops_present_ |= 1U << static_cast<unsigned>(node.op);
-  nodes_.push_back(std::move(node));
+  if (size_++ % block_size == 0) blocks_.emplace_back().reserve(block_size);
+  blocks_.back().push_back(std::move(node));
   return id;
 }
 
@@ -125,7 +128,7 @@ Id Graph::constant(const Type& type, Cells cells, const std::string& label) {
   const std::size_t key =
       std::hash<std::string_view>{}(raw(cells).substr(0, hashed_bytes)) + cells.size();
   for (auto [known, end] = constants_by_hash_.equal_range(key); known != end; ++known) {
-    const Node& other = nodes_[known->second];
+    const Node& other = (*this)[known->second];
     if (other.type->cell() != type.cell() || raw(other.cells()) != raw(cells)) continue;
     if (*other.type == type) return known->second;
     const bool same_sizes = std::ranges::equal(other.type->dimensions(), type.dimensions(), {},
@@ -152,8 +155,11 @@ Id Graph::call(Builtin builtin, Ids operands) {
   if (std::ssize(operands) != info(builtin).arity) {
     throw Error("{} takes {} argument(s)", info(builtin).spelling, info(builtin).arity);
   }
-  const Type result = Type::join(type(operands.front()), type(operands.back()));
-  return add({.op = Op::call, .children = std::move(operands), .payload = builtin}, result);
+  const Type& left = type(operands.front());
+  const Type& right = type(operands.back());
+  Node node{.op = Op::call, .children = std::move(operands), .payload = builtin};
+  const bool keeps_type = &left == &right && left.cell() <= CellType::float32;
+  return keeps_type ? add(std::move(node), left) : add(std::move(node), Type::join(left, right));
 }
 
 Id Graph::sum(Ids terms) {
@@ -170,7 +176,7 @@ Id Graph::branch(Id condition, Id if_true, Id if_false) {
 }
 
 Id Graph::member(Id value, const Ids& set) {
-  if (!std::ranges::all_of(set, [&](Id id) { return nodes_[id].op == Op::number; })) {
+  if (!std::ranges::all_of(set, [&](Id id) { return (*this)[id].op == Op::number; })) {
     throw Error("the list after 'in' must hold literals");
   }
   return add({.op = Op::member, .children = prepend(value, set)}, type(value).decayed());
@@ -239,7 +245,7 @@ Id Graph::peek(Id tensor, Names dimensions, const Ids& indices) {
   require_scalars(indices, "an index");
   const Type result = type(tensor).without(dimensions);
   for (std::size_t i = 0; i < indices.size(); ++i) {
-    const Node& index = nodes_[indices[i]];
+    const Node& index = (*this)[indices[i]];
     const Dimension& dimension = *type(tensor).find(dimensions[i]);
     if (index.op == Op::number && !dimension.is_mapped() &&
         !(index.number() > -1 && index.number() < static_cast<double>(dimension.size))) {
@@ -277,7 +283,7 @@ Id Graph::either(Id plain, Id rounded) {
 Id Graph::exact(Id value) { return add({.op = Op::exact, .children = {value}}, type(value)); }
 
 Id Graph::with_children(Id id, Ids children) {
-  const Node& old = nodes_[id];
+  const Node& old = (*this)[id];
   if (children == old.children) return id;
   return add(
       {.op = old.op, .children = std::move(children), .names = old.names, .payload = old.payload},

@@ -104,9 +104,9 @@ class Graph {
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
 
-  const Node& operator[](Id id) const { return nodes_[id]; }
-  const Type& type(Id id) const { return *nodes_[id].type; }
-  std::size_t size() const { return nodes_.size(); }
+  const Node& operator[](Id id) const { return blocks_[id / block_size][id % block_size]; }
+  const Type& type(Id id) const { return *(*this)[id].type; }
+  std::size_t size() const { return size_; }
 
   /// Whether such a node was ever made.
   bool contains(Op op) const { return (ops_present_ >> static_cast<unsigned>(op)) % 2 == 1; }
@@ -146,9 +146,9 @@ class Graph {
 
   /// New nodes take this label, from which the emitter derives the names of functions.
   void set_label(const std::string& label);
-  void adopt_label(Id id) { label_ = nodes_[id].label; }
+  void adopt_label(Id id) { label_ = (*this)[id].label; }
   const std::string& current_label() const { return labels_[label_]; }
-  const std::string& label(Id id) const { return labels_[nodes_[id].label]; }
+  const std::string& label(Id id) const { return labels_[(*this)[id].label]; }
 
  private:
   friend class ScopedLabel;
@@ -163,7 +163,10 @@ class Graph {
   void require_scalars(std::span<const Id> ids, std::string_view role) const;
 
   std::function<void()> observer_;
-  std::deque<Node> nodes_;
+  /// Nodes never move. A std::deque would have only a few in a block, and divide to find one.
+  static constexpr Id block_size = 256;
+  std::vector<std::vector<Node>> blocks_;
+  Id size_ = 0;
   std::set<Type> types_;
   /// An open-addressed table of the nodes, since a std::unordered_map misses the cache thrice.
   std::vector<Slot> slots_;

@@ -22,7 +22,12 @@ constexpr std::string_view other_reserved_names =
     " secondphase tokenAttentionMask tokenInputIds tokenTypeIds value xgboost inline unranked ";
 
 bool is_listed(std::string_view name, std::string_view list) {
-  return list.find(fmt::format(" {} ", name)) != std::string_view::npos;
+  for (std::size_t at = list.find(name); !name.empty() && at != std::string_view::npos;
+       at = list.find(name, at + 1)) {
+    if (at > 0 && list[at - 1] == ' ' && list.substr(at + name.size()).starts_with(' '))
+      return true;
+  }
+  return false;
 }
 
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }

@@ -67,15 +67,17 @@ bool may_run_in_container(Inputs& inputs, const Options& options) {
 }
 
 /// Each input is bound when a node first asks for it, so one that nothing needs costs nothing.
-Outputs lower(Scope& scope, Inputs& inputs, const Options& options) {
-  for (const model::InputDef& input : scope.context().model.graph.inputs)
+Outputs lower(Context& context, Inputs& inputs, const Options& options) {
+  const Frame frame{context.model.opsets};
+  Scope scope(context, frame, context.model.graph, nullptr);
+  for (const model::InputDef& input : context.model.graph.inputs)
     scope.define(input.name, [&] { return inputs.make(input); });
   Outputs outputs(scope, options);
   if (may_run_in_container(inputs, options)) {
     for (const expr::Root& text : inputs.text_inputs(outputs.roots())) outputs.expose(text);
   }
   // The budget is for lowering. Optimising must not cost a model its conversion.
-  scope.context().builder.graph().observe(nullptr);
+  context.builder.graph().observe(nullptr);
   return outputs;
 }
 
@@ -85,11 +87,11 @@ expr::Optimization level_for(Inputs& inputs, const Outputs& outputs, const Optio
   return backend_only ? expr::Optimization::backend : expr::Optimization::portable;
 }
 
-expr::Cuts cut(const Scope& scope, const expr::Ids& roots) {
+expr::Cuts cut(Context& context, const expr::Ids& roots) {
   try {
-    return expr::cut(scope.context().builder.graph(), roots);
+    return expr::cut(context.builder.graph(), roots);
   } catch (const expr::TooDeep& error) {
-    throw Obstacles({blame(scope, error.label,
+    throw Obstacles({blame(context, error.label,
                            unsupported("{}", error.what())
                                .with_hint("serve a model this deep with Vespa's onnx() feature"))});
   }
@@ -104,14 +106,11 @@ expr::Naming naming(const Context& context, const Declarations& declarations,
 
 Compilation run_stages(Context& context, const Options& options) {
   expr::Graph& graph = context.builder.graph();
-  const Frame frame{context.model.opsets};
-  Scope scope(context, frame, context.model.graph, nullptr);
-
   Inputs inputs(context, options);
-  const Outputs outputs = lower(scope, inputs, options);
+  const Outputs outputs = lower(context, inputs, options);
   const expr::Optimized optimized =
       expr::optimize(graph, outputs.roots(), level_for(inputs, outputs, options));
-  const expr::Cuts cuts = cut(scope, optimized.roots);
+  const expr::Cuts cuts = cut(context, optimized.roots);
   const Declarations declarations = inputs.declarations(cuts.nodes);
   expr::Code code = expr::emit(graph, cuts, naming(context, declarations, outputs));
 

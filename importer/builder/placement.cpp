@@ -26,6 +26,7 @@ std::optional<expr::Names> own_names(const Value& value) {
   const expr::Type& type = value.graph().type(value.node());
   expr::Names unclaimed = type.names();
   expr::Names names;
+  names.reserve(value.layout().axes.size());
   for (const Axis& axis : value.layout().axes) {
     names.emplace_back();
     if (!axis.varies()) continue;

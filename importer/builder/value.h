@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <set>
 #include <span>
@@ -38,7 +39,12 @@ class Value {
   bool varies(std::int64_t axis) const { return axis_at(axis).varies(); }
   std::int64_t size() const { return cell_count(shape()); }
   /// The number of cells, with each repeated one counted once.
-  std::int64_t distinct_size() const { return cell_count(layout_.without_repeats().shape()); }
+  std::int64_t distinct_size() const {
+    std::int64_t count = 1;
+    for (const Axis& axis : layout_.axes)
+      count *= axis.varies() ? axis.size : std::min<std::int64_t>(axis.size, 1);
+    return count;
+  }
 
   /// A value with no cells is always constant, since Vespa has no empty tensors.
   bool is_constant() const { return array_ != nullptr; }

@@ -89,7 +89,7 @@ Value along(const Value& x, std::int64_t axis, std::int64_t rank) {
 }
 
 Value broadcast_to(const Value& x, const Shape& shape) {
-  if (x.shape() == shape) return x;
+  if (std::ranges::equal(x.layout().axes, shape, {}, &Axis::size)) return x;
   if (broadcast(x.shape(), shape) != shape) {
     throw invalid("cannot broadcast {} to {}", to_string(x.shape()), to_string(shape));
   }

@@ -64,6 +64,7 @@ std::optional<Value> Node::optional_input(std::size_t index) const {
 
 Values Node::inputs(std::size_t first) const {
   Values values;
+  values.reserve(inputs_.size());
   for (std::size_t i = first; i < inputs_.size(); ++i) values.push_back(input(i));
   return values;
 }

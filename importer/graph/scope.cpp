@@ -69,7 +69,21 @@ Items Scope::run(const Items& arguments, const Strings& names) {
   return resolve(names);
 }
 
+void Scope::count_readers(const Strings& names) {
+  const auto count = [&](const Strings& read) {
+    for (const std::string& name : read) {
+      if (Operation* source = find(name).operation) ++source->readers;
+    }
+  };
+  count(names);
+  for (const model::NodeDef& node : graph_.nodes) {
+    count(node.inputs);
+    count(node.captures);
+  }
+}
+
 Items Scope::resolve(const Strings& names) {
+  count_readers(names);
   Items items;
   std::vector<const Operation*> failed;
   for (const std::string& name : names) {
@@ -112,6 +126,7 @@ void Scope::resolve(Operation& target) {
 void Scope::finish(Operation& operation) {
   try {
     std::vector<const Item*> inputs;
+    std::vector<Operation*> sources;
     bool blocked = false;
     for (std::size_t i = 0; const std::string* name = dependency(operation.node, i); ++i) {
       const auto [source, output] = find(*name);
@@ -121,7 +136,8 @@ void Scope::finish(Operation& operation) {
         throw invalid("the graph has a cycle through its input '{}'", *name);
       }
       const bool failed = source != nullptr && source->state == Operation::State::failed;
-      if (failed) operation.failed_inputs.push_back(source);
+      if (source != nullptr) sources.push_back(source);
+      if (failed) operation.troubled().failed_inputs.push_back(source);
       // A captured value matters only if the branch that reads it is taken.
       if (i >= operation.node->inputs.size()) continue;
       blocked |= failed;
@@ -133,17 +149,21 @@ void Scope::finish(Operation& operation) {
       operation.results = lower(operation, inputs);
       take_census(operation, inputs, narrow_before);
       operation.state = Operation::State::done;
+      for (Operation* source : sources) {
+        if (--source->readers == 0) source->results = Items();
+      }
       return;
     }
-    operation.problems = find_unknown_operators(context_, frame_.opsets, *operation.node);
+    operation.troubled().problems =
+        find_unknown_operators(context_, frame_.opsets, *operation.node);
   } catch (const Failure& failure) {
     report(operation, failure);
   } catch (const expr::Error& error) {
     report(operation, unsupported("Vespa cannot express it: {}", error.what()));
   } catch (Obstacles& inner) {
-    operation.problems = std::move(inner.entries);
+    operation.troubled().problems = std::move(inner.entries);
     const model::NodeDef& node = *operation.node;
-    for (auto& [fault, diagnostic] : operation.problems) {
+    for (auto& [fault, diagnostic] : operation.troubled().problems) {
       // The user knows nothing of the nodes in ONNX's definition of an operator.
       if (!diagnostic.node.empty() || diagnostic.op_type.empty()) continue;
       diagnostic = describe(node, opset_of(context_, frame_.opsets, node), diagnostic.message,
@@ -197,7 +217,7 @@ void Scope::report(Operation& operation, const Failure& failure) const {
         describe(*node, opset_of(context_, frame_.opsets, *node), failure.what(), failure.hint);
     if (frame_.is_definition) diagnostic.node.clear();
   }
-  operation.problems.push_back({failure.fault, std::move(diagnostic)});
+  operation.troubled().problems.push_back({failure.fault, std::move(diagnostic)});
 }
 
 Obstacles Scope::gather(const std::vector<const Operation*>& failed) {
@@ -214,7 +234,7 @@ Obstacles Scope::gather(const std::vector<const Operation*>& failed) {
     const auto [operation, expanded] = stack.back();
     stack.pop_back();
     if (expanded) {
-      for (const Obstacles::Entry& entry : operation->problems) {
+      for (const Obstacles::Entry& entry : operation->trouble->problems) {
         // Every node that comes after a limit is passed would say the same.
         const bool is_limit = entry.diagnostic.hint.find("--limit") != std::string::npos;
         const std::string key = is_limit ? entry.diagnostic.message : entry.diagnostic.to_string();
@@ -222,7 +242,7 @@ Obstacles Scope::gather(const std::vector<const Operation*>& failed) {
       }
     } else if (seen.insert(operation).second) {
       stack.emplace_back(operation, true);
-      push(operation->failed_inputs);
+      push(operation->trouble->failed_inputs);
     }
   }
   return Obstacles(std::move(entries));

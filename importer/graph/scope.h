@@ -32,6 +32,7 @@ class Scope {
   bool defines(std::string_view name) const { return values_.contains(name); }
 
   /// The named values; "" gives an absent item. Throws Obstacles, after trying all that it can.
+  /// A scope is resolved once.
   Items resolve(const Strings& names);
   /// Defines the graph's inputs as `arguments`, and resolves `names`.
   Items run(const Items& arguments, const Strings& names);
@@ -40,6 +41,12 @@ class Scope {
   const model::NodeDef* producer(std::string_view name) const;
 
  private:
+  struct Operation;
+  struct Trouble {
+    std::vector<Obstacles::Entry> problems;
+    std::vector<const Operation*> failed_inputs;
+  };
+
   struct Operation {
     enum class State : std::uint8_t { waiting, started, done, failed };
 
@@ -47,9 +54,11 @@ class Scope {
     std::function<Item()> make = {};  ///< For an input or an initializer.
     std::string_view name = {};
     State state = State::waiting;
+    std::uint32_t readers = 0;  ///< Its results are dropped after the last.
     Items results = {};
-    std::vector<Obstacles::Entry> problems = {};
-    std::vector<const Operation*> failed_inputs = {};
+    std::unique_ptr<Trouble> trouble = {};
+
+    Trouble& troubled() { return *(trouble ? trouble : trouble = std::make_unique<Trouble>()); }
   };
 
   struct Source {
@@ -59,6 +68,7 @@ class Scope {
 
   void declare(std::string_view name, Source source);
   Source find(std::string_view name) const;
+  void count_readers(const Strings& names);
   void resolve(Operation& target);
   void finish(Operation& operation);
   Items lower(Operation& operation, std::vector<const Item*> inputs);

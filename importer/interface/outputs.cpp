@@ -46,15 +46,19 @@ Value visible_cells(const std::string& name, const Item& item) {
 
 }  // namespace
 
-Obstacles::Entry blame(const Scope& scope, const std::string& name, const Failure& failure) {
-  const model::NodeDef* node = scope.producer(name);
-  if (node == nullptr)
+Obstacles::Entry blame(Context& context, const std::string& name, const Failure& failure) {
+  const std::vector<model::NodeDef>& nodes = context.model.graph.nodes;
+  const auto node = std::ranges::find_if(nodes, [&](const model::NodeDef& each) {
+    return std::ranges::count(each.outputs, name) > 0;
+  });
+  if (node == nodes.end() || name.empty())
     return {failure.fault, {.message = failure.what(), .hint = failure.hint, .node = name}};
-  const int opset = opset_of(scope.context(), scope.frame().opsets, *node);
+  const int opset = opset_of(context, context.model.opsets, *node);
   return {failure.fault, describe(*node, opset, failure.what(), failure.hint)};
 }
 
-Outputs::Outputs(Scope& scope, const Options& options) : scope_(scope), options_(options) {
+Outputs::Outputs(Scope& scope, const Options& options)
+    : context_(scope.context()), options_(options) {
   for (const std::string& name : options.outputs) require_value(scope, name, "--output");
   for (const std::string& name : options.exposed) require_value(scope, name, "--expose");
   const Strings& names =
@@ -79,7 +83,7 @@ Outputs::Outputs(Scope& scope, const Options& options) : scope_(scope), options_
       else if (same == outputs_.end())
         inner_values_.push_back(std::move(entry));
     } catch (const Failure& failure) {
-      obstacles.push_back(blame(scope, wanted[i], failure));
+      obstacles.push_back(blame(context_, wanted[i], failure));
     }
   }
   if (!obstacles.empty()) throw Obstacles(std::move(obstacles));
@@ -106,7 +110,7 @@ std::size_t Outputs::add_root(expr::Id id, const std::string& label) {
 }
 
 Outputs::Entry Outputs::add_value(const std::string& name, const Item& item) {
-  expr::Graph& graph = scope_.context().builder.graph();
+  expr::Graph& graph = context_.builder.graph();
   const expr::ScopedLabel label(graph, name);
   const Value cells = show_overflow(visible_cells(name, item), item.overflow);
   const expr::Id id = place_fully(cells, interface_names(cells.rank()));
@@ -146,7 +150,7 @@ Interface Outputs::interface(const expr::Names& functions) const {
 
 expr::Program Outputs::program(Declarations declarations, expr::Code code) const {
   expr::Program program;
-  program.name = scope_.context().name;
+  program.name = context_.name;
   program.inputs = std::move(declarations.inputs);
   program.features = std::move(declarations.features);
   program.constants = std::move(code.constants);
@@ -162,22 +166,21 @@ expr::Program Outputs::program(Declarations declarations, expr::Code code) const
 
 Phase Outputs::checked_phase(const std::vector<expr::Input>& inputs) const {
   if (options_.stateless || phase() == Phase::none) return Phase::none;
-  Context& context = scope_.context();
   if (!score_) {
     const std::string remedy = "pick one with --score 'OUTPUT[index or label]'";
     if (options_.phase)
       throw wrong_usage("--phase needs a score, and no output is the obvious one")
           .with_hint(remedy);
-    context.remark({.severity = Severity::note,
-                    .message = "no output is the obvious score, so the profile has no phase",
-                    .hint = remedy});
+    context_.remark({.severity = Severity::note,
+                     .message = "no output is the obvious score, so the profile has no phase",
+                     .hint = remedy});
     return Phase::none;
   }
-  if (context.builder.graph()[roots_[*score_]].side() == expr::Side::document) return phase();
-  context.remark({.severity = Severity::warning,
-                  .message = "the score depends on no document feature, so every document ties",
-                  .hint = fmt::format("bind an input to one, as in --bind '{}=attribute(FIELD)'",
-                                      inputs.empty() ? "INPUT" : inputs.back().name)});
+  if (context_.builder.graph()[roots_[*score_]].side() == expr::Side::document) return phase();
+  context_.remark({.severity = Severity::warning,
+                   .message = "the score depends on no document feature, so every document ties",
+                   .hint = fmt::format("bind an input to one, as in --bind '{}=attribute(FIELD)'",
+                                       inputs.empty() ? "INPUT" : inputs.back().name)});
   return phase();
 }
 

@@ -46,7 +46,7 @@ class Outputs {
   static std::vector<expr::Output> named(const std::vector<Entry>& entries,
                                          const expr::Names& functions);
 
-  Scope& scope_;
+  Context& context_;
   const Options& options_;
   expr::Ids roots_;
   Strings labels_;
@@ -58,6 +58,6 @@ class Outputs {
 };
 
 /// A failure as an obstacle at the node that makes the value `name`.
-Obstacles::Entry blame(const Scope& scope, const std::string& name, const Failure& failure);
+Obstacles::Entry blame(Context& context, const std::string& name, const Failure& failure);
 
 }  // namespace onnx2expr::importer

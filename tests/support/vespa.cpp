@@ -4,7 +4,6 @@
 #include <sstream>
 
 #include <fmt/format.h>
-#include <catch2/catch_test_macros.hpp>
 #include <nlohmann/json.hpp>
 
 #include "expr/emit/writers.h"
@@ -45,12 +44,11 @@ expr::Tensor to_tensor(const json& value) {
 }  // namespace
 
 Verdict ask_vespa(const Request& request) {
-  if (!has_java()) SKIP("needs Java");
+  if (!has_java()) throw std::logic_error("a test that needs Vespa must have the tag [java]");
   static const std::string classes = (build_folder / "tests" / "judge").string();
   // Vespa imports a .model file in the working folder, and leaves files there if it is stopped.
-  // The optimising compiler would take more time than it saves.
-  static Conversation judge({"java", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xms512m",
-                             "-classpath", classes + ':' + classes + "/jars/*", "Judge"},
+  static Conversation judge({"java", "-XX:+UseSerialGC", "-Xms512m", "-classpath",
+                             classes + ':' + classes + "/jars/*", "Judge"},
                             classes);
   json question = {{"root", request.root.string()},  {"profile", request.profile},
                    {"functions", request.functions}, {"stateless", request.stateless},
