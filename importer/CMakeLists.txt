@@ -122,5 +122,5 @@ set_target_properties(onnx2expr_importer PROPERTIES EXPORT_NAME onnx2expr)
 add_library(onnx2expr::onnx2expr ALIAS onnx2expr_importer)
 compile_by_folder(onnx2expr_importer)
 # ONNX Runtime is loaded at run time, so only its headers are needed here.
-target_include_directories(onnx2expr_importer SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
+target_include_directories(onnx2expr_importer SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR} ${BOOST_INCLUDE_DIR})
 target_compile_definitions(onnx2expr_importer PRIVATE ONNX2EXPR_VERSION="${PROJECT_VERSION}")

@@ -86,6 +86,8 @@ target_compile_definitions(onnx2expr_tests PRIVATE
   CONFORMANCE_FOLDER="${onnx_package}/backend/test/data")
 add_dependencies(onnx2expr_tests onnx2expr)
 compile_by_folder(onnx2expr_tests)
+# The linter looks for its settings above those units.
+configure_file(.clang-tidy .clang-tidy COPYONLY)
 # Tests run briefly, and compile in half the time this way.
 target_compile_options(onnx2expr_tests PRIVATE -O0)
 
@@ -97,6 +99,11 @@ set_tests_properties(conversion PROPERTIES ENVIRONMENT JDK_JAVA_OPTIONS=-XX:Tier
 if(ONNX2EXPR_SANITIZE)
   add_subdirectory(fuzz)
 else()
+  # Never built: it gives the linter their flags.
+  file(GLOB fuzzer_sources fuzz/*.cpp)
+  add_library(fuzzer_sources OBJECT EXCLUDE_FROM_ALL ${fuzzer_sources})
+  target_link_libraries(fuzzer_sources PRIVATE onnx2expr_importer ONNX::onnx_proto)
+
   add_test(NAME python COMMAND python -m pytest -q -p no:cacheprovider
     ${CMAKE_CURRENT_SOURCE_DIR}/python)
   set_tests_properties(python PROPERTIES ENVIRONMENT ONNX2EXPR_BUILD=${PROJECT_BINARY_DIR})

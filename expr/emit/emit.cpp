@@ -62,6 +62,8 @@ Code emit(const Graph& graph, const Cuts& cuts, const Naming& naming) {
     if (graph[roots[i]].op != Op::constant) references.try_emplace(roots[i], code.roots.back());
   }
 
+  code.constants.reserve(
+      std::ranges::count(cuts.nodes, Op::constant, [&](Id id) { return graph[id].op; }));
   std::int64_t most_leaves = 0;
   std::set<std::string_view> commented;
   for (const Id id : cuts.nodes) {
@@ -72,6 +74,7 @@ Code emit(const Graph& graph, const Cuts& cuts, const Naming& naming) {
     } else if (cuts.is_function[id]) {
       if (!references.contains(id)) references[id] = claim(graph.label(id));
       Function function{references[id], *node.type, print(graph, id, references)};
+      function.expression.shrink_to_fit();
       const auto comment = comments.find(graph.label(id));
       if (comment != comments.end() && commented.insert(comment->first).second) {
         function.comment = comment->second;

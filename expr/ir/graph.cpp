@@ -63,13 +63,13 @@ std::span<const Id> Node::operands() const {
   return std::span(children).first(children.size() - (has_body ? 1 : 0));
 }
 
-const std::string& Node::new_name(const std::string& name) const {
+std::string Node::new_name(const std::string& name) const {
   const auto count = std::ssize(names) / 2;
   const auto position = std::ranges::find(names, name) - names.begin();
   return position < count ? names[count + position] : name;
 }
 
-Graph::Graph() : slots_(initial_slots), labels_(1) {}
+Graph::Graph() : types_{Type()}, slots_(initial_slots), labels_(1) {}
 
 /// The slot of a node equal to `node`, or else the free one where it belongs.
 Graph::Slot& Graph::find_slot(std::uint32_t hash, const Node* node) {
@@ -82,16 +82,16 @@ Graph::Slot& Graph::find_slot(std::uint32_t hash, const Node* node) {
 
 Id Graph::add(Node node, const Type& type) {
   if (observer_) observer_();
-  // Most nodes have the type of an operand, which saves looking it up.
-  const bool is_known = !node.children.empty() && &type == (*this)[node.left()].type;
-  node.type = is_known ? &type : &*types_.insert(type).first;
+  // Most nodes are scalars or have the type of an operand, which saves looking it up.
+  const Type* first = node.children.empty() ? &*types_.begin() : (*this)[node.left()].type;
+  node.type = &type == first || type == *first ? first : &*types_.insert(type).first;
   node.label = label_;
   if (node.op != Op::generate) {
     node.open |= std::ranges::any_of(node.operands(), [&](Id id) { return (*this)[id].open; });
   }
   for (const Id operand : node.operands()) node.dependencies.add((*this)[operand].dependencies);
   const auto id = size_;
-  if (2 * size() >= slots_.size()) {
+  if (3 * size() >= 2 * slots_.size()) {
     for (const Slot& old : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
       if (old.hash != 0) find_slot(old.hash, nullptr) = old;
     }
@@ -138,7 +138,7 @@ Id Graph::constant(const Type& type, Cells cells, const std::string& label) {
     }
   }
   const ScopedLabel own_label(*this, label);
-  const Id id = add({.op = Op::constant, .payload = std::move(cells)}, type);
+  const Id id = add({.op = Op::constant, .payload = &cells_.emplace_back(std::move(cells))}, type);
   constants_by_hash_.emplace(key, id);
   return id;
 }
@@ -267,7 +267,7 @@ Id Graph::forest(Forest trees, Ids features) {
   require_scalars(features, "a forest's feature");
   return add({.op = Op::forest,
               .children = std::move(features),
-              .payload = std::make_shared<const Forest>(std::move(trees))},
+              .payload = &forests_.emplace_back(std::move(trees))},
              {});
 }
 

@@ -61,14 +61,14 @@ struct Node {
   const Type* type = nullptr;
   Ids children = {};
   Names names = {};
-  std::variant<std::monostate, double, Builtin, Aggregator, Cells, std::shared_ptr<const Forest>>
-      payload = {};
+  std::variant<std::monostate, double, Builtin, Aggregator, const Cells*, const Forest*> payload =
+      {};
 
   double number() const { return std::get<double>(payload); }
   Builtin builtin() const { return std::get<Builtin>(payload); }
   Aggregator aggregator() const { return std::get<Aggregator>(payload); }
-  const Cells& cells() const { return std::get<Cells>(payload); }
-  const Forest& forest() const { return *std::get<std::shared_ptr<const Forest>>(payload); }
+  const Cells& cells() const { return *std::get<const Cells*>(payload); }
+  const Forest& forest() const { return *std::get<const Forest*>(payload); }
 
   bool is_call(Builtin wanted) const { return op == Op::call && builtin() == wanted; }
   bool is_reduce(Aggregator wanted) const { return op == Op::reduce && aggregator() == wanted; }
@@ -93,7 +93,7 @@ struct Node {
   /// The list after `in`.
   std::span<const Id> members() const { return std::span(children).subspan(1); }
   /// What a rename makes of a dimension.
-  const std::string& new_name(const std::string& name) const;
+  std::string new_name(const std::string& name) const;
 };
 
 /// An immutable, hash-consed DAG of Vespa expressions. Each constructor checks types by the
@@ -168,6 +168,8 @@ class Graph {
   std::vector<std::vector<Node>> blocks_;
   Id size_ = 0;
   std::set<Type> types_;
+  std::deque<Cells> cells_;
+  std::deque<Forest> forests_;
   /// An open-addressed table of the nodes, since a std::unordered_map misses the cache thrice.
   std::vector<Slot> slots_;
   std::uint32_t ops_present_ = 0;
@@ -179,16 +181,22 @@ class Graph {
 /// Gives the nodes made during its lifetime a label of their own.
 class ScopedLabel {
  public:
-  ScopedLabel(Graph& graph, const std::string& label) : graph_(graph), outer_(graph.label_) {
+  ScopedLabel(Graph& graph, const std::string& label)
+      : graph_(graph), outer_(graph.label_), nodes_(graph.size()), labels_(graph.labels_.size()) {
     graph.set_label(label);
   }
   ScopedLabel(const ScopedLabel&) = delete;
   ScopedLabel& operator=(const ScopedLabel&) = delete;
-  ~ScopedLabel() { graph_.label_ = outer_; }
+  ~ScopedLabel() {
+    graph_.label_ = outer_;
+    if (graph_.size() == nodes_) graph_.labels_.resize(labels_);  // No node took it.
+  }
 
  private:
   Graph& graph_;
   std::uint32_t outer_;
+  std::size_t nodes_;
+  std::size_t labels_;
 };
 
 /// The nodes that `roots` depend on, children first. Lambda bodies are not entered.

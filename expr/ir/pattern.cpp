@@ -12,8 +12,9 @@ Pattern compound(const std::vector<Pattern>& children, IsKind is_kind, Make make
                  bool commutes = false) {
   const auto build = [=](const Match& match) {
     Ids ids;
+    ids.reserve(children.size());
     for (const Pattern& child : children) ids.push_back(child.build(match).id());
-    return match.subject.at(make(match.subject.graph(), ids));
+    return match.subject.at(make(match.subject.graph(), std::move(ids)));
   };
   const auto matches = [=](Term term, Match& match) {
     const std::size_t known = match.variables.size();
@@ -67,7 +68,7 @@ Pattern Pattern::argument() {
 Pattern Pattern::call(Builtin builtin, const std::vector<Pattern>& operands) {
   return compound(
       operands, [=](Term term) { return term->is_call(builtin); },
-      [=](Graph& graph, const Ids& ids) { return graph.call(builtin, ids); },
+      [=](Graph& graph, Ids ids) { return graph.call(builtin, std::move(ids)); },
       builtin == Builtin::add || builtin == Builtin::multiply);
 }
 

@@ -29,7 +29,8 @@ Value fold(const Value& x, const Value& y, DType dtype, const BinaryFormula& for
   return broadcast_to(Value(x.builder(), std::move(result)), x.shape());
 }
 
-Value emit(const Value& x, const Value& y, DType dtype, const BinaryFormula& formula) {
+/// `y` is null for a formula of one operand.
+Value emit(const Value& x, const Value* y, DType dtype, const BinaryFormula& formula) {
   expr::Graph& graph = x.graph();
   Values operands;
   const auto argument = [&](const Value& operand) -> Scalar {
@@ -38,7 +39,7 @@ Value emit(const Value& x, const Value& y, DType dtype, const BinaryFormula& for
     return {graph, graph.argument(static_cast<int>(operands.size()) - 1)};
   };
   const Scalar a = argument(x);
-  const Scalar body = formula(a, argument(y));
+  const Scalar body = formula(a, y == nullptr ? Scalar(0) : argument(*y));
   if (body.is_number()) return x.builder().filled(x.shape(), body, dtype);
   const expr::Id body_id = body.id_in(graph);
   if (graph[body_id].op == expr::Op::argument && operands.size() == 1 &&
@@ -78,13 +79,16 @@ Value join(const Value& x, const Value& y, DType dtype, const BinaryFormula& for
   const Value right = broadcast_to(hashed(y), shape);
   // A hash is not the integer that a string array would store.
   const DType storage = dtype == DType::string ? DType::float64 : dtype;
-  const auto apply = left.is_constant() && right.is_constant() ? fold : emit;
-  return apply(left, right, storage, formula).with_dtype(dtype);
+  const bool folds = left.is_constant() && right.is_constant();
+  return (folds ? fold(left, right, storage, formula) : emit(left, &right, storage, formula))
+      .with_dtype(dtype);
 }
 
 Value map(const Value& x, DType dtype, const UnaryFormula& formula) {
-  return join(x, x.builder().scalar(0, DType::boolean), dtype,
-              [&](const Scalar& a, const Scalar& /*unused*/) { return formula(a); });
+  const auto of_first = [&](const Scalar& a, const Scalar& /*unused*/) { return formula(a); };
+  if (!x.is_constant() && x.dtype() != DType::string && dtype != DType::string)
+    return emit(x, nullptr, dtype, of_first).with_dtype(dtype);
+  return join(x, x.builder().scalar(0, DType::boolean), dtype, of_first);
 }
 
 Value map(const Value& x, Builtin builtin) {

@@ -13,75 +13,66 @@ constexpr double cost_of_axis = 1.0 / 32;
 
 }  // namespace
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is public.
 Value::Value(Builder& builder, std::shared_ptr<const Array> array)
-    : builder_(&builder),
-      dtype_(array->dtype),
-      layout_(Layout::row_major(array->shape)),
-      array_(std::move(array)),
-      vocabulary_(array_->vocabulary) {
-  builder.admit(array_->shape);
+    : Value(Parts{&builder, array->dtype, 0, Layout::row_major(array->shape), array,
+                  array->vocabulary}) {
+  builder.admit(array->shape);
 }
 
 Value::Value(Builder& builder, DType dtype, expr::Id node, const Shape& shape,
-             const expr::Names& names)
-    : builder_(&builder), dtype_(dtype), node_(node) {
+             const expr::Names& names) {
   builder.admit(shape);
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    layout_.axes.push_back({shape[axis], graph().type(node).stride(names[axis])});
-  }
+  Layout layout{0, std::vector<Axis>(shape.size())};
+  for (std::size_t axis = 0; axis < shape.size(); ++axis)
+    layout.axes[axis] = {shape[axis], builder.graph().type(node).stride(names[axis])};
+  *this = Value(Parts{&builder, dtype, node, std::move(layout), nullptr, nullptr});
 }
 
-expr::Graph& Value::graph() const { return builder_->graph(); }
+expr::Graph& Value::graph() const { return builder().graph(); }
 
 std::vector<Scalar> Value::cells() const {
-  builder_->budget().spend_cells(size(), double{sizeof(Scalar)} / sizeof(double));
+  builder().budget().spend_cells(size(), double{sizeof(Scalar)} / sizeof(double));
   std::vector<Scalar> result;
-  for_each_cell<1>({&layout_}, [&](const auto& at) { result.push_back(array_->at(at[0])); });
+  for_each_cell<1>({&layout()}, [&](const auto& at) { result.push_back(array()->at(at[0])); });
   return result;
 }
 
 Ints Value::integers() const {
-  builder_->budget().spend_cells(size());
+  builder().budget().spend_cells(size());
   Ints result;
-  for_each_cell<1>({&layout_}, [&](const auto& at) {
-    result.push_back(static_cast<std::int64_t>(array_->at(at[0]).to_integer()));
+  for_each_cell<1>({&layout()}, [&](const auto& at) {
+    result.push_back(static_cast<std::int64_t>(array()->at(at[0]).to_integer()));
   });
   return result;
 }
 
 std::optional<Scalar> Value::splat() const {
   if (!is_constant() || distinct_size() != 1) return std::nullopt;
-  return array_->at(layout_.base);
+  return array()->at(layout().base);
 }
 
 Value Value::with_layout(Layout layout) const {
   const Shape sizes = layout.shape();
-  builder_->admit(sizes);
-  if (cell_count(sizes) == 0) return Value(*builder_, Array(dtype_, sizes));
-  Value result = *this;
-  result.layout_ = std::move(layout);
-  return result;
+  builder().admit(sizes);
+  if (cell_count(sizes) == 0) return Value(builder(), Array(dtype(), sizes));
+  return Value(Parts{&builder(), dtype(), node(), std::move(layout), array(), vocabulary()});
 }
 
 Value Value::with_node(expr::Id node) const {
-  Value result = *this;
-  result.node_ = node;
-  return result;
+  return Value(Parts{&builder(), dtype(), node, layout(), array(), vocabulary()});
 }
 
 Value Value::with_dtype(DType dtype) const {
-  Value result = *this;
-  result.dtype_ = dtype;
-  return result;
+  if (dtype == this->dtype()) return *this;
+  return Value(Parts{&builder(), dtype, node(), layout(), array(), vocabulary()});
 }
 
 Value Value::with_vocabulary(std::shared_ptr<const Strings> vocabulary) const {
-  Value result = *this;
-  result.vocabulary_ = std::move(vocabulary);
-  return result;
+  return Value(Parts{&builder(), dtype(), node(), layout(), array(), std::move(vocabulary)});
 }
 
-Value Value::like(const Scalar& number) const { return builder_->scalar(number, dtype_); }
+Value Value::like(const Scalar& number) const { return builder().scalar(number, dtype()); }
 
 Builder::Builder(const Limits& limits) : limits_(limits), budget_(limits) {
   graph_.observe([this] { budget_.spend_nodes(cost_of_ir_node); });
@@ -100,10 +91,13 @@ Array Builder::allocate(DType dtype, const Shape& shape) {
 
 Value Builder::stored(std::shared_ptr<const Array> array) {
   // A loop's body names the same weights in every turn.
-  if (stored_.insert(array).second) {
-    budget_.allow_for_cells(array->size() - array->implied_cells);
-    budget_.spend_cells(array->implied_cells);
-  }
+  return stored_.insert(array).second ? stored_once(std::move(array))
+                                      : Value(*this, std::move(array));
+}
+
+Value Builder::stored_once(std::shared_ptr<const Array> array) {
+  budget_.allow_for_cells(array->size() - array->implied_cells);
+  budget_.spend_cells(array->implied_cells);
   return {*this, std::move(array)};
 }
 

@@ -27,13 +27,13 @@ class Value {
   /// `names` holds the node's dimension for each axis, or "" where the value does not vary.
   Value(Builder& builder, DType dtype, expr::Id node, const Shape& shape, const expr::Names& names);
 
-  Builder& builder() const { return *builder_; }
+  Builder& builder() const { return *parts_->builder; }
   expr::Graph& graph() const;
 
-  DType dtype() const { return dtype_; }
-  const Layout& layout() const { return layout_; }
-  Shape shape() const { return layout_.shape(); }
-  std::int64_t rank() const { return std::ssize(layout_.axes); }
+  DType dtype() const { return parts_->dtype; }
+  const Layout& layout() const { return parts_->layout; }
+  Shape shape() const { return parts_->layout.shape(); }
+  std::int64_t rank() const { return std::ssize(parts_->layout.axes); }
   /// The size of an axis, which counts from the end if it is negative.
   std::int64_t dim(std::int64_t axis) const { return axis_at(axis).size; }
   bool varies(std::int64_t axis) const { return axis_at(axis).varies(); }
@@ -41,17 +41,17 @@ class Value {
   /// The number of cells, with each repeated one counted once.
   std::int64_t distinct_size() const {
     std::int64_t count = 1;
-    for (const Axis& axis : layout_.axes)
+    for (const Axis& axis : parts_->layout.axes)
       count *= axis.varies() ? axis.size : std::min<std::int64_t>(axis.size, 1);
     return count;
   }
 
   /// A value with no cells is always constant, since Vespa has no empty tensors.
-  bool is_constant() const { return array_ != nullptr; }
-  const std::shared_ptr<const Array>& array() const { return array_; }
-  expr::Id node() const { return node_; }
+  bool is_constant() const { return parts_->array != nullptr; }
+  const std::shared_ptr<const Array>& array() const { return parts_->array; }
+  expr::Id node() const { return parts_->node; }
   /// If a string value has one, its cells are positions in it. Otherwise they are hashes.
-  const std::shared_ptr<const Strings>& vocabulary() const { return vocabulary_; }
+  const std::shared_ptr<const Strings>& vocabulary() const { return parts_->vocabulary; }
 
   /// The cells of a constant, in row-major order.
   std::vector<Scalar> cells() const;
@@ -71,15 +71,21 @@ class Value {
 
  private:
   const Axis& axis_at(std::int64_t axis) const {
-    return layout_.axes[normalize_axis(axis, rank())];
+    return parts_->layout.axes[normalize_axis(axis, rank())];
   }
 
-  Builder* builder_;
-  DType dtype_;
-  Layout layout_;
-  std::shared_ptr<const Array> array_;
-  expr::Id node_ = 0;
-  std::shared_ptr<const Strings> vocabulary_;
+  struct Parts {
+    Builder* builder;
+    DType dtype;
+    expr::Id node;
+    Layout layout;
+    std::shared_ptr<const Array> array;
+    std::shared_ptr<const Strings> vocabulary;
+  };
+
+  explicit Value(Parts parts) : parts_(std::make_shared<const Parts>(std::move(parts))) {}
+
+  std::shared_ptr<const Parts> parts_;  ///< Shared, since values are copied more often than made.
 };
 
 using Values = std::vector<Value>;
@@ -100,6 +106,8 @@ class Builder {
 
   /// Weights from the model, which entitle it to some folding.
   Value stored(std::shared_ptr<const Array> array);
+  /// The same for weights that are never named again.
+  Value stored_once(std::shared_ptr<const Array> array);
   Value scalar(const Scalar& number, DType dtype);
   Value filled(const Shape& shape, const Scalar& number, DType dtype);
   /// 0, 1, 2, ...

@@ -28,31 +28,31 @@ Scope::Scope(Context& context, const Frame& frame, const model::GraphDef& graph,
   }
   context.builder.budget().spend_nodes(graph.bulk());
   values_.reserve(graph.initializers.size() + graph.nodes.size());
-  for (const auto& [name, weights] : graph.initializers) {
-    define(name, [&context, &weights] { return context.builder.stored(weights.get()); });
-  }
+  for (const auto& initializer : graph.initializers)
+    declare({&operations_.emplace_back(Operation{.initializer = &initializer}), 0});
   for (const model::NodeDef& node : graph.nodes) {
     operations_.push_back({.node = &node});
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-      if (!node.outputs[i].empty()) declare(node.outputs[i], {&operations_.back(), i});
+      if (!node.outputs[i].empty()) declare({&operations_.back(), i});
     }
   }
   ++context.nesting;
 }
 
-void Scope::declare(std::string_view name, Source source) {
-  if (!values_.emplace(name, source).second) throw invalid("the value '{}' is defined twice", name);
+void Scope::declare(Source source) {
+  if (!values_.insert(source).second)
+    throw invalid("the value '{}' is defined twice", std::string_view(source));
 }
 
 void Scope::define(const std::string& name, std::function<Item()> make) {
-  operations_.push_back({.make = std::move(make), .name = name});
-  declare(name, {&operations_.back(), 0});
+  arguments_.push_back({name, std::move(make)});
+  declare({&operations_.emplace_back(Operation{.argument = &arguments_.back()}), 0});
 }
 
 Scope::Source Scope::find(std::string_view name) const {
   for (const Scope* scope = this; scope != nullptr; scope = scope->outer_) {
     const auto found = scope->values_.find(name);
-    if (found != scope->values_.end()) return found->second;
+    if (found != scope->values_.end()) return *found;
   }
   return {};
 }
@@ -141,8 +141,8 @@ void Scope::finish(Operation& operation) {
       // A captured value matters only if the branch that reads it is taken.
       if (i >= operation.node->inputs.size()) continue;
       blocked |= failed;
-      static const Item absent;
-      inputs.push_back(source == nullptr || failed ? &absent : &source->results[output]);
+      static const Item none;
+      inputs.push_back(source == nullptr || failed ? &none : &source->results[output]);
     }
     if (!blocked) {
       const std::int64_t narrow_before = context_.census.narrow_results;
@@ -177,8 +177,11 @@ void Scope::finish(Operation& operation) {
 Items Scope::lower(Operation& operation, std::vector<const Item*> inputs) {
   expr::Graph& graph = context_.builder.graph();
   if (operation.node == nullptr) {
-    const expr::ScopedLabel label(graph, std::string(operation.name));
-    return {operation.make()};
+    const expr::ScopedLabel label(graph, std::string(operation.name()));
+    if (operation.argument != nullptr) return {operation.argument->make()};
+    const std::shared_ptr<const Array>& array = operation.initializer->second.get();
+    const bool is_main = &graph_ == &context_.model.graph;
+    return {is_main ? context_.builder.stored_once(array) : context_.builder.stored(array)};
   }
   const model::NodeDef& node = *operation.node;
   const bool has_name = !frame_.is_definition && !node.outputs.empty() && !node.outputs[0].empty();
@@ -204,7 +207,7 @@ void Scope::take_census(const Operation& operation, std::span<const Item* const>
     is_narrow |= census.narrow_values.contains(*name);
   if (!is_narrow) return;
   if (node == nullptr)
-    census.narrow_values.emplace(operation.name);
+    census.narrow_values.emplace(operation.name());
   else
     census.narrow_values.insert(node->outputs.begin(), node->outputs.end());
   census.narrow_values.erase("");

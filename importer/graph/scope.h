@@ -4,7 +4,8 @@
 #include <exception>
 #include <functional>
 #include <string_view>
-#include <unordered_map>
+
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include "expr/base/failure.h"
 #include "importer/graph/context.h"
@@ -41,6 +42,11 @@ class Scope {
   const model::NodeDef* producer(std::string_view name) const;
 
  private:
+  struct Argument {
+    std::string_view name;
+    std::function<Item()> make;
+  };
+
   struct Operation;
   struct Trouble {
     std::vector<Obstacles::Entry> problems;
@@ -51,22 +57,37 @@ class Scope {
     enum class State : std::uint8_t { waiting, started, done, failed };
 
     const model::NodeDef* node = nullptr;
-    std::function<Item()> make = {};  ///< For an input or an initializer.
-    std::string_view name = {};
+    const std::pair<std::string, model::Weights>* initializer = nullptr;
+    const Argument* argument = nullptr;
     State state = State::waiting;
     std::uint32_t readers = 0;  ///< Its results are dropped after the last.
     Items results = {};
     std::unique_ptr<Trouble> trouble = {};
 
+    std::string_view name(std::size_t output = 0) const {
+      if (node != nullptr) return node->outputs[output];
+      return initializer != nullptr ? std::string_view(initializer->first) : argument->name;
+    }
     Trouble& troubled() { return *(trouble ? trouble : trouble = std::make_unique<Trouble>()); }
   };
 
   struct Source {
     Operation* operation = nullptr;
     std::size_t output = 0;
+
+    operator std::string_view() const { return operation->name(output); }  // NOLINT(*-explicit-*)
   };
 
-  void declare(std::string_view name, Source source);
+  /// Lets a set of sources be searched by name, without a copy of the names.
+  struct ByName {
+    using is_transparent = void;
+    std::size_t operator()(std::string_view name) const {
+      return std::hash<std::string_view>()(name);
+    }
+    bool operator()(std::string_view a, std::string_view b) const { return a == b; }
+  };
+
+  void declare(Source source);
   Source find(std::string_view name) const;
   void count_readers(const Strings& names);
   void resolve(Operation& target);
@@ -83,7 +104,8 @@ class Scope {
   const model::GraphDef& graph_;
   Scope* outer_;
   std::deque<Operation> operations_;
-  std::unordered_map<std::string_view, Source> values_;
+  std::deque<Argument> arguments_;
+  boost::unordered_flat_set<Source, ByName, ByName> values_;
 };
 
 }  // namespace onnx2expr::importer

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_set>
 
 #include "expr/base/failure.h"
 
@@ -19,12 +20,22 @@ Container take_all(Field* field) {
   return result;
 }
 
+/// The folder and the limits are larger than many a tensor.
+using SharedStorage = std::shared_ptr<const Storage>;
+
 template <typename Proto>
-model::Weights defer(Proto& proto, const Storage& storage,
+model::Weights defer(Proto& proto, const SharedStorage& storage,
                      Array (*decode)(const Proto&, const Storage&)) {
   return model::Weights([owned = std::make_shared<Proto>(std::move(proto)), storage, decode] {
-    return decode(*owned, storage);
+    return decode(*owned, *storage);
   });
+}
+
+/// Calls `take` for each message, which is then freed, so that a graph is never held twice.
+template <typename Proto, typename Take>
+void take_each(google::protobuf::RepeatedPtrField<Proto>& field, Take take) {
+  std::reverse(field.pointer_begin(), field.pointer_end());
+  while (!field.empty()) take(*std::unique_ptr<Proto>(field.ReleaseLast()));
 }
 
 /// A domain that is imported twice has the higher of its versions.
@@ -101,7 +112,7 @@ std::vector<model::NodeDef> take_nodes(google::protobuf::RepeatedPtrField<onnx::
                                        const Storage& storage) {
   std::vector<model::NodeDef> nodes;
   nodes.reserve(static_cast<std::size_t>(protos.size()));
-  for (onnx::NodeProto& proto : protos) nodes.push_back(take_node(proto, storage));
+  take_each(protos, [&](onnx::NodeProto& proto) { nodes.push_back(take_node(proto, storage)); });
   return nodes;
 }
 
@@ -127,15 +138,18 @@ model::InputDef read_input(const onnx::ValueInfoProto& proto) {
 
 model::GraphDef take_graph(onnx::GraphProto& proto, const Storage& storage) {
   model::GraphDef graph;
-  std::set<std::string> stored;
-  for (onnx::TensorProto& tensor : *proto.mutable_initializer()) {
-    const std::string& name = *stored.insert(tensor.name()).first;
-    graph.initializers.emplace_back(name, defer(tensor, storage, decode_tensor));
-  }
-  for (onnx::SparseTensorProto& tensor : *proto.mutable_sparse_initializer()) {
-    const std::string& name = *stored.insert(tensor.values().name()).first;
-    graph.initializers.emplace_back(name, defer(tensor, storage, decode_sparse_tensor));
-  }
+  const auto shared = std::make_shared<const Storage>(storage);
+  graph.initializers.reserve(proto.initializer_size() + proto.sparse_initializer_size());
+  take_each(*proto.mutable_initializer(), [&](onnx::TensorProto& tensor) {
+    std::string name = tensor.name();
+    graph.initializers.emplace_back(std::move(name), defer(tensor, shared, decode_tensor));
+  });
+  take_each(*proto.mutable_sparse_initializer(), [&](onnx::SparseTensorProto& tensor) {
+    std::string name = tensor.values().name();
+    graph.initializers.emplace_back(std::move(name), defer(tensor, shared, decode_sparse_tensor));
+  });
+  std::unordered_set<std::string_view> stored;
+  for (const auto& [name, weights] : graph.initializers) stored.insert(name);
   for (const onnx::ValueInfoProto& input : proto.input()) {
     if (!stored.contains(input.name())) graph.inputs.push_back(read_input(input));
   }
@@ -159,9 +173,11 @@ model::Attribute take_attribute(onnx::AttributeProto& attribute, const Storage& 
     case Proto::INTS: return take_all<Ints>(attribute.mutable_ints());
     case Proto::FLOATS: return take_all<std::vector<float>>(attribute.mutable_floats());
     case Proto::STRINGS: return take_all<Strings>(attribute.mutable_strings());
-    case Proto::TENSOR: return defer(*attribute.mutable_t(), storage, decode_tensor);
+    case Proto::TENSOR:
+      return defer(*attribute.mutable_t(), std::make_shared<const Storage>(storage), decode_tensor);
     case Proto::SPARSE_TENSOR:
-      return defer(*attribute.mutable_sparse_tensor(), storage, decode_sparse_tensor);
+      return defer(*attribute.mutable_sparse_tensor(), std::make_shared<const Storage>(storage),
+                   decode_sparse_tensor);
     case Proto::GRAPH:
       return std::make_shared<const model::GraphDef>(take_graph(*attribute.mutable_g(), storage));
     default: return {};

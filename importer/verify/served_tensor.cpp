@@ -20,8 +20,9 @@ using nlohmann::json;
 template <typename Number>
 std::optional<Number> whole_number(std::string_view text, int base) {
   Number number = 0;
-  const char* end = text.data() + text.size();
-  return std::from_chars(text.data(), end, number, base) == std::from_chars_result{end, {}}
+  const char* end = std::to_address(text.end());
+  return std::from_chars(std::to_address(text.begin()), end, number, base) ==
+                 std::from_chars_result{end, {}}
              ? std::optional(number)
              : std::nullopt;
 }

@@ -167,8 +167,7 @@ class OnnxApplicationGenerator : Dice {
 
   /// Empty if it goes into a file of its own.
   std::string profile(const std::string& name, const std::string& parent, const std::string& body) {
-    const std::string text =
-        fmt::format("rank-profile {} inherits {} {{\n{}}}\n", name, parent, body);
+    std::string text = fmt::format("rank-profile {} inherits {} {{\n{}}}\n", name, parent, body);
     if (chance(0.7)) return text;
     result_.files["schemas/doc/" + name + ".profile"] = text;
     return "";

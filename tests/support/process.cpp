@@ -6,6 +6,7 @@
 #include <fstream>
 #include <stdexcept>
 #include <system_error>
+#include <tuple>
 
 namespace onnx2expr::test {
 
@@ -49,7 +50,8 @@ Conversation::Conversation(const std::vector<std::string>& command, const fs::pa
 std::string Conversation::ask(const std::string& line) {
   const auto fail_on = [&](std::error_code error) {
     if (!error) return;
-    process_.kill();  // A late answer would be taken for that of the next question.
+    // A late answer would be taken for that of the next question.
+    std::ignore = process_.kill();
     throw std::system_error(error, "the program did not answer");
   };
   const auto wait_for = [&](int event) {
