@@ -3,6 +3,7 @@ project(onnx2expr VERSION 0.1.0 LANGUAGES CXX)
 
 option(ONNX2EXPR_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(ONNX2EXPR_SANITIZE "Build with ASan and UBSan, and add the fuzzers; needs Clang" OFF)
+option(ONNX2EXPR_FUZZ "With the sanitizers, trace all code to guide the fuzzers; much slower" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -11,7 +12,8 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 # Fused multiply-add would make folded constants differ between machines.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off)
 if(ONNX2EXPR_SANITIZE)
-  set(sanitizers -fsanitize=address,undefined,float-cast-overflow,fuzzer-no-link)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow
+    $<$<BOOL:${ONNX2EXPR_FUZZ}>:-fsanitize=fuzzer-no-link>)
   add_compile_options(${sanitizers} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(${sanitizers})
   # The second keeps Abseil's containers laid out as in the libraries, which have no sanitizer.

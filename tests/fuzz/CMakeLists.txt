@@ -8,6 +8,7 @@ set_tests_properties(fuzz_seeds PROPERTIES FIXTURES_SETUP seeds)
 foreach(name binding expression model rows schema)
   add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
   target_link_libraries(${name}_fuzzer PRIVATE onnx2expr_fuzz_support)
+  target_compile_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer-no-link)
   target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
   # Only the seeds are run here, so that the tests give the same result every time.
   add_test(NAME fuzz_${name} COMMAND ${name}_fuzzer -runs=0 ${seeds}/${name})
