@@ -11,7 +11,14 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 # These are compiled into the program.
-HEADER_PACKAGES = {"cli11", "libboost-headers", "magic_enum", "nlohmann_json", "tomlplusplus", "xxhash"}
+HEADER_PACKAGES = {
+    "cli11",
+    "libboost-headers",
+    "magic_enum",
+    "nlohmann_json",
+    "tomlplusplus",
+    "xxhash",
+}
 COMMANDS = ["inspect", "verify", "eval", "build", "migrate", "ops"]
 
 
