@@ -8,6 +8,7 @@ dependencies:
   - fmt=12.2
   - libboost-headers=1.88
   - magic_enum=0.9
+  - mimalloc=3.4
   - nlohmann_json=3.12
   - pugixml=1.15
   - tomlplusplus=3.3

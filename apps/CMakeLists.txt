@@ -17,6 +17,11 @@ add_executable(onnx2expr
 target_link_libraries(onnx2expr PRIVATE
   onnx2expr_importer CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
   Threads::Threads)
+# A large model makes millions of small allocations. The sanitizers need their own allocator.
+find_package(mimalloc CONFIG QUIET)
+if(mimalloc_FOUND AND NOT ONNX2EXPR_SANITIZE)
+  target_link_libraries(onnx2expr PRIVATE "-Wl,--push-state,--no-as-needed" mimalloc "-Wl,--pop-state")
+endif()
 set_target_properties(onnx2expr PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Parsing arguments takes no time, but optimising its templates does.
 target_compile_options(onnx2expr PRIVATE -O1)

@@ -43,6 +43,7 @@ add_library(onnx2expr_expr STATIC
   ir/builtin.cpp
   ir/graph.cpp
   ir/pattern.cpp
+  ir/range.cpp
   ir/type.cpp
   ir/walk.cpp
   optimize/activations.cpp
@@ -50,9 +51,26 @@ add_library(onnx2expr_expr STATIC
   optimize/digits.cpp
   optimize/driver.cpp
   optimize/folding.cpp
+  optimize/forests.cpp
   optimize/fusion.cpp
+  optimize/layout.cpp
+  optimize/look_up.cpp
+  optimize/merging.cpp
+  optimize/narrowing.cpp
   optimize/optimize.cpp
+  optimize/pieces.cpp
+  optimize/pooling.cpp
+  optimize/product.cpp
+  optimize/reading.cpp
+  optimize/reassociation.cpp
+  optimize/selection.cpp
+  optimize/series.cpp
+  optimize/siblings.cpp
+  optimize/site.cpp
+  optimize/small_tables.cpp
   optimize/splitting.cpp
+  optimize/tables.cpp
+  optimize/weights.cpp
   syntax/cell_text.cpp
   syntax/composites.cpp
   syntax/environment.cpp
@@ -65,6 +83,8 @@ add_library(onnx2expr_expr STATIC
   syntax/printer.cpp
   syntax/query_text.cpp
   syntax/scanner.cpp
+  syntax/view.cpp
+  syntax/view_formula.cpp
   syntax/written.cpp)
 target_include_directories(onnx2expr_expr PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:include/onnx2expr>)

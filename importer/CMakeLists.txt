@@ -25,7 +25,6 @@ add_library(onnx2expr_importer STATIC
   builder/placement.cpp
   builder/reduction.cpp
   builder/value.cpp
-  builder/view_formula.cpp
   builder/views.cpp
   data/array.cpp
   data/budget.cpp

@@ -56,10 +56,12 @@ add_executable(onnx2expr_tests
   random/movement.cpp
   random/pipeline.cpp
   random/random_model.cpp
+  random/ranker.cpp
   random/reductions.cpp
   random_applications_test.cpp
   random_migrations_test.cpp
   random_models_test.cpp
+  random_rankers_test.cpp
   range_test.cpp
   reduction_test.cpp
   rows_test.cpp

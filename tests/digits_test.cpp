@@ -34,6 +34,13 @@ TEST_CASE("A small offset stays in front of its layer if a large factor comes la
   CHECK(against_runtime(source, {{{"x", floats({59.90002, 59.90005})}}}) == "");
 }
 
+TEST_CASE("The tanh of a tiny value keeps its digits for the factors that follow") {
+  const Source source =
+      model(R"((float[2] x) => (y) <float large = {1e14}> { t = Tanh(x) y = Mul(t, large) })");
+  CHECK(against(source, {{"x", floats({3e-14, -1e-9})}}, {{"y", floats({3, -1e5})}},
+                {.relative = 1e-6}) == "");
+}
+
 TEST_CASE("Optimising raises the error of random pipelines by at most the stated factor",
           "[random]") {
   constexpr double factor = 1 + (2 * expr::Digits::max_offset);

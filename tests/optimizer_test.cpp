@@ -1,6 +1,9 @@
 #include <random>
 
 #include "expr/cost/estimate.h"
+#include "expr/eval/evaluator.h"
+#include "importer/api/inspect.h"
+#include "importer/verify/features.h"
 #include "tests/support/corpus.h"
 #include "tests/support/models.h"
 
@@ -203,6 +206,76 @@ TEST_CASE("The main patterns reach the backend's fast kernels") {
       model(fmt::format("(float[1,4,8,8] x) => (y) <{}> {{ c = Conv(x, w) y = ReduceSum(c) }}",
                         weights("w", {6, 4, 3, 3})));
   CHECK(kernels(convolution, from_document("x")) == std::vector{table_copy, matrix_matrix, reduce});
+}
+
+TEST_CASE("The constants grow only within their budget, and inspect says what more would gain") {
+  const Source source =
+      model(fmt::format("(int64[8] x) => (y) <{}, {}> {{ e = Gather(table, x) h = MatMul(e, w) r = "
+                        "Relu(h) y = ReduceSum(r) }}",
+                        weights("table", {70, 100}), weights("w", {100, 200}, 2)));
+  Options options = from_document("x");
+  const auto bytes_in = [](const Inspection& inspection) {
+    std::int64_t total = 0;
+    for (const expr::Constant& constant : inspection.conversion.value().program.constants)
+      total += 4 * constant.type.size();
+    return total;
+  };
+  // The table of 70 by 200 is smaller than the two constants that it replaces.
+  options.extra_constants = 0;
+  CHECK(bytes_in(inspect(source, options)) == 4 * 70 * 200);
+
+  const Source longer =
+      model(fmt::format("(int64[32] x) => (y) <{}, {}> {{ e = Gather(table, x) h = MatMul(e, w) r "
+                        "= Relu(h) y = ReduceSum(r) }}",
+                        weights("table", {400, 100}), weights("w", {100, 200}, 2)));
+  constexpr std::int64_t own = std::int64_t{4} * ((400 * 100) + (100 * 200));
+  constexpr std::int64_t needed = (std::int64_t{4} * 400 * 200) - own;
+  options.extra_constants = needed - 1;
+  const Inspection tight = inspect(longer, options);
+  CHECK(bytes_in(tight) == own);
+  CHECK(tight.missed_saving.value().extra_bytes == needed);
+  CHECK_HAS(tight.advice.at(0), "--extra-constants 1MB");
+  options.extra_constants = needed;
+  const Inspection ample = inspect(longer, options);
+  CHECK(bytes_in(ample) == own + needed);
+  CHECK(!ample.missed_saving);
+  CHECK(
+      std::abs((tight.estimate.nanoseconds_per_document - ample.estimate.nanoseconds_per_document) /
+                   tight.missed_saving.value().nanoseconds_per_document -
+               1) < 0.1);
+  options.extra_constants = -1;
+  CHECK_HAS(refusal(longer, options), "2: --extra-constants");
+}
+
+TEST_CASE("Work moves to the query only if enough documents share it") {
+  const Source source = model(
+      fmt::format("(float[64] x, float[64] q) => (y) <{}> {{ h = MatMul(x, w) y = MatMul(h, q) }}",
+                  weights("w", {64, 64})));
+  Options options = from_document("x", Phase::second);
+  const auto time_for_query = [&] {
+    return inspect(source, options).estimate.nanoseconds_per_query;
+  };
+  const double shared = time_for_query();
+  options.rerank_count = 1;
+  CHECK(time_for_query() < shared / 5);
+}
+
+TEST_CASE("A score needs only its own cell of an output, which stays whole for other users") {
+  const Source source = model(fmt::format(
+      "(float[1,64] x) => (y) <{}> {{ h = MatMul(x, w) y = Sigmoid(h) }}", weights("w", {64, 50})));
+  Options options = from_document("x");
+  options.score = "y[7]";
+  CHECK(kernels(source, options) == std::vector{Kernel::dot_product, Kernel::scalar});
+  const Arrays inputs = {{"x", some_floats({1, 64})}};
+  CHECK(against_runtime(source, {inputs}, rounding, options) == "");
+  const expr::Program program = convert(source, options).program;
+  Arrays row = inputs;
+  const expr::Values values = expr::Evaluator(program).run(importer::to_features(program, row));
+  CHECK(std::abs(values.at(program.score_function).cells[0] -
+                 runtime_rows(source, program, {inputs})[0].expected.at("y").at(7).number()) <
+        1e-6);
+  options.exposed = {"y"};
+  CHECK(std::ranges::count(kernels(source, options), Kernel::dot_product) == 0);
 }
 
 TEST_CASE("Arithmetic in a wider type stays out of float weights") {

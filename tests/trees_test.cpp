@@ -3,6 +3,7 @@
 
 #include <catch2/generators/catch_generators.hpp>
 
+#include "expr/cost/estimate.h"
 #include "expr/syntax/parsed_program.h"
 #include "importer/api/package.h"
 #include "tests/support/corpus.h"
@@ -286,6 +287,36 @@ TEST_CASE("A malformed ensemble gets a clear error") {
   CHECK_HAS(broken("nodes_truenodeids", {"9", "0", "0"}), "its tree 0 has no node 9");
   CHECK_HAS(broken("nodes_truenodeids", {"0", "0", "0"}), "its tree 0 has a cycle");
   CHECK_HAS(broken("nodes_featureids", {"2", "0", "0"}), "it uses feature 2, but there are only 2");
+}
+
+TEST_CASE("Trees that read only the query are a forest of their own") {
+  Trees trees;
+  for (int i = 0; i < 40; ++i) {
+    trees.split("BRANCH_LEQ", 0, i / 10.0, 1, 2, i % 3 == 0);
+    trees.leaf(i);
+    trees.split("BRANCH_LT", i % 4 == 0 ? 1 : 0, 2, 3, 4);
+    trees.leaf(-1);
+    trees.leaf(0.5);
+    trees.end_tree();
+  }
+  Options options;
+  const auto trees_for_each_document = [&](const std::string& row) {
+    options.bindings["x"] = row;
+    const expr::Program program = convert(trees.regressor(), options).program;
+    std::vector<Arrays> inputs;
+    for (const double cell : {-1.0, 1.25, 3.0, nan, inf})
+      inputs.push_back({{"x", floats({1, 2}, {cell, 4 - cell})}});
+    CHECK(faults(program, runtime_rows(trees.regressor(), program, inputs), float_tolerance) == "");
+    const expr::Estimate estimate = expr::estimate(program);
+    std::size_t splits = 0;
+    for (std::size_t i = 0; i < program.functions.size(); ++i) {
+      if (estimate.functions[i].side == expr::Side::document)
+        splits += occurrences(program.functions[i].expression, "if(");
+    }
+    return splits / 2;
+  };
+  CHECK(trees_for_each_document("[query(a), attribute(b)]") == 10);
+  CHECK(trees_for_each_document("[attribute(a), query(b)]") == 40);
 }
 
 }  // namespace onnx2expr::test

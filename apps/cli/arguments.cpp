@@ -144,6 +144,10 @@ void add_conversion_options(CLI::App& app, Job& job) {
       ->type_name("PROFILE");
   app.add_flag_callback(
       "--no-optimize", [&] { options.optimize = false; }, "The plain translation");
+  app.add_option("--extra-constants", options.extra_constants,
+                 "How much the optimiser may add to the constants to gain speed; by default 4MB")
+      ->type_name("BYTES")
+      ->transform(CLI::AsSizeValue(true).description(""));
   add_pairs(app, "--limit", "NAME=N", "Change a limit on the model's size",
             [&](const auto& name, const auto& size) {
               limit_named(options.limits, name) = whole_number(size, "--limit");

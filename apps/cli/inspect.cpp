@@ -120,6 +120,11 @@ void print_json(const Inspection& inspection) {
            {"microseconds_per_document", saving.nanoseconds_per_document / 1000},
            {"microseconds_per_query", saving.nanoseconds_per_query / 1000}});
     }
+    if (const auto& missed = inspection.missed_saving) {
+      json["larger_budget"] = {
+          {"extra_constants", missed->extra_bytes},
+          {"microseconds_per_document", missed->nanoseconds_per_document / 1000}};
+    }
     json["constants"] = Json::array();
     for (const expr::Constant& constant : inspection.conversion->program.constants) {
       json["constants"].push_back({{"name", constant.name},

@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "expr/syntax/forms.h"
 #include "expr/syntax/parsed_program.h"
 
 namespace onnx2expr::expr {
@@ -13,7 +14,6 @@ namespace {
 // Nanoseconds, as in steps.cpp.
 constexpr double function_call = 12;
 constexpr double compiled_operation = 0.6;
-constexpr double fast_forest_split = 0.45;
 constexpr double forest_level = 7;
 
 class Estimator {
@@ -53,6 +53,7 @@ class Estimator {
   /// What one function's text holds.
   struct Contents {
     std::set<std::string> references;
+    std::set<std::string> usual_references;  ///< Outside fallbacks.
     bool has_tensors = false;
     bool has_sets = false;
     double operations = 0;
@@ -73,7 +74,7 @@ class Estimator {
         continue;
       }
       known.side = std::max(known.side, callee->second.side);
-      cost.calls.push_back(name);
+      if (contents.usual_references.contains(name)) cost.calls.push_back(name);
       known.chain = std::max(known.chain, callee->second.chain);
     }
     if (is_forest) {
@@ -81,7 +82,7 @@ class Estimator {
           program_.use_fast_forest && !contents.has_sets && graph_[parsed.root].op == Op::sum;
       cost.kernels = {is_fast ? Kernel::fast_forest : Kernel::forest};
       cost.nanoseconds =
-          is_fast ? contents.splits * fast_forest_split : mean_path(parsed.root) * forest_level;
+          is_fast ? time_of_fast_forest(contents.splits) : mean_path(parsed.root) * forest_level;
     } else if (!contents.has_tensors) {
       cost.kernels = {Kernel::compiled};
       cost.nanoseconds = contents.operations * compiled_operation;
@@ -97,7 +98,7 @@ class Estimator {
   }
 
   /// Returns the levels under the node, through the functions that it calls.
-  int survey(Id id, Contents& contents) const {
+  int survey(Id id, Contents& contents, bool is_usual = true) const {
     const Node& node = graph_[id];
     contents.has_tensors |=
         !node.type->is_scalar() || node.operands().size() < node.children.size();
@@ -106,11 +107,15 @@ class Estimator {
     contents.splits += node.op == Op::branch ? 1 : 0;
     if (node.op == Op::reference) {
       contents.references.insert(node.names[0]);
+      if (is_usual) contents.usual_references.insert(node.names[0]);
       const auto callee = known_.find(node.names[0]);
       return callee == known_.end() ? 0 : callee->second.levels;
     }
     int below = -1;
-    for (const Id child : node.operands()) below = std::max(below, survey(child, contents));
+    for (const Id child : node.operands()) {
+      const bool is_fallback = has_fallback(graph_, node) && child == node.if_false();
+      below = std::max(below, survey(child, contents, is_usual && !is_fallback));
+    }
     return below + (node.open && below >= 0 ? 0 : 1);
   }
 
@@ -128,7 +133,8 @@ class Estimator {
     const Step step = step_of(graph_, id);
     const Node& node = graph_[id];
     if (node.op != Op::generate) {
-      for (const Id child : (step.absorbs_operand ? graph_[node.operand()] : node).operands())
+      for (const Id child :
+           usual_operands(graph_, step.absorbs_operand ? graph_[node.operand()] : node))
         add_steps(child, cost);
     }
     cost.nanoseconds += step.nanoseconds;

@@ -34,6 +34,12 @@ struct RuleSaving {
   double nanoseconds_per_query = 0;
 };
 
+/// What a larger budget for constants would buy.
+struct MissedSaving {
+  std::int64_t extra_bytes = 0;  ///< The whole budget.
+  double nanoseconds_per_document = 0;
+};
+
 /// What a program costs in the C++ backend, judged from its text. Throws Error.
 Estimate estimate(const Program& program);
 

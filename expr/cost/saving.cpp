@@ -1,30 +1,29 @@
 #include "expr/cost/saving.h"
 
 #include <ranges>
-#include <set>
+
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include "expr/cost/steps.h"
 
 namespace onnx2expr::expr {
-namespace {
 
-double time_of(const Graph& graph, const Ids& operations) {
-  std::set<Id> absorbed;
-  double total = 0;
-  for (const Id id : std::views::reverse(operations)) {
-    if (absorbed.contains(id)) continue;
-    const Step step = step_of(graph, id);
-    total += step.nanoseconds;
-    if (step.absorbs_operand) absorbed.insert(graph[id].operand());
-  }
-  return total;
-}
-
-}  // namespace
-
-double saving_of(const Difference& difference) {
-  const Graph& graph = difference.before.graph();
-  return time_of(graph, difference.dropped) - time_of(graph, difference.added);
+Time saving_of(const Graph& graph, const Difference& difference) {
+  Time saving;
+  const auto count = [&](const Ids& nodes, double sign) {
+    boost::unordered_flat_set<Id> absorbed;
+    for (const Id id : std::views::reverse(nodes)) {
+      const Node& node = graph[id];
+      if (node.open || node.is_known || absorbed.contains(id)) continue;
+      const Step step = step_of(graph, id);
+      (node.side() == Side::document ? saving.per_document : saving.per_query) +=
+          sign * step.nanoseconds;
+      if (step.absorbs_operand) absorbed.insert(node.operand());
+    }
+  };
+  count(difference.dropped, 1);
+  count(difference.added, -1);
+  return saving;
 }
 
 }  // namespace onnx2expr::expr

@@ -4,7 +4,15 @@
 
 namespace onnx2expr::expr {
 
-/// The nanoseconds that a replacement saves each time that it runs.
-double saving_of(const Difference& difference);
+/// In nanoseconds.
+struct Time {
+  double per_document = 0;
+  double per_query = 0;
+
+  /// With each document's share of the query's time.
+  double for_one_of(double documents) const { return per_document + (per_query / documents); }
+};
+
+Time saving_of(const Graph& graph, const Difference& difference);
 
 }  // namespace onnx2expr::expr

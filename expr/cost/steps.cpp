@@ -3,24 +3,45 @@
 #include <algorithm>
 #include <array>
 
+#include "expr/syntax/view.h"
+
 namespace onnx2expr::expr {
 namespace {
 
-// Nanoseconds, on the machine of docs/performance.md.
+// Nanoseconds; see docs/performance.md.
 constexpr double instruction = 16;
-constexpr double scalar_instruction = 7;
-constexpr double type_change = 4;
-constexpr double vector_cell = 0.11;
-constexpr double copied_cell = 0.35;
-constexpr double strided_cell = 0.7;
-constexpr double called_cell = 1.4;
-constexpr double lambda_cell = 2.3;
-constexpr double blas_call = 30;
-constexpr double blas_product = 0.05;
-constexpr double streamed_product = 0.075;
+constexpr double scalar_instruction = 9;
+constexpr double type_change = 12;
+constexpr double named_view = 24;
+constexpr double allocation = 60;
+constexpr double scaled_cell = 0.09;
+constexpr double vector_cell = 0.15;
+constexpr double inner_reduced_cell = 0.31;
+constexpr double copied_cell = 0.47;
+constexpr double strided_cell = 0.3;
+constexpr double called_cell = 1.45;
+constexpr double lambda_cell = 1.6;
+constexpr double blas_call = 65;
+constexpr double short_blas_call = 15;
+constexpr double blas_product = 0.026;
+constexpr double cached_product = 0.08;
+constexpr double streamed_product = 0.1;
+constexpr double row_peek = 230;
+constexpr double peeked_cell = 0.4;
 constexpr double interpreted_cell = 35;
+constexpr double forest_split = 0.55;
+
+// Smaller results need no allocation, and smaller weights stay near the processor.
+constexpr double max_stashed_cells = 256;
+constexpr double max_cached_cells = 1 << 15;
 
 double cells(const Type& type) { return static_cast<double>(type.size()); }
+double width(const Type& type) { return type.cell() == CellType::float64 ? 2 : 1; }
+
+/// An instruction that makes a new tensor.
+double making(const Type& type) {
+  return instruction + (cells(type) * width(type) > max_stashed_cells ? allocation : 0);
+}
 
 /// What a built-in costs beyond the call.
 double work_of(Builtin builtin) {
@@ -28,24 +49,24 @@ double work_of(Builtin builtin) {
     case Builtin::exp:
     case Builtin::log:
     case Builtin::elu:
-    case Builtin::modulo: return 4;
-    case Builtin::sigmoid: return 6.8;
+    case Builtin::modulo: return 4.3;
+    case Builtin::sigmoid: return 5.8;
     case Builtin::max:
-    case Builtin::min:
+    case Builtin::min: return 2.5;
+    case Builtin::divide: return 0.7;
     case Builtin::relu:
     case Builtin::sqrt:
-    case Builtin::divide: return 1;
     case Builtin::floor:
     case Builtin::ceil:
     case Builtin::fabs:
     case Builtin::is_nan: return 0.3;
-    default: return info(builtin).notation == Notation::call ? 12 : 0.3;
+    default: return info(builtin).notation == Notation::call ? 17 : 0.15;
   }
 }
 
 double work_of_body(const Graph& graph, Id id) {
   const Node& node = graph[id];
-  double total = node.op == Op::call ? work_of(node.builtin()) : node.op == Op::branch ? 2 : 0;
+  double total = node.op == Op::call ? work_of(node.builtin()) : node.op == Op::branch ? 1.5 : 0;
   for (const Id child : node.children) total += work_of_body(graph, child);
   return total;
 }
@@ -69,7 +90,10 @@ Step cellwise(const Graph& graph, const Node& node) {
                                             graph[id].op == Op::number && graph[id].number() == 1);
   };
   const bool on_arguments = body.op == Op::call && std::ranges::all_of(body.children, is_simple);
-  if (node.op != Op::call && !on_arguments) {
+  const bool cubes = node.op == Op::map && body.is_call(Builtin::multiply) &&
+                     is_simple(body.right()) && graph[body.left()].is_call(Builtin::multiply) &&
+                     std::ranges::count(graph[body.left()].children, body.right()) == 2;
+  if (node.op != Op::call && !on_arguments && !cubes) {
     return {Kernel::lambda_per_cell,
             instruction + (size * (lambda_cell + work_of_body(graph, node.body())))};
   }
@@ -87,8 +111,12 @@ Step cellwise(const Graph& graph, const Node& node) {
   const bool lines_up = std::max(left.size(), right.size()) == node.type->size() &&
                         is_prefix_or_suffix(long_dimensions(left), own) &&
                         is_prefix_or_suffix(long_dimensions(right), own);
-  return {Kernel::vector_arithmetic,
-          instruction + (size * (lines_up ? vector_cell : strided_cell))};
+  const bool expands = left.size() * right.size() == node.type->size();
+  const bool has_one_tensor = node.operands().size() == 1 || left.is_scalar() || right.is_scalar();
+  const double cell = has_one_tensor && builtin != Builtin::divide ? scaled_cell
+                      : lines_up || expands                        ? vector_cell
+                                                                   : strided_cell;
+  return {Kernel::vector_arithmetic, instruction + (size * cell * width(*node.type))};
 }
 
 /// The kernel for `reduce(left * right, sum, ...)`, if the backend has one.
@@ -102,7 +130,7 @@ std::optional<Kernel> product_kernel(const Type& left, const Type& right, const 
   const Names b = right.names();
   if (a.size() + b.size() == 3) return Kernel::matrix_vector;
   const auto batch = std::ssize(a) - 2;
-  if (a.size() == b.size() && result.dimensions().size() == a.size() &&
+  if (batch >= 0 && a.size() == b.size() && result.dimensions().size() == a.size() &&
       std::equal(a.begin(), a.begin() + batch, b.begin())) {
     return Kernel::matrix_matrix;
   }
@@ -110,27 +138,39 @@ std::optional<Kernel> product_kernel(const Type& left, const Type& right, const 
   return is_vector && a.back() == b.back() ? std::optional(Kernel::dot_product) : std::nullopt;
 }
 
+double time_of_product(Kernel kernel, const Type& left, const Type& right, const Type& result) {
+  const double products = cells(Type::join(left, right)) * width(left);
+  if (kernel == Kernel::dot_product)
+    return making(result) + (cells(result) * short_blas_call) + (products * vector_cell);
+  if (kernel == Kernel::matrix_vector)
+    return making(result) + blas_call +
+           (products * (products > max_cached_cells ? streamed_product : cached_product));
+  double batches = 1;
+  for (const Dimension& batch : std::span(left.dimensions()).first(left.dimensions().size() - 2))
+    batches *= static_cast<double>(batch.size);
+  const double time = making(result) + (batches * blas_call) + (products * blas_product) +
+                      (cells(result) * vector_cell);
+  // BLAS is slower if it sums along the rows of both.
+  const bool by_rows = left.dimensions().back() == right.dimensions().back();
+  return by_rows ? (1.35 * time) + cells(result) : time;
+}
+
 Step reduce(const Graph& graph, const Node& node) {
   const Node& operand = graph[node.operand()];
-  const double size = cells(*operand.type);
   if (node.aggregator() == Aggregator::sum && operand.is_call(Builtin::multiply)) {
-    const auto kernel =
-        product_kernel(graph.type(operand.left()), graph.type(operand.right()), *node.type);
-    const double width = operand.type->cell() == CellType::float64 ? 2 : 1;
-    const double calls = kernel == Kernel::dot_product ? cells(*node.type) / 4 : 1;
-    if (kernel)
-      return {
-          *kernel,
-          instruction + (calls * blas_call) +
-              (size * width * (kernel == Kernel::matrix_matrix ? blas_product : streamed_product)),
-          true};
+    const Type& left = graph.type(operand.left());
+    const Type& right = graph.type(operand.right());
+    if (const auto kernel = product_kernel(left, right, *node.type))
+      return {*kernel, time_of_product(*kernel, left, right, *node.type), true};
   }
   if (operand.type->size() == node.type->size() && !node.type->is_scalar())
     return {Kernel::free_view, type_change};
   const Names kept = long_dimensions(*node.type);
   const Names all = long_dimensions(*operand.type);
-  const bool is_outermost = !kept.empty() && std::equal(kept.rbegin(), kept.rend(), all.rbegin());
-  return {Kernel::reduce, instruction + (size * (is_outermost ? vector_cell : copied_cell))};
+  const double cell = kept.empty()                ? copied_cell
+                      : kept.back() == all.back() ? vector_cell
+                                                  : inner_reduced_cell;
+  return {Kernel::reduce, making(*node.type) + (cells(*operand.type) * cell)};
 }
 
 bool reads_a_name(const Graph& graph, Id id) {
@@ -139,35 +179,12 @@ bool reads_a_name(const Graph& graph, Id id) {
          std::ranges::any_of(node.operands(), [&](Id child) { return reads_a_name(graph, child); });
 }
 
-double index_at(const Graph& graph, Id id, const Type& space, std::int64_t cell) {
-  const Node& node = graph[id];
-  const auto at = [&](Id child) { return index_at(graph, child, space, cell); };
-  switch (node.op) {
-    case Op::number: return node.number();
-    case Op::variable: {
-      const Dimension* dimension = space.find(node.names[0]);
-      const std::int64_t index =
-          dimension == nullptr ? 0 : cell / space.stride(dimension->name) % dimension->size;
-      return static_cast<double>(index);
-    }
-    case Op::branch: return at(at(node.condition()) != 0 ? node.if_true() : node.if_false());
-    case Op::call: return info(node.builtin()).apply(at(node.left()), at(node.right()));
-    default: return 0;
-  }
-}
-
 /// Judged by the cells at which each dimension takes its first step, and by the last one.
-bool is_contiguous(const Graph& graph, const Type& space, const Node& peek) {
-  const auto offset = [&](std::int64_t cell) {
-    double total = 0;
-    for (std::size_t i = 0; i < peek.names.size(); ++i) {
-      total += index_at(graph, peek.indices()[i], space, cell) *
-               static_cast<double>(graph.type(peek.operand()).stride(peek.names[i]));
-    }
-    return total;
-  };
+bool is_contiguous(const Graph& graph, const Node& generator) {
+  const Type& space = *generator.type;
+  const std::int64_t start = offset_read(graph, generator, 0);
   const auto is_in_place = [&](std::int64_t cell) {
-    return offset(cell) - offset(0) == static_cast<double>(cell);
+    return offset_read(graph, generator, cell) - start == cell;
   };
   return is_in_place(space.size() - 1) &&
          std::ranges::all_of(long_dimensions(space), [&](const std::string& name) {
@@ -184,15 +201,15 @@ Step generate(const Graph& graph, const Node& node) {
     return {Kernel::interpreted_generator, instruction + (cells(*node.type) * interpreted_cell),
             true};
   }
-  if (is_contiguous(graph, *node.type, body)) return {Kernel::free_view, type_change, true};
-  return {Kernel::table_copy, instruction + (cells(*node.type) * copied_cell), true};
+  if (is_contiguous(graph, node)) return {Kernel::free_view, named_view, true};
+  return {Kernel::table_copy, making(*node.type) + (cells(*node.type) * copied_cell), true};
 }
 
 Step rename(const Graph& graph, const Node& node) {
   Names order = long_dimensions(graph.type(node.operand()));
   for (std::string& name : order) name = node.new_name(name);
   if (std::ranges::is_sorted(order)) return {Kernel::free_view, type_change};
-  return {Kernel::table_copy, instruction + (cells(*node.type) * copied_cell)};
+  return {Kernel::table_copy, making(*node.type) + (cells(*node.type) * copied_cell)};
 }
 
 }  // namespace
@@ -220,6 +237,12 @@ std::string_view to_string(Kernel kernel) {
   return names.at(static_cast<std::size_t>(kernel));
 }
 
+double time_of_fast_forest(double splits) { return instruction + (splits * forest_split); }
+
+double time_of_finite_check(const Type& type) {
+  return (4 * instruction) + (cells(type) * copied_cell);
+}
+
 Step step_of(const Graph& graph, Id id) {
   const Node& node = graph[id];
   const double size = cells(*node.type);
@@ -230,11 +253,15 @@ Step step_of(const Graph& graph, Id id) {
     case Op::reduce: return reduce(graph, node);
     case Op::generate: return generate(graph, node);
     case Op::rename: return rename(graph, node);
-    case Op::concat: return {Kernel::concat, (2 * instruction) + (size * vector_cell)};
+    case Op::concat:
+      return {Kernel::concat, making(*node.type) + (size * width(*node.type) * vector_cell)};
     case Op::cell_cast: return {Kernel::vector_arithmetic, instruction + (size * 2 * vector_cell)};
     case Op::peek:
-      return {Kernel::peek, node.type->is_scalar() ? scalar_instruction
-                                                   : (5 * instruction) + (size * strided_cell)};
+      return {Kernel::peek,
+              node.type->is_scalar() ? scalar_instruction : row_peek + (size * peeked_cell)};
+    case Op::forest:
+      return {Kernel::forest,
+              time_of_fast_forest(static_cast<double>(node.forest().splits.size()) / 2)};
     case Op::branch:
     case Op::member:
     case Op::sum: return {Kernel::scalar, scalar_instruction};

@@ -42,4 +42,8 @@ struct Step {
 /// The node's own step, without those of its operands. A peek's source counts as a name.
 Step step_of(const Graph& graph, Id id);
 
+double time_of_fast_forest(double splits);
+/// What finite_or() adds for a value of this type.
+double time_of_finite_check(const Type& type);
+
 }  // namespace onnx2expr::expr

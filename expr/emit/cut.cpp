@@ -22,9 +22,14 @@ class Cutter {
         roots_(roots),
         nodes_(reachable(graph, roots)),
         uses_(count_uses(graph, nodes_, roots)),
+        uses_as_index_(graph.size()),
         is_function_(graph.size()),
         extents_(graph.size()) {
     for (const Id root : roots) is_function_[root] = true;
+    for (const Id id : nodes_) {
+      if (graph[id].op != Op::peek || graph[id].open) continue;
+      for (const Id index : graph[id].indices()) ++uses_as_index_[index];
+    }
   }
 
   Cuts run() && {
@@ -52,7 +57,16 @@ class Cutter {
     const Node& node = graph_[id];
     if (node.op == Op::number || is_name(id)) return true;
     if (node.op == Op::generate) return graph_[node.body()].op == Op::number;
+    if (node.op == Op::literal) return node.is_known && node.type->size() <= 2;
     return node.op == Op::rename && graph_[node.operand()].op == Op::constant;
+  }
+
+  /// One cell of a list of ids, which only says where to peek. It is as quickly read again.
+  bool is_listed_index(Id id) const {
+    const Node& node = graph_[id];
+    return node.op == Op::peek && uses_as_index_[id] == uses_[id] &&
+           std::ranges::all_of(node.indices(),
+                               [&](Id index) { return graph_[index].op == Op::number; });
   }
 
   bool is_contraction(const Node& node) const {
@@ -67,7 +81,7 @@ class Cutter {
   void cut_for_meaning(Id id) {
     const Node& node = graph_[id];
     if (node.op == Op::function || node.op == Op::forest) is_function_[id] = true;
-    if (uses_[id] > 1) cut(id);
+    if (uses_[id] > 1 && !is_listed_index(id)) cut(id);
     if (node.op == Op::peek && !is_name(node.operand()) && !graph_[node.operand()].open) {
       is_function_[node.operand()] = true;
     }
@@ -162,6 +176,7 @@ class Cutter {
   const Ids& roots_;
   Ids nodes_;
   std::vector<std::uint32_t> uses_;
+  std::vector<std::uint32_t> uses_as_index_;
   std::vector<bool> is_function_;
   std::vector<Extent> extents_;
 };

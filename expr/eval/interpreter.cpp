@@ -113,7 +113,7 @@ class Interpreter {
       case Op::concat:
         return owned(
             kernels::concat(*dense(node.left()), *dense(node.right()), node.names[0], type));
-      case Op::generate: return generate(node);
+      case Op::generate: return owned(tabulate(type, node.body()).stored());
       case Op::literal: {
         Tensor result{type, {}};
         for (const Id cell : children) result.cells.push_back(scalar(cell));
@@ -166,13 +166,54 @@ class Interpreter {
     return owned(std::move(result));
   }
 
-  Result generate(const Node& node) {
-    const std::vector<Dimension>& dimensions = node.type->dimensions();
+  /// The dimensions of `space` that a formula reads as variables, with double cells.
+  Type space_of(Id formula, const Type& space) const {
+    const Node& node = graph_[formula];
+    const Dimension* own = node.op == Op::variable ? space.find(node.names[0]) : nullptr;
+    Type read = own == nullptr ? Type() : Type(CellType::float64, {*own});
+    for (const Id operand : node.operands()) {
+      if (graph_[operand].open || graph_[operand].op == Op::generate)
+        read = Type::join(read, space_of(operand, space));
+    }
+    return read;
+  }
+
+  /// A formula at each cell of `space`. Its parts are computed only along what they read.
+  Tensor tabulate(const Type& space, Id formula) {
+    const Node& node = graph_[formula];
+    const auto part = [&](Id id) { return tabulate(space_of(id, space), id); };
+    const Type wide = space.with_cell(CellType::float64);
+    if (space.dimensions().size() < 2) return cell_by_cell(space, formula);
+    if (node.op == Op::call) {
+      const Tensor left = part(node.left());
+      return {space,
+              kernels::join(left, part(node.right()), wide, info(node.builtin()).apply).cells};
+    }
+    if (node.op != Op::peek || graph_[node.operand()].open ||
+        !graph_.type(node.operand()).is_dense())
+      return cell_by_cell(space, formula);
+    const Result source = tensor(node.operand());
+    Tensor offsets = Tensor::scalar(0);
+    for (std::size_t i = 0; i < node.names.size(); ++i) {
+      Tensor steps = part(node.indices()[i]);
+      const auto size = static_cast<double>(source->type.find(node.names[i])->size);
+      const auto stride = static_cast<double>(source->type.stride(node.names[i]));
+      for (double& step : steps.cells)
+        step = step > -1 && step < size ? std::trunc(step) * stride : std::nan("");
+      offsets = kernels::join(offsets, steps, wide, std::plus());
+    }
+    for (double& cell : offsets.cells)
+      cell = std::isnan(cell) ? 0 : source->cells[static_cast<std::size_t>(cell)];
+    return {space, std::move(offsets.cells)};
+  }
+
+  Tensor cell_by_cell(const Type& space, Id formula) {
+    const std::vector<Dimension>& dimensions = space.dimensions();
     const std::size_t first = variables_.size();
     for (const Dimension& dimension : dimensions) variables_.emplace_back(dimension.name, 0);
-    Tensor result{*node.type, std::vector<double>(static_cast<std::size_t>(node.type->size()))};
+    Tensor result{space, std::vector<double>(static_cast<std::size_t>(space.size()))};
     for (double& cell : result.cells) {
-      cell = scalar(node.body());
+      cell = scalar(formula);
       for (std::size_t i = dimensions.size(); i-- > 0;) {
         double& index = variables_[first + i].second;
         if (++index < static_cast<double>(dimensions[i].size)) break;
@@ -180,7 +221,7 @@ class Interpreter {
       }
     }
     variables_.resize(first);
-    return owned(std::move(result).stored());
+    return result;
   }
 
   /// Where a peek starts in `source`, unless it is out of range or its label is absent.

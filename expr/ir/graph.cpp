@@ -89,7 +89,11 @@ Id Graph::add(Node node, const Type& type) {
   if (node.op != Op::generate) {
     node.open |= std::ranges::any_of(node.operands(), [&](Id id) { return (*this)[id].open; });
   }
-  for (const Id operand : node.operands()) node.dependencies.add((*this)[operand].dependencies);
+  node.is_known = node.op != Op::reference && node.op < Op::forest;
+  for (const Id operand : node.operands()) {
+    node.dependencies.add((*this)[operand].dependencies);
+    node.is_known &= (*this)[operand].is_known;
+  }
   const auto id = size_;
   if (3 * size() >= 2 * slots_.size()) {
     for (const Slot& old : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
@@ -297,13 +301,18 @@ void Graph::set_label(const std::string& label) {
 }
 
 Ids reachable(const Graph& graph, std::span<const Id> roots) {
+  return reachable(graph, roots, [](const Graph&, const Node& node) { return node.operands(); });
+}
+
+Ids reachable(const Graph& graph, std::span<const Id> roots,
+              std::span<const Id> (*operands)(const Graph&, const Node&)) {
   std::vector<bool> live(graph.size());
   for (const Id root : roots) live[root] = true;
   Ids result;
   for (auto id = static_cast<Id>(graph.size()); id-- > 0;) {
     if (!live[id]) continue;
     result.push_back(id);
-    for (const Id child : graph[id].operands()) live[child] = true;
+    for (const Id child : operands(graph, graph[id])) live[child] = true;
   }
   std::ranges::reverse(result);
   return result;

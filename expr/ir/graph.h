@@ -52,10 +52,14 @@ enum class Op : std::uint8_t {
   exact,     ///< Its child feeds a step function, so its rounding matters.
 };
 
+inline constexpr std::size_t op_count = static_cast<std::size_t>(Op::exact) + 1;
+
 struct Node {
   Op op = Op::number;
   /// Whether this reads a lambda's argument or a generator's variable from outside itself.
   bool open = false;
+  /// Whether there are only numbers and weights under it, and no marker.
+  bool is_known = false;
   Dependencies dependencies = {};
   std::uint32_t label = 0;
   const Type* type = nullptr;
@@ -72,6 +76,7 @@ struct Node {
 
   bool is_call(Builtin wanted) const { return op == Op::call && builtin() == wanted; }
   bool is_reduce(Aggregator wanted) const { return op == Op::reduce && aggregator() == wanted; }
+  bool is_cellwise() const { return op == Op::call || op == Op::map || op == Op::join; }
   Side side() const { return dependencies.side(); }
 
   /// The children that are values: all of them but a lambda's body.
@@ -201,6 +206,9 @@ class ScopedLabel {
 
 /// The nodes that `roots` depend on, children first. Lambda bodies are not entered.
 Ids reachable(const Graph& graph, std::span<const Id> roots);
+/// The same along some of each node's operands.
+Ids reachable(const Graph& graph, std::span<const Id> roots,
+              std::span<const Id> (*operands)(const Graph&, const Node&));
 
 /// For each node, how many times it is an operand of `nodes`, or one of `roots`.
 std::vector<std::uint32_t> count_uses(const Graph& graph, const Ids& nodes,

@@ -6,9 +6,11 @@
 namespace onnx2expr::expr {
 namespace {
 
+bool any_kind(Term /*term*/) { return true; }
+
 /// A node that `is_kind` accepts and `make` builds, over children like these.
 template <typename IsKind, typename Make>
-Pattern compound(const std::vector<Pattern>& children, IsKind is_kind, Make make,
+Pattern compound(Op op, const std::vector<Pattern>& children, IsKind is_kind, Make make,
                  bool commutes = false) {
   const auto build = [=](const Match& match) {
     Ids ids;
@@ -24,10 +26,10 @@ Pattern compound(const std::vector<Pattern>& children, IsKind is_kind, Make make
         return child.matches(term.at(id), match);
       });
     };
-    return is_kind(term) &&
+    return term->op == op && is_kind(term) &&
            (pair_up(term->children) || (commutes && pair_up(std::views::reverse(term->children))));
   };
-  return Pattern(build, matches);
+  return Pattern(build, matches, op);
 }
 
 auto find_variable(const Match& match, std::string_view name) {
@@ -36,9 +38,10 @@ auto find_variable(const Match& match, std::string_view name) {
 
 }  // namespace
 
-Pattern::Pattern(Builder build, Matcher match)
-    : parts_(std::make_shared<const std::pair<Builder, Matcher>>(std::move(build),
-                                                                 std::move(match))) {}
+Pattern::Pattern(Builder build, Matcher match, Op op)
+    : parts_(
+          std::make_shared<const std::pair<Builder, Matcher>>(std::move(build), std::move(match))),
+      op_(op) {}
 
 Pattern Pattern::variable(std::string_view name, bool (*accepts)(Term)) {
   const auto build = [=](const Match& match) {
@@ -55,38 +58,38 @@ Pattern Pattern::variable(std::string_view name, bool (*accepts)(Term)) {
 
 Pattern Pattern::number(double value) {
   return compound(
-      {}, [=](Term term) { return term->op == Op::number && term->number() == value; },
+      Op::number, {}, [=](Term term) { return term->number() == value; },
       [=](Graph& graph, const Ids&) { return graph.number(value); });
 }
 
 Pattern Pattern::argument() {
   return compound(
-      {}, [](Term term) { return term->op == Op::argument && term->number() == 0; },
+      Op::argument, {}, [](Term term) { return term->number() == 0; },
       [](Graph& graph, const Ids&) { return graph.argument(0); });
 }
 
 Pattern Pattern::call(Builtin builtin, const std::vector<Pattern>& operands) {
   return compound(
-      operands, [=](Term term) { return term->is_call(builtin); },
+      Op::call, operands, [=](Term term) { return term->is_call(builtin); },
       [=](Graph& graph, Ids ids) { return graph.call(builtin, std::move(ids)); },
       builtin == Builtin::add || builtin == Builtin::multiply);
 }
 
 Pattern branch(const Pattern& condition, const Pattern& if_true, const Pattern& if_false) {
   return compound(
-      {condition, if_true, if_false}, [](Term term) { return term->op == Op::branch; },
+      Op::branch, {condition, if_true, if_false}, any_kind,
       [](Graph& graph, const Ids& ids) { return graph.branch(ids[0], ids[1], ids[2]); });
 }
 
 Pattern map(const Pattern& tensor, const Pattern& body) {
-  return compound(
-      {tensor, body}, [](Term term) { return term->op == Op::map; },
-      [](Graph& graph, const Ids& ids) { return graph.map(ids[0], ids[1]); });
+  return compound(Op::map, {tensor, body}, any_kind,
+                  [](Graph& graph, const Ids& ids) { return graph.map(ids[0], ids[1]); });
 }
 
 Pattern reduce(const Pattern& tensor, Aggregator aggregator) {
   return compound(
-      {tensor}, [=](Term term) { return term->is_reduce(aggregator) && term->names.empty(); },
+      Op::reduce, {tensor},
+      [=](Term term) { return term->is_reduce(aggregator) && term->names.empty(); },
       [=](Graph& graph, const Ids& ids) { return graph.reduce(ids[0], aggregator, {}); });
 }
 

@@ -24,7 +24,7 @@ class Pattern {
   using Builder = std::function<Term(const Match&)>;
 
   /// Without a matcher, it is only for conditions and replacements.
-  explicit Pattern(Builder build, Matcher match = {});
+  explicit Pattern(Builder build, Matcher match = {}, Op op = Op::number);
 
   /// Stands for any one term that `accepts` does.
   static Pattern variable(std::string_view name, bool (*accepts)(Term) = nullptr);
@@ -33,11 +33,14 @@ class Pattern {
   /// The operands of `+` and `*` match in either order.
   static Pattern call(Builtin builtin, const std::vector<Pattern>& operands);
 
+  /// Of the terms that it matches, unless it is a variable.
+  Op op() const { return op_; }
   bool matches(Term term, Match& match) const { return parts_->second(term, match); }
   Term build(const Match& match) const { return parts_->first(match); }
 
  private:
   std::shared_ptr<const std::pair<Builder, Matcher>> parts_;
+  Op op_;
 };
 
 Pattern branch(const Pattern& condition, const Pattern& if_true, const Pattern& if_false);

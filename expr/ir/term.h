@@ -15,7 +15,8 @@ class Term {
 
   Graph& graph() const { return *graph_; }
   Id id() const { return id_; }
-  const Node* operator->() const { return &(*graph_)[id_]; }
+  const Node& node() const { return (*graph_)[id_]; }
+  const Node* operator->() const { return &node(); }
   const Type& type() const { return graph_->type(id_); }
   bool operator==(const Term&) const = default;
 
@@ -84,6 +85,8 @@ template <Symbolic T> T exp(const T& x) { return T::call(Builtin::exp, {x}); }
 template <Symbolic T> T fabs(const T& x) { return T::call(Builtin::fabs, {x}); }
 template <Symbolic T> T relu(const T& x) { return T::call(Builtin::relu, {x}); }
 template <Symbolic T> T sigmoid(const T& x) { return T::call(Builtin::sigmoid, {x}); }
+template <Symbolic T> T sqrt(const T& x) { return T::call(Builtin::sqrt, {x}); }
+template <Symbolic T> T floor(const T& x) { return T::call(Builtin::floor, {x}); }
 template <Symbolic T> T tanh(const T& x) { return T::call(Builtin::tanh, {x}); }
 // clang-format on
 

@@ -1,15 +1,13 @@
+#include "expr/optimize/affine.h"
 #include "expr/optimize/rule.h"
-#include "expr/syntax/forms.h"
+#include "expr/optimize/series.h"
+#include "expr/syntax/view.h"
 
 namespace onnx2expr::expr {
 namespace {
 
-/// By Horner's rule, with the highest power first.
-Pattern polynomial(const Pattern& x, const std::vector<double>& coefficients) {
-  Pattern sum = Pattern::number(coefficients[0]);
-  for (const double coefficient : std::span(coefficients).subspan(1)) sum = x * sum + coefficient;
-  return sum;
-}
+// A larger layer takes so long that the addition does not show.
+constexpr std::int64_t max_weights_for_bias = 1 << 15;
 
 /// A minimax fit on [-4, 4], beyond which erf is 1 in float. Computed in float it is within 5e-7.
 Pattern rational_erf(const Pattern& x) {
@@ -20,24 +18,30 @@ Pattern rational_erf(const Pattern& x) {
                     {3.74809113e-05, 0.00121636928, 0.0154444899, 0.116476746, 0.507252963, 1});
 }
 
-/// The backend vectorises a reduction over the outermost dimension.
-bool has_outer_room(Term t) {
-  return !t.type().is_scalar() && t.type().is_dense() && t.type().names()[0] > scratch_dimension;
-}
-
-/// The tensor goes first, because the backend keeps a NaN only in the first cell that it reduces.
-template <Aggregator aggregator>
-Term bounded(Term t, Term bound) {
-  Graph& graph = t.graph();
-  const Id both =
-      graph.concat(t.id(), graph.generate(t.type().decayed(), bound.id()), scratch_dimension);
-  return t.at(graph.reduce(both, aggregator, {scratch_dimension}));
-}
-
-Term larger_multiple(Term t, Term factor) {
-  const Type pair(t.type().decayed().cell(), {{scratch_dimension, 2}});
-  const Term both = t * t.at(t.graph().literal(pair, {factor.id(), t.number(1).id()}));
-  return t.at(t.graph().reduce(both.id(), Aggregator::max, {scratch_dimension}));
+/// `relu(t + b)` is `max(t, -b) + b`, and the next layer's bias takes up the second `b`.
+std::optional<Term> bias_through_relu(Term term, Site& site) {
+  std::optional<AffineLayer> layer = AffineLayer::ending_at(term, site.walk());
+  if (!layer || !layer->bias || layer->weights.type().size() > max_weights_for_bias)
+    return std::nullopt;
+  View input = View::of(layer->input);
+  const Term relu = input.source;
+  if (!relu->is_reduce(Aggregator::max) || relu.operand()->op != Op::concat) return std::nullopt;
+  const Term sum = relu.operand().left();
+  const std::optional<ConstantStep> step = ConstantStep::of(sum);
+  if (!step || step->builtin != Builtin::add || step->base.type() != relu.type() ||
+      relu != bounded<Aggregator::max>(sum, term.number(0)))
+    return std::nullopt;
+  const std::optional<View> shift = input.over(View::of(step->constant));
+  if (!shift || shift->names() != Names{layer->dimension}) return std::nullopt;
+  const Term lowest =
+      site.named(relu.operand().right() - step->constant, label_of(step->constant) + "_negated");
+  {
+    const ScopedLabel label(term.graph(), term.graph().label(relu.id()));
+    input.source = extreme_of<Aggregator::max>(step->base, lowest);
+  }
+  layer->input = input.term();
+  layer->bias = sum_over(shift->term() * layer->weights, {layer->dimension}) + *layer->bias;
+  return layer->term();
 }
 
 }  // namespace
@@ -51,8 +55,9 @@ Rules activation_rules() {
   // A second use of a value costs a function, unless it has one anyway.
   const Pattern squares_pay = is_shared(t) && cell_count(t) >= 64;
   return {
-      // In a lambda, double arithmetic keeps it accurate near 0.
-      rule("tanh through exp", rounding, tanh(t), has_floats(t), map(t, 1 - 2 / (exp(a * 2) + 1))),
+      // In a lambda, double arithmetic keeps it accurate down to where tanh(a) is a.
+      rule("tanh through exp", rounding, tanh(t), has_floats(t),
+           map(t, branch(a * a < 1e-8, a, 1 - 2 / (exp(a * 2) + 1)))),
       rule("sigmoid through exp", rounding, sigmoid(t), has_floats(t) && cell_count(t) >= 32,
            map(exp(t * -1) + 1, 1 / a)),
       // It pays from about 50 cells, but is hard to read.
@@ -69,7 +74,8 @@ Rules activation_rules() {
       rule("upper bound as a minimum", nan_in_container, map(t, min(a, k)), room,
            lift(bounded<Aggregator::min>, t, k)),
       rule("leaky ReLU as a maximum", nan_in_container, map(t, branch(a < 0, a * k, a)),
-           room && k > 0 && k < 1, lift(larger_multiple, t, k))};
+           room && k > 0 && k < 1, lift(larger_multiple, t, k, Pattern::number(1))),
+      {"bias of a ReLU in the next layer", constants, {Op::call}, bias_through_relu}};
 }
 
 }  // namespace onnx2expr::expr

@@ -3,14 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "expr/cost/steps.h"
 #include "expr/eval/interpreter.h"
 #include "expr/syntax/forms.h"
 
 namespace onnx2expr::expr {
 namespace {
-
-bool is_known(Term term) { return term->op == Op::number || constant_under(term); }
 
 Term infinity_to_nan(Term a) { return a * 0 + a; }
 
@@ -41,32 +38,15 @@ bool fits_in(std::optional<Term> part, Term whole) {
   return !part || Type::join(part->type(), whole.type()) == whole.type();
 }
 
-std::optional<Term> precomputed(Term term, const std::string& label) {
-  if (is_known(term)) return term;
-  const auto [type, cells, labels] = value_of(term);
-  if (!std::ranges::all_of(cells, [](double cell) { return std::isfinite(cell); }))
-    return std::nullopt;
-  const bool floats = type.cell() == CellType::float32;
-  return term.at(weights(
-      term.graph(), type,
-      floats ? Cells(std::vector<float>(cells.begin(), cells.end())) : Cells(cells), label));
-}
-
 }  // namespace
 
-std::optional<Term> constant_under(Term term) {
-  if (term->op == Op::rename && term.operand()->op == Op::constant &&
-      step_of(term.graph(), term.id()).kernel == Kernel::free_view)
-    return term.operand();
-  return term->op == Op::constant ? std::optional(term) : std::nullopt;
-}
-
 std::optional<ConstantStep> ConstantStep::of(Term term) {
-  if (term->op != Op::call || term->builtin() < Builtin::add || term->builtin() > Builtin::divide)
+  if (term->op != Op::call || term->open || term->is_known || term->builtin() < Builtin::add ||
+      term->builtin() > Builtin::divide)
     return std::nullopt;
   const bool commutes = term->is_call(Builtin::add) || term->is_call(Builtin::multiply);
-  if (commutes && is_known(term.left())) return {{term.right(), term->builtin(), term.left()}};
-  if (is_known(term.right())) return {{term.left(), term->builtin(), term.right()}};
+  if (commutes && term.left()->is_known) return {{term.right(), term->builtin(), term.left()}};
+  if (term.right()->is_known) return {{term.left(), term->builtin(), term.right()}};
   return std::nullopt;
 }
 
@@ -75,15 +55,15 @@ std::optional<AffineLayer> AffineLayer::of(Term term) {
   const std::optional<ConstantStep> product = ConstantStep::of(term.operand());
   if (!product || product->builtin != Builtin::multiply) return std::nullopt;
   const Names summed = term->names.empty() ? term.operand().type().names() : term->names;
-  const std::optional<Term> stored = constant_under(product->constant);
-  if (!stored || summed.size() != 1) return std::nullopt;
-  AffineLayer layer{product->base, product->constant, summed[0], term.graph().label(stored->id())};
+  if (summed.size() != 1) return std::nullopt;
+  AffineLayer layer{product->base, product->constant, summed[0]};
   if (layer.input->op == Op::map && layer.input.body() == infinity_to_nan(term.argument())) {
     layer.input = layer.input.operand();
     layer.reads_infinity_as_nan = true;
   }
   const Type& input = layer.input.type();
-  const bool is_layer = input.cell() == stored->type().cell() && input.find(summed[0]) != nullptr &&
+  const bool is_layer = input.is_dense() && input.cell() == layer.weights.type().cell() &&
+                        input.find(summed[0]) != nullptr &&
                         layer.weights.type().find(summed[0]) != nullptr;
   return is_layer ? std::optional(layer) : std::nullopt;
 }
@@ -119,15 +99,6 @@ Term AffineLayer::term() const {
   const Term read = reads_infinity_as_nan ? map(input, infinity_to_nan(input.argument())) : input;
   const Term sum = sum_over(read * weights, {dimension});
   return bias ? plus(sum, *bias) : sum;
-}
-
-std::optional<Term> AffineLayer::computed() const {
-  const std::optional<Term> stored = precomputed(weights, label);
-  AffineLayer layer = *this;
-  if (bias) layer.bias = precomputed(*bias, label + "_bias");
-  if (!stored || (bias && !layer.bias)) return std::nullopt;
-  layer.weights = *stored;
-  return layer.term();
 }
 
 }  // namespace onnx2expr::expr

@@ -6,9 +6,6 @@
 
 namespace onnx2expr::expr {
 
-/// The Op::constant that a term is, perhaps under other names in the same order.
-std::optional<Term> constant_under(Term term);
-
 /// `base + constant`, or the same with `-`, `*` or `/`.
 struct ConstantStep {
   static constexpr int max_in_chain = 8;
@@ -30,13 +27,10 @@ struct AffineLayer {
   std::optional<AffineLayer> with_steps_before(const Walk& walk) const;
 
   Term term() const;
-  /// With the weights and the bias computed, unless they would not be finite.
-  std::optional<Term> computed() const;
 
   Term input;
   Term weights;
   std::string dimension;
-  std::string label = {};  ///< Of the weights.
   std::optional<Term> bias = {};
   /// Whether the input goes through `a * 0 + a` first, as it does in layers that were merged.
   bool reads_infinity_as_nan = false;

@@ -27,7 +27,7 @@ std::optional<Term> offset_of(Term term, Offsets& offsets) {
   }
   if (term->is_reduce(Aggregator::sum) && offsets[term->operand()]) {
     const Term inner = *offsets[term->operand()];
-    const Names summed = term.operand().type().without(term.type().names()).names();
+    const Names summed = reduced_by(term);
     if (std::ranges::includes(inner.type().names(), summed)) return sum_over(inner, summed);
   }
   double most = 0;
@@ -36,8 +36,8 @@ std::optional<Term> offset_of(Term term, Offsets& offsets) {
 }
 
 double mean_factor(const ConstantStep& step) {
-  const std::optional<Term> stored = constant_under(step.constant);
-  const Cells cells = stored ? (*stored)->cells() : Cells(std::vector{step.constant->number()});
+  const Term stored = step.constant->op == Op::rename ? step.constant.operand() : step.constant;
+  const Cells cells = stored->op == Op::constant ? stored->cells() : Cells(value_of(stored).cells);
   double total = 0;
   for (std::size_t i = 0; i < cells.size(); ++i)
     total += std::abs(info(step.builtin).apply(1, cells[i]));
@@ -54,22 +54,25 @@ Digits::Digits(const Walk& walk) : walk_(walk) {
   }
 }
 
-bool Digits::survive(const Difference& difference, Changes changes) {
+bool Digits::survive(Term before, Term after, const Difference& difference, Changes changes) {
+  if (includes(changes, Changes::small_values) && gain(walk_.original()) > max_offset) return false;
   const auto passes = [&](Term root, const Ids& operations) {
     Offsets offsets;
-    for (const Id id : operations) offsets[id] = offset_of(root.at(id), offsets);
+    for (const Id id : operations) {
+      if (!root.at(id)->is_known) offsets[id] = offset_of(root.at(id), offsets);
+    }
     return stays_small(root.at(walk_.original()), offsets[root.id()], ConstantStep::max_in_chain,
                        changes);
   };
-  return passes(difference.before, difference.dropped) &&
-         passes(difference.after, difference.added);
+  return passes(before, difference.dropped) && passes(after, difference.added);
 }
 
 bool Digits::stays_small(Term original, std::optional<Term> offset, int steps, Changes changes) {
   const auto [first, last] = steps_after_.equal_range(original.id());
   const bool is_result = steps == 0 || std::distance(first, last) < walk_.uses(original.id());
   if (is_result && offset) {
-    const double limit = max_offset / (changes == Changes::constants ? gain(original.id()) : 1);
+    const double limit =
+        max_offset / (includes(changes, Changes::constants) ? gain(original.id()) : 1);
     if (!(largest(offset) <= limit)) return false;
   }
   return steps == 0 || std::all_of(first, last, [&](const auto& link) {

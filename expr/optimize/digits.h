@@ -21,7 +21,7 @@ class Digits {
   explicit Digits(const Walk& walk);
 
   /// For the node that the walk is at.
-  bool survive(const Difference& difference, Changes changes);
+  bool survive(Term before, Term after, const Difference& difference, Changes changes);
 
  private:
   bool stays_small(Term original, std::optional<Term> offset, int steps, Changes changes);

@@ -1,11 +1,14 @@
 #include "expr/optimize/driver.h"
 
 #include <algorithm>
+#include <array>
+#include <map>
 #include <ranges>
 
-#include "expr/cost/saving.h"
+#include "expr/cost/steps.h"
 #include "expr/eval/interpreter.h"
 #include "expr/optimize/digits.h"
+#include "expr/syntax/forms.h"
 #include "expr/syntax/limits.h"
 
 namespace onnx2expr::expr {
@@ -13,102 +16,209 @@ namespace {
 
 // Every replacement is faster, so the walks end. This bounds the time that they take.
 constexpr int max_walks = 8;
+constexpr int max_rebuilds = 16;
 // Deeper expressions also need more functions, which must not cost a model its conversion.
 constexpr int max_deepened_levels = limits::levels_per_path / 2;
+// A megabyte of constants must save half a microsecond for each document.
+constexpr double nanoseconds_per_byte = 0.0005;
 
-/// One walk, with what its guards need to know of the users of each node.
 class Driver {
  public:
-  Driver(Graph& graph, Optimized& state)
-      : state_(state),
-        walk_(graph, state.roots),
-        digits_(walk_),
-        feeds_step_(walk_.feeding_steps([](const Node&) { return true; })),
-        is_absorbed_(graph.size()),
-        levels_above_(graph.size()) {
-    for (const Id id : std::views::reverse(walk_.nodes())) {
-      if (graph[id].op == Op::reduce && step_of(graph, id).absorbs_operand)
-        is_absorbed_[graph[id].operand()] = true;
-      for (const Id operand : graph[id].operands())
-        levels_above_[operand] = std::max(levels_above_[operand], levels_above_[id] + 1);
+  Driver(Graph& graph, const Ids& roots, const Target& target)
+      : graph_(graph), target_(target), result_{roots} {}
+
+  void run(const Rules& rules) {
+    std::array<std::vector<const Rule*>, op_count> by_op;
+    bool has_sites = false;
+    for (const Rule& rule : rules) {
+      if (std::ranges::none_of(rule.ops, [&](Op op) { return graph_.contains(op); })) continue;
+      if (rule.rebuild) {
+        rebuild(rule);
+        continue;
+      }
+      for (const Op op : rule.ops) by_op.at(static_cast<std::size_t>(op)).push_back(&rule);
+      has_sites = true;
     }
+    const auto improve = [&](Term term) {
+      if (term->open || term->is_known) return term;
+      for (const Rule* rule : by_op.at(static_cast<std::size_t>(term->op))) {
+        if (const std::optional<Term> better = attempt(*rule, term)) return *better;
+      }
+      return term;
+    };
+    for (int walks = 0; has_sites && walks < max_walks && move_to(site().walk().run(improve));)
+      ++walks;
   }
 
-  /// Returns whether a rule fired. `is_final` has the nodes for which none did.
-  bool run(const Rules& rules, std::vector<bool>& is_final) {
-    const Ids old_roots = state_.roots;
-    state_.roots = walk_.run([&](Term term) {
-      is_final.resize(term.graph().size());
-      // The product under a sum is part of one kernel, and has no cost of its own to save.
-      if (is_final[term.id()] || term->open || is_absorbed_[walk_.original()]) return term;
-      for (const Rule& rule : rules) {
-        if (const std::optional<Term> better = attempt(rule, term)) return *better;
-      }
-      is_final[term.id()] = true;
-      return term;
-    });
-    return state_.roots != old_roots;
+  Optimized result() && {
+    for (const auto& [bytes, nanoseconds] : std::views::values(missed_)) {
+      if (!result_.missed) result_.missed = {growth_};
+      result_.missed->extra_bytes += bytes;
+      result_.missed->nanoseconds_per_document += nanoseconds;
+    }
+    return std::move(result_);
   }
 
  private:
-  std::optional<Term> attempt(const Rule& rule, Term term) {
-    const bool rounds = rule.changes == Changes::rounding || rule.changes == Changes::constants;
-    if (rounds && feeds_step_[walk_.original()]) return std::nullopt;
-    const std::optional<Term> proposal = rule.propose(term, walk_);
-    if (!proposal || proposal->type() != term.type()) return std::nullopt;
-    const int room = max_deepened_levels - levels_above_[walk_.original()];
-    if (levels_below(*proposal) > std::max(room, levels_below(term))) return std::nullopt;
-    const Difference difference(term, *proposal, walk_);
-    const double saving = saving_of(difference);
-    if (saving <= 0 || (rounds && !digits_.survive(difference, rule.changes))) return std::nullopt;
-    record(rule, term->side(), saving);
-    return proposal;
+  Site& site() {
+    return site_ ? *site_ : site_.emplace(graph_, result_.roots, target_, ranges_, weights_);
+  }
+  Digits& digits() { return digits_ ? *digits_ : digits_.emplace(site().walk()); }
+
+  /// Returns whether they are new.
+  bool move_to(const Ids& roots) {
+    if (roots == result_.roots) return false;
+    result_.roots = roots;
+    digits_.reset();
+    site_.reset();
+    return true;
   }
 
-  int levels_below(Term term) {
-    while (levels_below_.size() <= term.id()) {
-      int levels = 0;
-      for (const Id operand : term.at(levels_below_.size())->operands())
-        levels = std::max(levels, levels_below_[operand] + 1);
-      levels_below_.push_back(levels);
+  void rebuild(const Rule& rule) {
+    std::size_t refused = 0;
+    for (int count = 0; count < max_rebuilds; ++count) {
+      const std::optional<Ids> proposal = rule.rebuild(site(), refused);
+      if (!proposal) return;
+      if (!move_to(attempt(rule, *proposal))) ++refused;
     }
-    return levels_below_[term.id()];
   }
 
-  void record(const Rule& rule, Side side, double saving) {
-    state_.is_backend_only |= rule.changes == Changes::nan_in_container;
-    const auto known = std::ranges::find(state_.savings, rule.name, &RuleSaving::rule);
-    RuleSaving& sum =
-        known == state_.savings.end() ? state_.savings.emplace_back(RuleSaving{rule.name}) : *known;
+  Ids attempt(const Rule& rule, const Ids& proposal) {
+    const Ids& roots = result_.roots;
+    const Time saving = saving_of(
+        graph_, Difference::between(site().served_nodes(),
+                                    usually_computed(graph_, served_among(proposal, target_))));
+    const Ids before = reachable(graph_, roots, operands_to_compute);
+    const auto difference = [&](const Ids& after) {
+      return Difference::between(before, reachable(graph_, after, operands_to_compute));
+    };
+    const Difference pending = difference(proposal);
+    if (!pays(saving, pending) ||
+        !fits(std::ranges::max(proposal, {}, deepest()), 0, std::ranges::max(roots, {}, deepest())))
+      return roots;
+    const std::optional<Ids> computed = weights_.computed(graph_, proposal, pending.added);
+    if (!computed) return roots;
+    record(rule, saving, difference(*computed));
+    return *computed;
+  }
+
+  std::optional<Term> attempt(const Rule& rule, Term term) {
+    const Walk& walk = site().walk();
+    const Id original = walk.original();
+    const bool rounds = includes(rule.changes, Changes::rounding);
+    if (rounds && site().feeds_step(original)) return std::nullopt;
+    const std::optional<Term> proposal = rule.propose(term, site());
+    if (!proposal || *proposal == term || proposal->type() != term.type() ||
+        is_off_limits(original))
+      return std::nullopt;
+    if (includes(rule.changes, Changes::small_values) && site().shows_small_values(original))
+      return std::nullopt;
+
+    Difference difference = Difference::of(term, *proposal, walk);
+    Time saving = saving_of(graph_, difference);
+    const bool falls_back = rule.changes == Changes::infinities && reads_infinity(difference);
+    if (falls_back) {
+      (term->side() == Side::document ? saving.per_document : saving.per_query) -=
+          time_of_finite_check(term.type());
+    }
+    // A fallback keeps the old constants.
+    const auto lasting = [&] { return falls_back ? Difference{{}, difference.added} : difference; };
+    if (!pays(saving, lasting()) || !fits(proposal->id(), site().levels_above(original), term.id()))
+      return std::nullopt;
+    const std::optional<Ids> computed =
+        weights_.computed(graph_, {proposal->id()}, difference.added);
+    if (!computed) return std::nullopt;
+    const Term better = term.at(computed->front());
+    if (better != *proposal) difference = Difference::of(term, better, walk);
+    if (rounds && !digits().survive(term, better, difference, rule.changes)) return std::nullopt;
+    record(rule, saving, lasting());
+    return falls_back ? finite_or(better, term) : better;
+  }
+
+  /// A fallback hardly ever runs, and the product under a sum has no time of its own to save.
+  bool is_off_limits(Id original) {
+    if (site().is_only_in_fallback(original)) return true;
+    if (!graph_[original].is_call(Builtin::multiply)) return false;
+    const std::optional<Term> user = site().user_of(original);
+    return user && step_of(graph_, user->id()).absorbs_operand;
+  }
+
+  bool reads_infinity(const Difference& difference) {
+    return !std::ranges::all_of(difference.dropped, [&](Id id) {
+      return graph_[id].open || ranges_.of({graph_, id}).is_finite();
+    });
+  }
+
+  bool pays(Time saving, const Difference& difference) {
+    const std::int64_t growth = weights_.growth(site().walk(), difference);
+    const double gain = saving.for_one_of(target_.documents);
+    if (gain <= nanoseconds_per_byte * static_cast<double>(std::max<std::int64_t>(growth, 0)))
+      return false;
+    if (growth <= 0 || growth <= target_.extra_bytes - growth_) return true;
+    missed_[{growth, graph_.label(difference.added.back())}] = {growth, gain};
+    return false;
+  }
+
+  bool fits(Id after, int levels_above, Id before) {
+    return levels_below(after) <=
+           std::max(max_deepened_levels - levels_above, levels_below(before));
+  }
+
+  std::function<int(Id)> deepest() { return std::bind_front(&Driver::levels_below, this); }
+
+  int levels_below(Id id) {
+    while (levels_below_.size() <= id) {
+      const Node& node = graph_[levels_below_.size()];
+      int levels = 0;
+      for (const Id operand : node.operands())
+        levels = std::max(levels, levels_below_[operand] + 1);
+      levels_below_.push_back(node.is_known ? 0 : levels);
+    }
+    return levels_below_[id];
+  }
+
+  void record(const Rule& rule, Time saving, const Difference& difference) {
+    growth_ += weights_.growth(site().walk(), difference);
+    result_.is_backend_only |= includes(rule.changes, Changes::nan_in_container);
+    std::vector<RuleSaving>& savings = result_.savings;
+    const auto known = std::ranges::find(savings, rule.name, &RuleSaving::rule);
+    RuleSaving& sum = known == savings.end() ? savings.emplace_back(RuleSaving{rule.name}) : *known;
     ++sum.times;
-    (side == Side::document ? sum.nanoseconds_per_document : sum.nanoseconds_per_query) += saving;
+    sum.nanoseconds_per_document += saving.per_document;
+    sum.nanoseconds_per_query += saving.per_query;
   }
 
-  Optimized& state_;
-  Walk walk_;
-  Digits digits_;
-  std::vector<bool> feeds_step_;
-  std::vector<bool> is_absorbed_;
-  std::vector<int> levels_above_;
+  Graph& graph_;
+  const Target& target_;
+  Optimized result_;
+  std::int64_t growth_ = 0;
+  /// By size and label, so that a second walk does not count them again.
+  std::map<std::pair<std::int64_t, std::string>, MissedSaving> missed_;
+  Ranges ranges_;
+  NewWeights weights_;
   std::vector<int> levels_below_;
+  // These two last as long as the roots stay the same.
+  std::optional<Site> site_;
+  std::optional<Digits> digits_;
 };
 
 }  // namespace
 
 Rule rule(std::string name, Changes changes, const Pattern& pattern, const Pattern& condition,
           const Pattern& replacement) {
-  return {std::move(name), changes, [=](Term term, const Walk& walk) {
-            Match match{term, walk};
+  return {std::move(name), changes, {pattern.op()}, [=](Term term, Site& site) {
+            Match match{term, site.walk()};
             const bool fits =
                 pattern.matches(term, match) && value_of(condition.build(match)).cells[0] != 0;
             return fits ? std::optional(replacement.build(match)) : std::nullopt;
           }};
 }
 
-Optimized rewrite(Graph& graph, Optimized state, const Rules& rules) {
-  std::vector<bool> is_final;
-  for (int walks = 0; walks < max_walks && Driver(graph, state).run(rules, is_final);) ++walks;
-  return state;
+Optimized rewrite(Graph& graph, const Ids& roots, const std::vector<Rules>& stages,
+                  const Target& target) {
+  Driver driver(graph, roots, target);
+  for (const Rules& rules : stages) driver.run(rules);
+  return std::move(driver).result();
 }
 
 }  // namespace onnx2expr::expr

@@ -8,12 +8,16 @@ namespace onnx2expr::expr {
 struct Optimized {
   Ids roots;
   std::vector<RuleSaving> savings = {};
+  /// Of the rules that the budget for constants did not allow.
+  std::optional<MissedSaving> missed = {};
   /// Whether the result loses NaN in the container.
   bool is_backend_only = false;
 };
 
-/// Applies `rules` until none fires. A proposal is taken if it is faster by the cost model, keeps
-/// the type, the digits and whatever feeds a step function, and does not nest too deeply.
-Optimized rewrite(Graph& graph, Optimized state, const Rules& rules);
+/// Applies the rules of each stage until none fires. A proposal is taken if it is faster by the
+/// cost model, keeps the type, the digits and whatever feeds a step function, does not nest too
+/// deeply, and is worth the constants that it adds.
+Optimized rewrite(Graph& graph, const Ids& roots, const std::vector<Rules>& stages,
+                  const Target& target);
 
 }  // namespace onnx2expr::expr

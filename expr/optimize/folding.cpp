@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "expr/cost/saving.h"
 #include "expr/eval/interpreter.h"
 #include "expr/optimize/affine.h"
 #include "expr/optimize/rule.h"
@@ -11,15 +10,15 @@ namespace {
 
 constexpr std::int64_t max_merging_products = std::int64_t{1} << 30;
 
-std::optional<Term> fold_after(Term term, const Walk& walk) {
-  const std::optional<AffineLayer> layer = AffineLayer::ending_at(term, walk);
-  return layer ? layer->computed() : std::nullopt;
+std::optional<Term> fold_after(Term term, Site& site) {
+  const std::optional<AffineLayer> layer = AffineLayer::ending_at(term, site.walk());
+  return layer ? std::optional(layer->term()) : std::nullopt;
 }
 
-std::optional<Term> fold_before(Term term, const Walk& walk) {
-  const std::optional<AffineLayer> layer = AffineLayer::ending_at(term, walk);
-  const std::optional<AffineLayer> wider = layer ? layer->with_steps_before(walk) : layer;
-  return wider && wider->input != layer->input ? wider->computed() : std::nullopt;
+std::optional<Term> fold_before(Term term, Site& site) {
+  const std::optional<AffineLayer> layer = AffineLayer::ending_at(term, site.walk());
+  const std::optional<AffineLayer> wider = layer ? layer->with_steps_before(site.walk()) : layer;
+  return wider && wider->input != layer->input ? std::optional(wider->term()) : std::nullopt;
 }
 
 /// Whether any infinite input makes every output of two layers NaN. It does unless all the paths
@@ -49,28 +48,30 @@ bool can_merge(const AffineLayer& first, const AffineLayer& second) {
          first.weights.type().size() * outputs.size() <= max_merging_products;
 }
 
-std::optional<Term> merge_layers(Term term, const Walk& walk) {
-  std::optional<AffineLayer> second = AffineLayer::ending_at(term, walk);
-  if (second) second = second->with_steps_before(walk);
+std::optional<Term> merge_layers(Term term, Site& site) {
+  std::optional<AffineLayer> second = AffineLayer::ending_at(term, site.walk());
+  if (second) second = second->with_steps_before(site.walk());
   const std::optional<AffineLayer> first = second ? AffineLayer::of(second->input) : second;
-  if (!first || walk.is_shared(second->input) || !can_merge(*first, *second)) return std::nullopt;
-  const Term product = AffineLayer{first->weights, second->weights, second->dimension}.term();
+  if (!first || site.is_shared(second->input) || !can_merge(*first, *second)) return std::nullopt;
+  const Term product =
+      site.named(AffineLayer{first->weights, second->weights, second->dimension}.term(),
+                 label_of(first->weights));
   // One layer would pass on an infinity that cancels between the two.
-  const AffineLayer merged{first->input, product,      first->dimension,
-                           first->label, second->bias, true};
-  // The product takes long, so it is computed only if it will pay.
-  const bool pays = saving_of({term, merged.term(), walk}) > 0;
-  return pays && (first->reads_infinity_as_nan || infinity_cancels(*first, *second))
-             ? merged.computed()
-             : std::nullopt;
+  const Term merged =
+      AffineLayer{first->input, product, first->dimension, second->bias, true}.term();
+  // The test takes long, so it is made only if merging will pay.
+  const bool is_right = site.saving(term, merged) > 0 &&
+                        (first->reads_infinity_as_nan || infinity_cancels(*first, *second));
+  return is_right ? std::optional(merged) : std::nullopt;
 }
 
 }  // namespace
 
 Rules folding_rules() {
-  return {{"two layers as one", Changes::constants, merge_layers},
-          {"scale and shift before a layer", Changes::constants, fold_before},
-          {"scale and shift after a layer", Changes::constants, fold_after}};
+  const std::vector ops = {Op::call, Op::reduce};
+  return {{"two layers as one", Changes::constants, ops, merge_layers},
+          {"scale and shift before a layer", Changes::constants, ops, fold_before},
+          {"scale and shift after a layer", Changes::constants, {Op::call}, fold_after}};
 }
 
 }  // namespace onnx2expr::expr

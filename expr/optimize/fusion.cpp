@@ -25,10 +25,8 @@ int operations_in(Term body) {
 /// chain may pay although its beginning does not.
 class Fuser {
  public:
-  std::optional<Term> operator()(Term term, const Walk& walk) {
-    if ((term->op != Op::call && term->op != Op::map && term->op != Op::join) ||
-        term.type().is_scalar())
-      return std::nullopt;
+  std::optional<Term> operator()(Term term, const Site& site) {
+    if (term.type().is_scalar()) return std::nullopt;
     std::optional<Term> source;
     Ids arguments;
     bool is_chain = false;
@@ -37,7 +35,7 @@ class Fuser {
       arguments.push_back(id);
       if (operand->op == Op::number) continue;
       const auto inner = formulas_.find(id);
-      const bool extends = inner != formulas_.end() && !walk.is_shared(operand);
+      const bool extends = inner != formulas_.end() && !site.is_shared(operand);
       const Formula own = extends ? inner->second : Formula{id, term.argument().id()};
       if ((source && source->id() != own.source) || term.at(own.source).type() != term.type())
         return std::nullopt;
@@ -66,6 +64,11 @@ class Fuser {
 
 }  // namespace
 
-Rules fusion_rules() { return {{"cellwise operations as one lambda", Changes::rounding, Fuser()}}; }
+Rules fusion_rules() {
+  return {{"cellwise operations as one lambda",
+           Changes::rounding,
+           {Op::call, Op::map, Op::join},
+           Fuser()}};
+}
 
 }  // namespace onnx2expr::expr

@@ -52,19 +52,22 @@ Ids protect_shared_doubles(Walk walk) {
 
 std::vector<Rules> stages_of(Optimization level) {
   if (level == Optimization::none) return {};
-  std::vector<Rules> stages = {folding_rules(), splitting_rules(), activation_rules(),
-                               fusion_rules()};
+  // Each would hide from those before it what they look for.
+  std::vector<Rules> stages = {
+      narrowing_rules(), reading_rules(), folding_rules(), reassociation_rules(), forest_rules(),
+      splitting_rules(), table_rules(),   merging_rules(), small_table_rules(),   pooling_rules(),
+      layout_rules(),    reading_rules(), series_rules(),  activation_rules(),    fusion_rules()};
   for (Rules& rules : stages) {
     std::erase_if(rules, [&](const Rule& rule) {
-      return rule.changes == Changes::nan_in_container && level != Optimization::backend;
+      return includes(rule.changes, Changes::nan_in_container) && level != Optimization::backend;
     });
   }
   return stages;
 }
 
-Optimized optimize(Graph& graph, const Ids& roots, Optimization level) {
-  Optimized result{graph.contains(Op::either) ? settle_rounding({graph, roots}) : roots};
-  for (const Rules& rules : stages_of(level)) result = rewrite(graph, std::move(result), rules);
+Optimized optimize(Graph& graph, const Ids& roots, const Target& target) {
+  const Ids settled = graph.contains(Op::either) ? settle_rounding({graph, roots}) : roots;
+  Optimized result = rewrite(graph, settled, stages_of(target.level), target);
   if (graph.contains(Op::exact)) {
     result.roots = Walk(graph, result.roots).run([](Term term) {
       return term->op == Op::exact ? term.operand() : term;

@@ -6,6 +6,10 @@
 namespace onnx2expr::expr {
 namespace {
 
+constexpr double huge_but_finite = 1e300;
+// Concatenations that share their operands may have very many.
+constexpr std::size_t max_concatenations = 4096;
+
 bool is_number(const Graph& graph, Id id) { return graph[id].op == Op::number; }
 
 bool is_comparison(const Graph& graph, Id id) {
@@ -98,6 +102,17 @@ Id apply(Graph& graph, Builtin builtin, const Ids& operands) {
   return apply(graph, graph.call(builtin, arguments), operands);
 }
 
+Term finite_or(Term fast, Term plain) {
+  const Term is_finite = expr::fabs(sum_over(fast, fast.type().names())) < huge_but_finite;
+  return fast.at(fast.graph().branch(is_finite.id(), fast.id(), plain.id()));
+}
+
+bool has_fallback(const Graph& graph, const Node& node) {
+  if (node.op != Op::branch || !graph[node.condition()].is_call(Builtin::less)) return false;
+  const Id bound = graph[node.condition()].right();
+  return is_number(graph, bound) && graph[bound].number() == huge_but_finite;
+}
+
 Id rename_to(Graph& graph, Id tensor, const Names& names) {
   Names wanted = names;
   if (const Node& inner = graph[tensor]; inner.op == Op::rename) {
@@ -151,6 +166,27 @@ Id concat_all(Graph& graph, std::span<const Id> pieces, const std::string& dimen
   const std::size_t half = (pieces.size() + 1) / 2;
   const Id left = concat_all(graph, pieces.first(half), dimension);
   return graph.concat(left, concat_all(graph, pieces.subspan(half), dimension), dimension);
+}
+
+Term concat_all(const std::vector<Term>& pieces, const std::string& dimension) {
+  Ids ids(pieces.size());
+  std::ranges::transform(pieces, ids.begin(), &Term::id);
+  return pieces[0].at(concat_all(pieces[0].graph(), ids, dimension));
+}
+
+std::vector<Term> pieces_of(Term term, const std::string& dimension, bool (*enters)(Term)) {
+  std::vector<Term> pieces;
+  std::vector<Term> pending = {term};
+  for (std::size_t entered = 0; !pending.empty();) {
+    const Term next = pending.back();
+    pending.pop_back();
+    if (next->op == Op::concat && next->names[0] == dimension &&
+        (enters == nullptr || enters(next)) && ++entered < max_concatenations)
+      pending.insert(pending.end(), {next.right(), next.left()});
+    else
+      pieces.push_back(next);
+  }
+  return pieces;
 }
 
 Id cell_at(Graph& graph, Id tensor, std::int64_t offset) {

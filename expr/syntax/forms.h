@@ -20,6 +20,18 @@ Id apply(Graph& graph, Builtin builtin, const Ids& operands);
 inline Term plus(Term left, Term right) {
   return left.at(apply(left.graph(), Builtin::add, {left.id(), right.id()}));
 }
+inline Term times(Term left, Term right) {
+  return left.at(apply(left.graph(), Builtin::multiply, {left.id(), right.id()}));
+}
+
+/// `fast` if all its cells are finite, and otherwise `plain`, which is computed only then.
+Term finite_or(Term fast, Term plain);
+/// Whether `finite_or` made this node, so that its second branch is rarely taken.
+bool has_fallback(const Graph& graph, const Node& node);
+/// The operands that are computed whenever the node is, or for either branch of another `if`.
+inline std::span<const Id> usual_operands(const Graph& graph, const Node& node) {
+  return has_fallback(graph, node) ? node.operands().first(2) : node.operands();
+}
 
 /// `tensor` with its sorted dimensions renamed to `names`; no node if they are the same.
 Id rename_to(Graph& graph, Id tensor, const Names& names);
@@ -39,9 +51,22 @@ inline Term sum_over(Term tensor, Names dimensions) {
   return tensor.at(
       reduce_over(tensor.graph(), tensor.id(), Aggregator::sum, std::move(dimensions)));
 }
+/// The dimensions that a `reduce` removes, whether or not it names them.
+inline Names reduced_by(Term reduce) {
+  return reduce.operand().type().without(reduce.type().names()).names();
+}
 
 /// A balanced concatenation, which copies less and nests less than a chain.
 Id concat_all(Graph& graph, std::span<const Id> pieces, const std::string& dimension);
+Term concat_all(const std::vector<Term>& pieces, const std::string& dimension);
+/// As a concatenation counts it.
+inline std::int64_t size_along(Term term, const std::string& dimension) {
+  const Dimension* own = term.type().find(dimension);
+  return own == nullptr ? 1 : own->size;
+}
+/// The operands of the concatenations along a dimension that `enters` accepts, in their order.
+std::vector<Term> pieces_of(Term term, const std::string& dimension,
+                            bool (*enters)(Term) = nullptr);
 
 /// One cell at a fixed position. The cell of a literal is read without building the literal.
 Id cell_at(Graph& graph, Id tensor, std::int64_t offset);

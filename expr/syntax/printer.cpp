@@ -1,5 +1,6 @@
 #include "expr/syntax/printer.h"
 
+#include <algorithm>
 #include <cmath>
 #include <stdexcept>
 
@@ -25,6 +26,10 @@ class Printer {
       put("(");
       expression(graph_[root]);
       put(" + 0)");
+    } else if (has_bare_branch(graph_[root])) {
+      put("(");
+      expression(graph_[root]);
+      put(")");
     } else {
       expression(graph_[root]);
     }
@@ -32,6 +37,13 @@ class Printer {
   }
 
  private:
+  bool has_bare_branch(const Node& node) const {
+    return node.op == Op::call && info(node.builtin()).notation == Notation::infix &&
+           std::ranges::any_of(node.operands(), [&](Id id) {
+             return graph_[id].op == Op::branch && !references_.contains(id);
+           });
+  }
+
   void put(std::string_view text) { text_ += text; }
 
   template <typename... Args>

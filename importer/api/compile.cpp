@@ -28,6 +28,8 @@ void check_options(const Options& options) {
   }
   if (options.max_length && *options.max_length < 1)
     throw wrong_usage("--max-length must be at least 1");
+  if (options.extra_constants.value_or(0) < 0)
+    throw wrong_usage("--extra-constants must be a number of bytes, and at least 0");
   if (options.limits.nesting > max_nesting)
     throw wrong_usage("--limit nesting must be at most {}", max_nesting);
   const bool reranks = options.phase == Phase::second || options.phase == Phase::global;
@@ -87,10 +89,23 @@ expr::Optimization level_for(Inputs& inputs, const Outputs& outputs, const Optio
   return backend_only ? expr::Optimization::backend : expr::Optimization::portable;
 }
 
-expr::Cuts cut(Context& context, const expr::Ids& roots) {
+expr::Target target_for(Inputs& inputs, const Outputs& outputs, const Options& options) {
+  expr::Target target{.level = level_for(inputs, outputs, options), .served = outputs.served()};
+  target.documents = inputs.host().documents_per_query();
+  target.extra_bytes = options.extra_constants.value_or(target.extra_bytes);
+  return target;
+}
+
+/// Optimising must not cost a model its conversion, so it is given up if the result is too deep.
+std::pair<expr::Optimized, expr::Cuts> optimize_and_cut(Context& context, const expr::Ids& roots,
+                                                        const expr::Target& target) {
+  expr::Graph& graph = context.builder.graph();
   try {
-    return expr::cut(context.builder.graph(), roots);
+    const expr::Optimized optimized = expr::optimize(graph, roots, target);
+    return {optimized, expr::cut(graph, optimized.roots)};
   } catch (const expr::TooDeep& error) {
+    if (target.level != expr::Optimization::none)
+      return optimize_and_cut(context, roots, {.level = expr::Optimization::none});
     throw Obstacles({blame(context, error.label,
                            unsupported("{}", error.what())
                                .with_hint("serve a model this deep with Vespa's onnx() feature"))});
@@ -108,9 +123,8 @@ Compilation run_stages(Context& context, const Options& options) {
   expr::Graph& graph = context.builder.graph();
   Inputs inputs(context, options);
   const Outputs outputs = lower(context, inputs, options);
-  const expr::Optimized optimized =
-      expr::optimize(graph, outputs.roots(), level_for(inputs, outputs, options));
-  const expr::Cuts cuts = cut(context, optimized.roots);
+  const auto [optimized, cuts] =
+      optimize_and_cut(context, outputs.roots(), target_for(inputs, outputs, options));
   const Declarations declarations = inputs.declarations(cuts.nodes);
   expr::Code code = expr::emit(graph, cuts, naming(context, declarations, outputs));
 
@@ -125,7 +139,8 @@ Compilation run_stages(Context& context, const Options& options) {
           std::move(context.caveats),
           std::move(interface),
           std::move(context.census),
-          optimized.savings};
+          optimized.savings,
+          optimized.missed};
 }
 
 Compilation compile_named(const model::Model& model, const std::string& name,

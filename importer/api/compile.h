@@ -17,6 +17,7 @@ struct Compilation {
   Interface interface;
   Census census;
   std::vector<expr::RuleSaving> savings;
+  std::optional<expr::MissedSaving> missed;
 };
 
 /// The two halves of convert(), for those who also need the model. Both throw Error.

@@ -79,12 +79,21 @@ Inspection inspect(const Source& source, const Options& options) {
   const model::Model model = load(source, options.limits);
   report_for(source.file, [&] { describe_model(model, options, result); });
   try {
-    auto [conversion, caveats, interface, census, savings] = compile(model, source, options);
+    auto [conversion, caveats, interface, census, savings, missed] =
+        compile(model, source, options);
     result.savings = std::move(savings);
+    result.missed_saving = missed;
     const expr::Program& program = result.conversion.emplace(std::move(conversion)).program;
     result.estimate = expr::estimate(program);
     for (const Caveat caveat : caveats) result.caveats.emplace_back(to_string(caveat));
     result.advice = advice_on(program, result.estimate);
+    if (missed) {
+      result.advice.insert(
+          result.advice.begin(),
+          fmt::format("With --extra-constants {}MB, about {:.2f} us less for each document.",
+                      (missed->extra_bytes + 999'999) / 1'000'000,
+                      missed->nanoseconds_per_document / 1000));
+    }
   } catch (const Error& error) {
     if (std::ranges::any_of(error.diagnostics(), &Diagnostic::blames_option))
       throw Error(Fault::usage, error.file(), error.diagnostics());

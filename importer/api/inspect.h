@@ -35,6 +35,8 @@ struct Inspection {
   std::vector<std::string> caveats;
   std::vector<std::string> advice;
   std::vector<expr::RuleSaving> savings;
+  /// What a larger `extra_constants` would gain.
+  std::optional<expr::MissedSaving> missed_saving;
 };
 
 /// The names that options may refer to.

@@ -102,18 +102,4 @@ Layout Layout::without_repeats() const {
   return result;
 }
 
-std::optional<std::pair<Ints, Ints>> factor(std::span<const std::int64_t> table,
-                                            std::int64_t inner_size) {
-  Ints outer;
-  for (std::int64_t start = 0; start < std::ssize(table); start += inner_size) {
-    outer.push_back(table[start]);
-    for (std::int64_t i = 1; i < inner_size; ++i) {
-      if (table[start + i] - table[start] != table[i] - table[0]) return std::nullopt;
-    }
-  }
-  Ints inner;
-  for (std::int64_t i = 0; i < inner_size; ++i) inner.push_back(table[i] - table[0]);
-  return std::pair(std::move(outer), std::move(inner));
-}
-
 }  // namespace onnx2expr::importer

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 
+#include "expr/base/positions.h"
 #include "importer/data/budget.h"
 #include "importer/data/shape.h"
 
@@ -46,10 +47,7 @@ struct Layout {
   Layout without_repeats() const;
 };
 
-/// The offsets that `table` is the sums of, if it is `outer[i / inner_size] + inner[i %
-/// inner_size]`. The inner ones start at 0.
-std::optional<std::pair<Ints, Ints>> factor(std::span<const std::int64_t> table,
-                                            std::int64_t inner_size);
+using expr::factor;
 
 /// Calls `visit` for each cell in row-major order, with its offset in each layout. The layouts
 /// have one shape.

@@ -5,7 +5,7 @@
 
 #include "expr/base/failure.h"
 #include "expr/syntax/forms.h"
-#include "importer/builder/view_formula.h"
+#include "expr/syntax/view.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -178,7 +178,10 @@ expr::Id place(const Value& value, const expr::Names& names) {
     const auto tables = static_cast<double>(2 + graph.type(value.node()).dimensions().size());
     for (const std::int64_t axis : storage_order(value))
       value.builder().budget().spend_cells(value.dim(axis), tables);
-    return generate_view(graph, value.node(), value.layout(), names);
+    expr::View view{{graph, value.node()}, value.layout().base};
+    for (const std::int64_t axis : storage_order(value))
+      view.axes[names[axis]] = value.layout().axes[axis].offsets();
+    return view.generator().id();
   }
   expr::Names renamed;
   for (const std::int64_t axis : storage_order(value)) renamed.push_back(names[axis]);

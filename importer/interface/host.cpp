@@ -3,12 +3,14 @@
 #include "importer/interface/host.h"
 
 #include <algorithm>
+#include <charconv>
 #include <ranges>
 
 #include "expr/application/change.h"
 #include "expr/application/parents.h"
 #include "expr/application/splice.h"
 #include "expr/base/text.h"
+#include "expr/optimize/target.h"
 #include "importer/interface/binding_syntax.h"
 
 namespace onnx2expr::importer {
@@ -127,6 +129,21 @@ bool Host::may_run_in_container() const {
     return find(profile->own, Part::phase, "global-phase") != nullptr;
   };
   return std::ranges::any_of(application_->descendants(target), has_global_phase);
+}
+
+double Host::documents_per_query() const {
+  constexpr int vespas_rerank_count = 100;
+  const Phase phase = options_.phase.value_or(options_.into.empty() ? Phase::first : Phase::none);
+  if (phase == Phase::first) return expr::Target().documents;
+  int count = options_.rerank_count.value_or(vespas_rerank_count);
+  const std::string key = fmt::format("{}-phase rerank-count", to_string(phase));
+  const expr::Definition* own =
+      resolver_ == nullptr ? nullptr : resolver_->find(Part::setting, key);
+  if (own != nullptr && !options_.rerank_count) {
+    const std::string_view digits = own->statement->first(expr::Role::value);
+    std::from_chars(digits.data(), std::to_address(digits.end()), count);
+  }
+  return std::max(count, 1);
 }
 
 void Host::check_later_phases(const expr::Program& program) {

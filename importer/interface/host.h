@@ -29,6 +29,9 @@ class Host {
   /// Whether the container may come to compute the model, whatever its own phase.
   bool may_run_in_container() const;
 
+  /// How many documents the model's phase scores for a query, as far as that is known.
+  double documents_per_query() const;
+
   /// The program with its parents, keeping what they give it. Throws Failure.
   expr::Program placed(expr::Program program);
 

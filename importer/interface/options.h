@@ -53,6 +53,9 @@ struct Options {
 
   /// The user's profile in which the model is to be usable. Only `phase` changes its phases.
   std::string into = {};
+
+  /// How many bytes the optimiser may add to the constants to gain speed. By default 4,000,000.
+  std::optional<std::int64_t> extra_constants = {};
 };
 
 }  // namespace onnx2expr

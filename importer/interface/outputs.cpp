@@ -127,6 +127,13 @@ Outputs::Entry Outputs::add_value(const std::string& name, const Item& item) {
   return entry;
 }
 
+std::vector<std::size_t> Outputs::served() const {
+  if (!score_ || options_.stateless || phase() == Phase::none) return {};
+  std::vector<std::size_t> served = exposed_;
+  served.push_back(*score_);
+  return served;
+}
+
 bool Outputs::run_in_backend() const {
   return score_ && !options_.stateless && (phase() == Phase::first || phase() == Phase::second);
 }

@@ -21,6 +21,8 @@ class Outputs {
   /// Lists one more node in match-features.
   void expose(const expr::Root& root) { exposed_.push_back(add_root(root.id, root.label)); }
 
+  /// The positions of the roots that ranking computes, or none if that may be all.
+  std::vector<std::size_t> served() const;
   /// Whether only the backend will compute them.
   bool run_in_backend() const;
 

@@ -51,8 +51,11 @@ Values gru_step(const Cell& cell, const Value& from_input, const Values& state) 
 
 Values lstm_step(const Cell& cell, const Value& from_input, const Values& state) {
   const Value all = from_input + cell.from_state(state[0], 0, 4);
+  // Without peepholes, one operation on three gates is faster than one on each.
+  const std::optional<Value> opened =
+      cell.n.has_input(7) ? std::nullopt : std::optional(cell.activate(0, cell.gates(all, 0, 3)));
   const auto gate = [&](std::int64_t index, const Value& memory) {
-    if (!cell.n.has_input(7)) return cell.activate(0, cell.gates(all, index));
+    if (opened) return cell.gates(*opened, index);
     const Value peephole = cell.gates(row(cell.n.input(7), 0, cell.direction), index);
     return cell.activate(0, cell.gates(all, index) + (memory * peephole));
   };

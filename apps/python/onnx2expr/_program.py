@@ -77,6 +77,7 @@ def convert(
     optimize: bool = True,
     limits: Mapping[str, int] | None = None,
     into: str | None = None,
+    extra_constants: int | None = None,
 ) -> Conversion:
     """Converts a model. The options are those of the command line. Raises ConversionError."""
     single = {
@@ -86,6 +87,7 @@ def convert(
         "phase": phase,
         "rerank-count": rerank_count,
         "into": into,
+        "extra-constants": extra_constants,
     }
     repeated = {"output": outputs, "expose": expose, "inherits": inherits}
     paired: dict[str, Mapping[str, object]] = {
