@@ -48,6 +48,9 @@ class Model:
         self.weights.append(numpy_helper.from_array(np.asarray(value, dtype), name))
         return name
 
+    def number(self, value: float) -> str:
+        return self.constant(value, np.float32)
+
     def weight(self, *shape: int, fan_in: int = 1) -> str:
         return self.constant(self.random.normal(size=shape) / np.sqrt(fan_in), np.float32)
 
@@ -73,6 +76,10 @@ class Model:
 
     def normalize(self, x: str) -> str:
         return self.op("Div", x, self.op("ReduceL2", x, axes=[-1]))
+
+    def add_and_normalize(self, x: str, y: str, width: int) -> str:
+        total = self.op("Add", x, y)
+        return self.op("LayerNormalization", total, self.weight(width), self.weight(width))
 
     def proto(self, opset: int = 17) -> onnx.ModelProto:
         inputs = [
@@ -213,32 +220,58 @@ def text_cnn() -> Model:
     return m
 
 
-def transformer(width: int = 128, tokens: int = 32, heads: int = 4) -> Model:
-    m = Model()
+def encode(m: Model, x: str, tokens: int, width: int, heads: int, mask: str = "") -> str:
+    """Two layers of a transformer, and then the first token."""
 
     def split_heads(x: str, order: list[int]) -> str:
         projected = m.reshape(m.dense(x, width, width), 1, tokens, heads, -1)
         return m.op("Transpose", projected, perm=order)
 
-    def add_and_normalize(x: str, y: str) -> str:
-        return m.op("LayerNormalization", m.op("Add", x, y), m.weight(width), m.weight(width))
-
-    def number(value: float) -> str:
-        return m.constant(value, np.float32)
-
-    words = m.embed(m.document("tokens", tokens, ids=10_000), 10_000, width)
-    x = m.op("Add", words, m.weight(tokens, width))
     for _ in range(2):
         logits = m.op("MatMul", split_heads(x, [0, 2, 1, 3]), split_heads(x, [0, 2, 3, 1]))
-        attention = m.op("Softmax", m.op("Div", logits, number((width / heads) ** 0.5)))
+        logits = m.op("Div", logits, m.number((width / heads) ** 0.5))
+        attention = m.op("Softmax", m.op("Add", logits, mask) if mask else logits)
         mixed = m.op("MatMul", attention, split_heads(x, [0, 2, 1, 3]))
         merged = m.reshape(m.op("Transpose", mixed, perm=[0, 2, 1, 3]), 1, tokens, width)
-        x = add_and_normalize(x, m.dense(merged, width, width))
+        x = m.add_and_normalize(x, m.dense(merged, width, width), width)
         hidden = m.dense(x, width, 4 * width)
-        gate = m.op("Add", m.op("Erf", m.op("Div", hidden, number(2**0.5))), number(1))
-        gelu = m.op("Mul", m.op("Mul", hidden, gate), number(0.5))
-        x = add_and_normalize(x, m.dense(gelu, 4 * width, width))
-    m.dense(m.op("Gather", x, m.constant(0), axis=1), width, 1)
+        gate = m.op("Add", m.op("Erf", m.op("Div", hidden, m.number(2**0.5))), m.number(1))
+        gelu = m.op("Mul", m.op("Mul", hidden, gate), m.number(0.5))
+        x = m.add_and_normalize(x, m.dense(gelu, 4 * width, width), width)
+    return m.op("Gather", x, m.constant(0), axis=1)
+
+
+def transformer(width: int = 128, tokens: int = 32) -> Model:
+    m = Model()
+    words = m.embed(m.document("tokens", tokens, ids=10_000), 10_000, width)
+    x = m.op("Add", words, m.weight(tokens, width))
+    m.dense(encode(m, x, tokens, width, heads=4), width, 1)
+    return m
+
+
+def cross_encoder(width: int = 128, tokens: int = 128) -> Model:
+    """The shape of TinyBERT. Its tokens join the query's and the document's."""
+    m = Model()
+    words = m.embed(m.document("input_ids", tokens, ids=30_522), 30_522, width)
+    types = m.embed(m.document("token_type_ids", tokens, ids=2), 2, width)
+    x = m.add_and_normalize(m.op("Add", words, types), m.weight(tokens, width), width)
+    shown = m.op("Cast", m.document("attention_mask", tokens, ids=2), to=TensorProto.FLOAT)
+    hidden = m.op("Sub", m.number(1), m.reshape(shown, 1, 1, 1, tokens))
+    mask = m.op("Mul", hidden, m.number(float(np.finfo(np.float32).min)))
+    pooled = m.op("Tanh", m.dense(encode(m, x, tokens, width, 2, mask), width, width))
+    m.dense(pooled, width, 1)
+    return m
+
+
+def lstm(steps: int = 20, inputs: int = 64, width: int = 128) -> Model:
+    m = Model()
+    items = m.embed(m.document("items", steps, ids=10_000), 10_000, inputs)
+    weights = [m.weight(1, 4 * width, size, fan_in=size) for size in (inputs, width)]
+    bias = m.weight(1, 8 * width, fan_in=100)
+    states = m.op(
+        "LSTM", m.op("Transpose", items, perm=[1, 0, 2]), *weights, bias, hidden_size=width
+    )
+    m.dense(m.reshape(m.op("Gather", states, m.constant(-1)), 1, width), width, 1)
     return m
 
 
@@ -265,3 +298,6 @@ SERVED: dict[str, Callable[[], Model]] = {
     "Text CNN": text_cnn,
     "Transformer, 2 layers": transformer,
 }
+
+# They are timed too, but are not in the mean.
+FURTHER: dict[str, Callable[[], Model]] = {"BERT, 128 tokens": cross_encoder, "LSTM": lstm}

@@ -13,60 +13,27 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import xxhash
-from models import SERVED, Array
-from onnx import numpy_helper
+from cases import Case, corpus_cases, exported_cases, generated_cases
+from models import FURTHER, Array
 
-CORPUS = Path(__file__).parent.parent / "testdata" / "corpus"
-DOCUMENTS = 64
-# Over a few documents, a processor learns which way every split goes.
-DOCUMENTS_FOR_TREES = 2048
+CLOSE_ESTIMATE = 1.3
 
 
 @dataclass
-class Case:
-    name: str
-    file: Path
-    options: list[str]
-    rows: list[dict[str, Array]]
+class Result:
+    """Times are in microseconds."""
+
+    runtime: float
+    other: float
+    ours: float
+    estimate: float
+    query: float
+    megabytes: float
 
 
-def bind(names: list[str]) -> list[str]:
-    return [f"--bind={name}=attribute(field{i})" for i, name in enumerate(names)]
-
-
-def generated_cases(folder: Path, wanted: str) -> Iterator[Case]:
-    for name, build in SERVED.items():
-        if wanted not in name:
-            continue
-        model = build()
-        onnx.save(model.proto(), folder / "model.onnx")
-        query = {each.name: each.draw(model.random) for each in model.inputs if each.is_query}
-        varying = [each for each in model.inputs if not each.is_query]
-        rows = [
-            query | {each.name: each.draw(model.random) for each in varying}
-            for _ in range(DOCUMENTS_FOR_TREES if "trees" in name else DOCUMENTS)
-        ]
-        yield Case(name, folder / "model.onnx", bind([each.name for each in varying]), rows)
-
-
-def corpus_cases(wanted: str) -> Iterator[Case]:
-    for folder in sorted(CORPUS.glob(f"*{wanted}*" if wanted else "*")):
-        graph = onnx.load(folder / "model.onnx").graph
-        stored = {each.name for each in graph.initializer}
-        names = [each.name for each in graph.input if each.name not in stored]
-        stacks = [
-            numpy_helper.to_array(onnx.load_tensor(folder / "rows" / f"input_{i}.pb"))
-            for i in range(len(names))
-        ]
-        rows = [
-            {name: stack[i : i + 1] for name, stack in zip(names, stacks, strict=True)}
-            for i in range(len(stacks[0]))
-        ]
-        dims = json.loads((folder / "meta.json").read_text())["dims"]
-        sizes = [f"--dim={symbol}={size}" for symbol, size in dims.items()]
-        yield Case(folder.name, folder / "model.onnx", sizes + bind(names), rows)
+class EvaluatorError(Exception):
+    """The evaluator could not run a model."""
 
 
 def cells(array: Array, hashed: bool) -> list[Any]:
@@ -78,26 +45,12 @@ def cells(array: Array, hashed: bool) -> list[Any]:
     return [struct.unpack(">d", xxhash.xxh3_64_digest(text.encode()))[0] for text in texts]
 
 
-class EvaluatorError(Exception):
-    """The evaluator could not run a model."""
-
-
-def measure(case: Case, program: Path, evaluator: Path, folder: Path) -> dict[str, float]:
-    """Nanoseconds for each document."""
-
-    def run(*arguments: str | Path) -> Any:
-        command = [program, *arguments, case.file, *case.options, "--quiet"]
-        return json.loads(subprocess.check_output(command))
-
-    conversions = {"plain": run("--format=json", "--no-optimize"), "ours": run("--format=json")}
-    for name, conversion in conversions.items():
-        (folder / f"{name}.json").write_text(json.dumps(conversion))
-    sources = {each["name"]: each["source"] for each in conversions["plain"]["inputs"]}
+def evaluate(evaluator: Path, case: Case, conversions: list[Path], inputs: list[Any]) -> Any:
     job = {
         "model": str(case.file),
-        "conversions": [str(folder / f"{name}.json") for name in conversions],
+        "conversions": [str(file) for file in conversions],
         "documents": [
-            {source: cells(row[name], hashed=True) for name, source in sources.items()}
+            {each["source"]: cells(row[each["name"]], hashed=True) for each in inputs}
             for row in case.rows
         ],
         "inputs": [
@@ -111,47 +64,97 @@ def measure(case: Case, program: Path, evaluator: Path, folder: Path) -> dict[st
     )
     if "error" in answer:
         raise EvaluatorError(answer["error"])
-    plain, ours = answer["conversions"]
-    # A time means nothing unless the backend's results are right.
-    for expected, actual in zip(plain["outputs"], ours["outputs"], strict=True):
-        for name in expected:
+    return answer
+
+
+def check_results(answer: Any) -> None:
+    """ONNX Runtime's outputs count where they are tensors of numbers, and else the other form's."""
+    other, ours = (each["outputs"] for each in answer["conversions"])
+    for of_other, of_runtime, actual in zip(other, answer["runtime_outputs"], ours, strict=True):
+        for name, expected in (of_other | of_runtime).items():
             np.testing.assert_allclose(
-                np.array(actual[name], float), np.array(expected[name], float), 1e-3, 1e-3
+                np.array(actual[name], float), np.array(expected, float), 1e-3, 1e-3
             )
-    return {
-        "runtime": answer["runtime_nanoseconds"],
-        "plain": plain["nanoseconds"],
-        "ours": ours["nanoseconds"],
-        "estimate": run("inspect", "--json")["microseconds_per_document"] * 1000,
-    }
 
 
-def main() -> None:
+def measure(case: Case, arguments: argparse.Namespace, folder: Path) -> Result:
+    def run(program: Path, *words: str) -> bytes:
+        return subprocess.check_output([program, *words, case.file, *case.options, "--quiet"])
+
+    budget = f"--extra-constants={arguments.extra_constants}"
+    files = [folder / "other.json", folder / "ours.json"]
+    other = [arguments.beside] if arguments.beside else [arguments.program, "--no-optimize"]
+    files[0].write_bytes(run(*other, "--format=json"))
+    files[1].write_bytes(run(arguments.program, budget, "--format=json"))
+    inspection = json.loads(run(arguments.program, "inspect", budget, "--json"))
+    answer = evaluate(arguments.evaluator, case, files, json.loads(files[0].read_bytes())["inputs"])
+    check_results(answer)
+    beside, ours = answer["conversions"]
+    return Result(
+        runtime=answer["runtime_nanoseconds"] / 1000,
+        other=beside["nanoseconds"] / 1000,
+        ours=ours["nanoseconds"] / 1000,
+        estimate=inspection["microseconds_per_document"],
+        query=ours["query_nanoseconds"] / 1000,
+        megabytes=sum(each["bytes"] for each in inspection["constants"]) / 1e6,
+    )
+
+
+def summarize(results: list[Result]) -> None:
+    over_runtime = statistics.geometric_mean(each.runtime / each.ours for each in results)
+    over_other = statistics.geometric_mean(each.other / each.ours for each in results)
+    print(f"\nGeometric means of {len(results)} ratios: {over_runtime:.2f} and {over_other:.2f}")
+    ratios = [each.estimate / each.ours for each in results]
+    machine = statistics.geometric_mean(ratios)
+    close = sum(max(ratio / machine, machine / ratio) <= CLOSE_ESTIMATE for ratio in ratios)
+    print(f"Divided by {machine:.2f}, {close} estimates are within {CLOSE_ESTIMATE}x")
+
+
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="onnx2expr")
     parser.add_argument("evaluator", type=Path, help="a program built on Vespa's eval module")
-    parser.add_argument("--corpus", action="store_true", help="time testdata/corpus instead")
+    models = parser.add_mutually_exclusive_group()
+    models.add_argument("--corpus", action="store_true", help="time testdata/corpus instead")
+    models.add_argument("--exported", type=Path, help="time what exported.py wrote there instead")
     parser.add_argument("--only", default="", help="part of a model's name")
-    arguments = parser.parse_args()
+    parser.add_argument("--beside", type=Path, help="another onnx2expr, in place of --no-optimize")
+    parser.add_argument("--extra-constants", default="64MB")
+    parser.add_argument("--documents", type=int, default=64, help="more push tables out of cache")
+    return parser.parse_args()
 
-    print("| Model | ONNX Runtime, µs | Not optimised | Ours | Estimate | Runtime / ours |")
-    print("|---|--:|--:|--:|--:|--:|")
-    ratios = []
+
+def cases_for(arguments: argparse.Namespace, folder: Path) -> Iterator[Case]:
+    if arguments.corpus:
+        return corpus_cases(arguments.only)
+    if arguments.exported:
+        return exported_cases(arguments.exported, arguments.only, arguments.documents)
+    return generated_cases(folder, arguments.only, arguments.documents)
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    other = "Beside" if arguments.beside else "Plain"
+    print(
+        f"| Model | ONNX Runtime, µs | {other} | Ours | Estimate | For a query | Constants, MB "
+        f"| Runtime / ours | {other} / ours |\n|---|{'--:|' * 8}"
+    )
+    results = []
     failures = []
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        wanted = arguments.only
-        for case in corpus_cases(wanted) if arguments.corpus else generated_cases(folder, wanted):
+        for case in cases_for(arguments, Path(scratch)):
             try:
-                times = measure(case, arguments.program, arguments.evaluator, folder)
+                result = measure(case, arguments, Path(scratch))
             except EvaluatorError as error:
                 failures.append(f"{case.name}: {error}")
                 continue
-            ratios.append(times["runtime"] / times["ours"])
-            columns = " | ".join(f"{time / 1000:.3g}" for time in times.values())
-            print(f"| {case.name} | {columns} | {ratios[-1]:.2f} |", flush=True)
-    if ratios:
-        print(f"\nGeometric mean of the ratios: {statistics.geometric_mean(ratios):.2f}")
+            if case.name not in FURTHER:
+                results.append(result)
+            figures = [f"{x:.3g}" if x < 1000 else f"{x:,.0f}" for x in vars(result).values()]
+            ratios = [f"{time / result.ours:.2f}" for time in (result.runtime, result.other)]
+            print(f"| {' | '.join([case.name, *figures, *ratios])} |", flush=True)
+    if results:
+        summarize(results)
     if failures:
         raise SystemExit("\n".join(["Not timed:", *failures]))
 
