@@ -195,7 +195,9 @@ TEST_CASE("The main patterns reach the backend's fast kernels") {
       model(fmt::format("(float[4,8,16] x) => (y) <{}> {{ h = MatMul(x, w) t = Transpose <perm = "
                         "[0,2,1]> (h) a = MatMul(h, t) y = ReduceSum(a) }}",
                         weights("w", {16, 8})));
-  CHECK(kernels(batched, from_document("x")) == std::vector{matrix_matrix, matrix_matrix, reduce});
+  // The copy costs less than a product along the rows of both.
+  CHECK(kernels(batched, from_document("x")) ==
+        std::vector{matrix_matrix, table_copy, matrix_matrix, reduce});
 
   const Source lookup =
       model(fmt::format("(int64[2] x) => (y) <{}> {{ e = Gather(table, x) y = ReduceSum(e) }}",
@@ -244,7 +246,7 @@ TEST_CASE("The constants grow only within their budget, and inspect says what mo
                    tight.missed_saving.value().nanoseconds_per_document -
                1) < 0.1);
   options.extra_constants = -1;
-  CHECK_HAS(refusal(longer, options), "2: --extra-constants");
+  CHECK_HAS(refusal(longer, options), "2: m: --extra-constants");
 }
 
 TEST_CASE("Work moves to the query only if enough documents share it") {

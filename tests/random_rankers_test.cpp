@@ -19,7 +19,7 @@ TEST_CASE("Random ranking architectures keep their results, also those that are 
     auto [text, options, inputs] = random_ranker(seed);
     const Source source = Source::from_bytes(text);
     const bool is_deployed = seed % deployed_every == 0;
-    if (is_deployed) options.phase = Phase::global;
+    if (is_deployed) options.phase = seed % 3 == 0 ? Phase::global : Phase::none;
     const Inspection inspection = inspect(source, options);
     REQUIRE(inspection.conversion);
     for (const expr::RuleSaving& saving : inspection.savings) fired.insert(saving.rule);

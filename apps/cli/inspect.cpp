@@ -110,6 +110,7 @@ void print_json(const Inspection& inspection) {
     const expr::Estimate& estimate = inspection.estimate;
     json["microseconds_per_document"] = estimate.nanoseconds_per_document / 1000;
     json["microseconds_per_query"] = estimate.nanoseconds_per_query / 1000;
+    json["microseconds_in_runtime"] = inspection.runtime_nanoseconds / 1000;
     json["chained_functions"] = estimate.chained_functions;
     json["nested_operations"] = estimate.levels;
     json["rewrites"] = Json::array();

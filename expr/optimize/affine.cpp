@@ -13,16 +13,17 @@ Term infinity_to_nan(Term a) { return a * 0 + a; }
 
 /// `base * scale + shift`
 struct Chain {
-  Chain(Term term, const Walk& walk) : base(term) {
-    for (int i = 0; i < ConstantStep::max_in_chain && !walk.is_shared(base); ++i) {
+  /// It ends at a value that has other users. Those of the last step will all get what replaces it.
+  Chain(Term last, const Walk& walk) : base(last) {
+    for (int i = 0; i < ConstantStep::max_in_chain && (i == 0 || !walk.is_shared(base)); ++i) {
       const std::optional<ConstantStep> step = ConstantStep::of(base);
       if (!step || step->base.type() != base.type()) break;
       if (!step->shifts())
-        scale = binary(step->builtin, scale.value_or(term.number(1)), step->constant);
+        scale = binary(step->builtin, scale.value_or(last.number(1)), step->constant);
       else if (!shift && step->builtin == Builtin::add)
         shift = scaled(step->constant);
       else
-        shift = binary(step->builtin, shift.value_or(term.number(0)), scaled(step->constant));
+        shift = binary(step->builtin, shift.value_or(last.number(0)), scaled(step->constant));
       base = step->base;
     }
   }
@@ -84,6 +85,7 @@ std::optional<AffineLayer> AffineLayer::ending_at(Term term, const Walk& walk) {
 }
 
 std::optional<AffineLayer> AffineLayer::with_steps_before(const Walk& walk) const {
+  if (walk.is_shared(input)) return *this;
   const Chain before(input, walk);
   if (!fits_in(before.scale, weights) || !fits_in(before.shift, weights)) return std::nullopt;
   AffineLayer layer = *this;

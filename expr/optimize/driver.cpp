@@ -9,7 +9,6 @@
 #include "expr/eval/interpreter.h"
 #include "expr/optimize/digits.h"
 #include "expr/syntax/forms.h"
-#include "expr/syntax/limits.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -17,8 +16,6 @@ namespace {
 // Every replacement is faster, so the walks end. This bounds the time that they take.
 constexpr int max_walks = 8;
 constexpr int max_rebuilds = 16;
-// Deeper expressions also need more functions, which must not cost a model its conversion.
-constexpr int max_deepened_levels = limits::levels_per_path / 2;
 // A megabyte of constants must save half a microsecond for each document.
 constexpr double nanoseconds_per_byte = 0.0005;
 
@@ -123,7 +120,9 @@ class Driver {
     }
     // A fallback keeps the old constants.
     const auto lasting = [&] { return falls_back ? Difference{{}, difference.added} : difference; };
-    if (!pays(saving, lasting()) || !fits(proposal->id(), site().levels_above(original), term.id()))
+    const auto guarded = [&](Term fast) { return falls_back ? finite_or(fast, term) : fast; };
+    if (!pays(saving, lasting()) ||
+        !fits(guarded(*proposal).id(), site().levels_above(original), term.id()))
       return std::nullopt;
     const std::optional<Ids> computed =
         weights_.computed(graph_, {proposal->id()}, difference.added);
@@ -132,7 +131,7 @@ class Driver {
     if (better != *proposal) difference = Difference::of(term, better, walk);
     if (rounds && !digits().survive(term, better, difference, rule.changes)) return std::nullopt;
     record(rule, saving, lasting());
-    return falls_back ? finite_or(better, term) : better;
+    return guarded(better);
   }
 
   /// A fallback hardly ever runs, and the product under a sum has no time of its own to save.
@@ -160,8 +159,7 @@ class Driver {
   }
 
   bool fits(Id after, int levels_above, Id before) {
-    return levels_below(after) <=
-           std::max(max_deepened_levels - levels_above, levels_below(before));
+    return levels_below(after) <= std::max(target_.max_levels - levels_above, levels_below(before));
   }
 
   std::function<int(Id)> deepest() { return std::bind_front(&Driver::levels_below, this); }

@@ -3,10 +3,13 @@
 #include <cstdint>
 #include <vector>
 
+#include "expr/syntax/limits.h"
+
 namespace onnx2expr::expr {
 
 enum class Optimization : std::uint8_t {
   none,
+  container,  ///< Leaves out the series, since the container has no vector instructions.
   portable,
   backend,  ///< Also allows forms that lose NaN in the container.
 };
@@ -21,6 +24,8 @@ struct Target {
   double documents = 1000;
   /// By how much the constants may grow.
   std::int64_t extra_bytes = default_extra_bytes;
+  /// A path may grow to this many nested operations. Deeper expressions also need more functions.
+  int max_levels = limits::levels_per_path / 2;
   /// The positions of the roots that ranking computes. With none, it computes all.
   std::vector<std::size_t> served = {};
 };

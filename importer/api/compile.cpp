@@ -85,6 +85,7 @@ Outputs lower(Context& context, Inputs& inputs, const Options& options) {
 
 expr::Optimization level_for(Inputs& inputs, const Outputs& outputs, const Options& options) {
   if (!options.optimize) return expr::Optimization::none;
+  if (options.stateless || options.phase == Phase::global) return expr::Optimization::container;
   const bool backend_only = outputs.run_in_backend() && !may_run_in_container(inputs, options);
   return backend_only ? expr::Optimization::backend : expr::Optimization::portable;
 }
@@ -93,6 +94,8 @@ expr::Target target_for(Inputs& inputs, const Outputs& outputs, const Options& o
   expr::Target target{.level = level_for(inputs, outputs, options), .served = outputs.served()};
   target.documents = inputs.host().documents_per_query();
   target.extra_bytes = options.extra_constants.value_or(target.extra_bytes);
+  // Each further level may double the time that a .model file takes to deploy.
+  if (options.stateless) target.max_levels = 0;
   return target;
 }
 

@@ -11,9 +11,8 @@ namespace {
 
 using namespace importer;
 
-// Nanoseconds; see docs/performance.md.
-constexpr double runtime_overhead = 2500;
-constexpr double runtime_pays_off = 20 * runtime_overhead;
+// Estimates that are closer may well be in the wrong order.
+constexpr double close_estimates = 1.3;
 constexpr std::int64_t many_weights = 1'000'000;
 
 void describe_model(const model::Model& model, const Options& options, Inspection& result) {
@@ -39,19 +38,23 @@ void describe_model(const model::Model& model, const Options& options, Inspectio
   }
 }
 
-std::vector<std::string> advice_on(const expr::Program& program, const expr::Estimate& estimate) {
+std::vector<std::string> advice_on(const expr::Program& program, const Inspection& inspection) {
   std::vector<std::string> advice;
-  const double cost = estimate.nanoseconds_per_document;
-  const bool has_trees = std::ranges::any_of(program.functions, &expr::Function::is_forest);
+  const double cost = inspection.estimate.nanoseconds_per_document;
+  if (const auto& missed = inspection.missed_saving) {
+    advice.push_back(fmt::format(
+        "With --extra-constants {}MB, about {:.2f} us less for each document.",
+        (missed->extra_bytes + 999'999) / 1'000'000, missed->nanoseconds_per_document / 1000));
+  }
   if (cost == 0) {
     advice.emplace_back(
         "No input is bound to the document. Add --bind to see the cost for each document.");
   }
-  if (!has_trees && (cost == 0 ? estimate.nanoseconds_per_query
-                               : cost - estimate.nanoseconds_per_query) > runtime_pays_off) {
-    advice.emplace_back(
-        "The model is large, and little of its work is for the query alone. Vespa's onnx() feature "
-        "may serve it as fast or faster: measure both.");
+  if ((cost == 0 ? inspection.estimate.nanoseconds_per_query : cost) * close_estimates >
+      inspection.runtime_nanoseconds) {
+    advice.push_back(fmt::format(
+        "Vespa's onnx() feature may serve it as fast or faster, in about {:.2f} us: measure both.",
+        inspection.runtime_nanoseconds / 1000));
   }
   std::int64_t weights = 0;
   for (const expr::Constant& constant : program.constants) weights += constant.type.size();
@@ -86,14 +89,8 @@ Inspection inspect(const Source& source, const Options& options) {
     const expr::Program& program = result.conversion.emplace(std::move(conversion)).program;
     result.estimate = expr::estimate(program);
     for (const Caveat caveat : caveats) result.caveats.emplace_back(to_string(caveat));
-    result.advice = advice_on(program, result.estimate);
-    if (missed) {
-      result.advice.insert(
-          result.advice.begin(),
-          fmt::format("With --extra-constants {}MB, about {:.2f} us less for each document.",
-                      (missed->extra_bytes + 999'999) / 1'000'000,
-                      missed->nanoseconds_per_document / 1000));
-    }
+    result.runtime_nanoseconds = census.workload.nanoseconds();
+    result.advice = advice_on(program, result);
   } catch (const Error& error) {
     if (std::ranges::any_of(error.diagnostics(), &Diagnostic::blames_option))
       throw Error(Fault::usage, error.file(), error.diagnostics());

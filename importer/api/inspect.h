@@ -37,6 +37,8 @@ struct Inspection {
   std::vector<expr::RuleSaving> savings;
   /// What a larger `extra_constants` would gain.
   std::optional<expr::MissedSaving> missed_saving;
+  /// The estimate for one evaluation by Vespa's onnx() feature.
+  double runtime_nanoseconds = 0;
 };
 
 /// The names that options may refer to.

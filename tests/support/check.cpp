@@ -127,15 +127,17 @@ std::vector<std::string> faults_of_each(std::vector<Trial> trials) {
     write_inline(folder, trial.program);
   }
   if (!deploys()) return found;
-  const bool all_deploy = ask_vespa({folder.path(), "default"}).error.empty();
+  const std::string error = ask_vespa({folder.path(), "default"}).error;
   const Request request{.root = folder.path(), .profile = {}, .is_deployed = true};
   for (std::size_t i = 0; i < trials.size(); ++i) {
     auto& [program, rows, tolerance] = trials[i];
-    const bool passes = all_deploy && found[i].empty() &&
+    const bool passes = error.empty() && found[i].empty() &&
                         faults_in_vespa(program, rows, tolerance, request).empty();
     // Alone, a program is not blamed for another's error or warning.
     if (!passes) found[i] = faults(program, rows, tolerance);
   }
+  if (!error.empty() && std::ranges::all_of(found, &std::string::empty))
+    throw std::runtime_error("each program deploys, but not all together: " + error);
   return found;
 }
 
