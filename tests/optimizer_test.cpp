@@ -249,6 +249,14 @@ TEST_CASE("The constants grow only within their budget, and inspect says what mo
   CHECK_HAS(refusal(longer, options), "2: m: --extra-constants");
 }
 
+TEST_CASE("inspect points to onnx() where the backend's calls for each cell take the time") {
+  const auto advice = [](const std::string& text) {
+    return fmt::to_string(fmt::join(inspect(model(text), from_document("x")).advice, " "));
+  };
+  CHECK_HAS(advice("(float[9000] x) => (y) { s = Sin(x) y = ReduceSum(s) }"), "onnx() feature may");
+  CHECK(advice("(float[9] x) => (y) { s = Sin(x) y = ReduceSum(s) }") == "");
+}
+
 TEST_CASE("Work moves to the query only if enough documents share it") {
   const Source source = model(
       fmt::format("(float[64] x, float[64] q) => (y) <{}> {{ h = MatMul(x, w) y = MatMul(h, q) }}",
