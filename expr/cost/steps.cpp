@@ -23,17 +23,15 @@ constexpr double called_cell = 1.45;
 constexpr double lambda_cell = 1.6;
 constexpr double blas_call = 65;
 constexpr double short_blas_call = 15;
-constexpr double blas_product = 0.026;
-constexpr double cached_product = 0.08;
-constexpr double streamed_product = 0.1;
+constexpr double blas_product = 0.032;
+constexpr double vector_product = 0.065;
 constexpr double row_peek = 230;
 constexpr double peeked_cell = 0.4;
 constexpr double interpreted_cell = 35;
 constexpr double forest_split = 0.55;
 
-// Smaller results need no allocation, and smaller weights stay near the processor.
+// Smaller results need no allocation.
 constexpr double max_stashed_cells = 256;
-constexpr double max_cached_cells = 1 << 15;
 
 double cells(const Type& type) { return static_cast<double>(type.size()); }
 double width(const Type& type) { return type.cell() == CellType::float64 ? 2 : 1; }
@@ -143,8 +141,7 @@ double time_of_product(Kernel kernel, const Type& left, const Type& right, const
   if (kernel == Kernel::dot_product)
     return making(result) + (cells(result) * short_blas_call) + (products * vector_cell);
   if (kernel == Kernel::matrix_vector)
-    return making(result) + blas_call +
-           (products * (products > max_cached_cells ? streamed_product : cached_product));
+    return making(result) + blas_call + (products * vector_product);
   double batches = 1;
   for (const Dimension& batch : std::span(left.dimensions()).first(left.dimensions().size() - 2))
     batches *= static_cast<double>(batch.size);

@@ -15,7 +15,13 @@ struct Slot {
   std::string output;
   std::string own_output;
   Positions positions;
+  bool has_relu;
 };
+
+std::optional<Term> relu_after(const Sibling& sibling, Site& site) {
+  const std::optional<Term> user = site.user_of(sibling.end);
+  return user && (*user)->is_call(Builtin::relu) ? user : std::nullopt;
+}
 
 void add_slots(const std::vector<Sibling>& siblings, Site& site, std::map<Id, Slot>& slots) {
   const std::string& output = siblings[0].output;
@@ -25,11 +31,19 @@ void add_slots(const std::vector<Sibling>& siblings, Site& site, std::map<Id, Sl
   AffineLayer merged = siblings[0].layer;
   merged.weights = site.named(concat_all(weights, output), label_of(merged.weights) + "_merged");
   merged.bias = joined_biases(siblings, output, site);
+  // It also goes over the outputs that have no use for it, so those must be few.
+  std::int64_t rectified = 0;
+  for (const Sibling& each : siblings)
+    rectified += relu_after(each, site) ? size_along(each.layer.weights, each.output) : 0;
+  const bool shares_relu = 8 * rectified > 7 * size_along(merged.weights, output);
   std::int64_t start = 0;
-  for (const auto& [end, layer, own] : siblings) {
-    slots.emplace(end,
-                  Slot{merged, output, own, evenly_spaced(size_along(layer.weights, own), start)});
-    start += size_along(layer.weights, own);
+  for (const Sibling& each : siblings) {
+    const std::optional<Term> activation = shares_relu ? relu_after(each, site) : std::nullopt;
+    const std::int64_t size = size_along(each.layer.weights, each.output);
+    slots.emplace(
+        activation ? activation->id() : each.end,
+        Slot{merged, output, each.output, evenly_spaced(size, start), activation.has_value()});
+    start += size;
   }
 }
 
@@ -47,13 +61,33 @@ std::optional<Ids> merge_siblings(Site& site, std::size_t number) {
   if (slots.empty()) return std::nullopt;
   return with_replaced(site, [&](Id id, const Ids& replaced) -> std::optional<Term> {
     if (!slots.contains(id)) return std::nullopt;
-    auto [merged, output, own_output, positions] = slots.at(id);
+    auto [merged, output, own_output, positions, has_relu] = slots.at(id);
     merged.input = merged.input.at(replaced[merged.input.id()]);
-    return View::whole(merged.term())
+    return View::whole(has_relu ? relu(merged.term()) : merged.term())
         .selected(output, positions)
         .renamed({{output, own_output}})
         .term();
   });
+}
+
+/// `concat(relu(a + b), relu(c + d))` as `relu(concat(a, c) + concat(b, d))`.
+std::optional<Term> step_after_concat(Term term, Site& site) {
+  const Term left = term.left();
+  const Term right = term.right();
+  if (left.type() != right.type() || !left.type().is_dense() || left.type().is_scalar())
+    return std::nullopt;
+  const auto joined = [&](Term a, Term b) { return concat_all({a, b}, term->names[0]); };
+  if (left->is_call(Builtin::relu) && right->is_call(Builtin::relu))
+    return relu(joined(left.operand(), right.operand()));
+  const std::optional<ConstantStep> first = ConstantStep::of(left);
+  const std::optional<ConstantStep> second = ConstantStep::of(right);
+  const auto is_bias = [&](const std::optional<ConstantStep>& step) {
+    return step && step->builtin == Builtin::add && step->base.type() == left.type() &&
+           step->constant.type() == left.type();
+  };
+  if (!is_bias(first) || !is_bias(second)) return std::nullopt;
+  return joined(first->base, second->base) +
+         site.named(joined(first->constant, second->constant), label_of(first->constant));
 }
 
 }  // namespace
@@ -62,7 +96,8 @@ Rules merging_rules() {
   return {{.name = "layers of one input as one",
            .changes = Changes::nothing,
            .ops = {Op::reduce},
-           .rebuild = merge_siblings}};
+           .rebuild = merge_siblings},
+          {"one step for all that is stacked", Changes::nothing, {Op::concat}, step_after_concat}};
 }
 
 }  // namespace onnx2expr::expr

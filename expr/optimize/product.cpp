@@ -11,6 +11,9 @@
 namespace onnx2expr::expr {
 namespace {
 
+// More would be hard to read.
+constexpr std::int64_t max_separate_products = 16;
+
 /// Some axes, from the outermost in storage to the innermost.
 Names as_stored(const View& view, Names axes) {
   std::ranges::stable_sort(axes, std::greater(), [&](const std::string& name) {
@@ -73,6 +76,27 @@ void add_orders(const View& a, const View& b, Role batch, std::array<Role, 3> ro
   } while (std::ranges::next_permutation(order).found);
 }
 
+/// A product of a vector and a matrix for each position in the batch.
+View one_by_one(const View& a, const View& b, const Names& batch_axes,
+                const std::array<Role, 3>& roles) {
+  const Role batch{batch_axes, "d0"};
+  const Role rows{roles[0].axes, "d2"};
+  const Role inner{roles[1].axes, "d1"};
+  const Role columns{roles[2].axes, "d2"};
+  const View left = grouped(a, {batch, rows, inner});
+  const View right = grouped(b, {batch, inner, columns});
+  std::vector<Term> products;
+  for (std::int64_t i = 0; i < left.size(batch.name); ++i) {
+    products.push_back(sum_over(
+        left.fixed(batch.name, i).term() * right.fixed(batch.name, i).term(), {inner.name}));
+  }
+  View result{concat_all(products, batch.name)};
+  add_axes(result, batch, a);
+  add_axes(result, rows, a);
+  add_axes(result, columns, b);
+  return result;
+}
+
 }  // namespace
 
 std::optional<Product> Product::of(Term term) {
@@ -109,15 +133,17 @@ std::vector<View> orientations(View a, View b, const Names& summed) {
   const Role columns{axes_where(b, [&](const auto& name) { return !a.has(name); })};
   std::vector<View> all;
   add_orders(a, b, batch, {rows, inner, columns}, all);
-  // The backend has no kernel for a batch of vectors. It may be faster to multiply each with all
-  // the matrices, and to keep the diagonal.
+  if (batch.axes.empty() || rows.axes.empty() == columns.axes.empty()) return all;
+  // The backend has no kernel for a batch of vectors. It may be faster to multiply each by itself,
+  // or with all the matrices, and to keep the diagonal.
   const auto with_batch = [&](const Role& role) {
     Role both = batch;
     std::ranges::copy(role.axes, std::back_inserter(both.axes));
     return both;
   };
-  if (!batch.axes.empty() && rows.axes.empty() != columns.axes.empty())
-    add_orders(a, b, {}, {with_batch(rows), inner, with_batch(columns)}, all);
+  add_orders(a, b, {}, {with_batch(rows), inner, with_batch(columns)}, all);
+  if (batch.axes.size() == 1 && a.size(batch.axes[0]) <= max_separate_products)
+    all.push_back(one_by_one(a, b, batch.axes, {rows, inner, columns}));
   return all;
 }
 
