@@ -51,13 +51,15 @@ Rules activation_rules() {
   const Pattern t = Pattern::variable("t");
   const Pattern k = Pattern::variable("k", [](Term term) { return term->op == Op::number; });
   const Pattern a = Pattern::argument();
+  const Pattern tanh_of_a = 1 - 2 / (exp(a * 2) + 1);
   const Pattern room = lift(has_outer_room, t);
   // A second use of a value costs a function, unless it has one anyway.
   const Pattern squares_pay = is_shared(t) && cell_count(t) >= 64;
   return {
+      rule("tanh through exp", small_values, tanh(t), has_floats(t), map(t, tanh_of_a)),
       // In a lambda, double arithmetic keeps it accurate down to where tanh(a) is a.
-      rule("tanh through exp", rounding, tanh(t), has_floats(t),
-           map(t, branch(a * a < 1e-8, a, 1 - 2 / (exp(a * 2) + 1)))),
+      rule("tanh through exp, except near 0", rounding, tanh(t), has_floats(t),
+           map(t, branch(a * a < 1e-8, a, tanh_of_a))),
       rule("sigmoid through exp", rounding, sigmoid(t), has_floats(t) && cell_count(t) >= 32,
            map(exp(t * -1) + 1, 1 / a)),
       // It pays from about 50 cells, but is hard to read.

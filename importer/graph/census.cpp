@@ -67,8 +67,8 @@ void Workload::add(const model::NodeDef& node, std::span<const Item* const> inpu
 }
 
 double Workload::nanoseconds() const {
-  return 970 + (276 * nodes) + (0.27 * cells) + (0.021 * products) + (0.058 * weights) +
-         (14.2 * splits);
+  return 1190 + (510 * nodes) + (0.21 * cells) + (0.036 * products) + (0.038 * weights) +
+         (6.9 * splits);
 }
 
 bool is_narrow_at_run_time(const Item& item) {
