@@ -1,4 +1,5 @@
 add_executable(onnx2expr
+  cli/allocator.cpp
   cli/arguments.cpp
   cli/build.cpp
   cli/convert.cpp
@@ -17,10 +18,11 @@ add_executable(onnx2expr
 target_link_libraries(onnx2expr PRIVATE
   onnx2expr_importer CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
   Threads::Threads)
-# A large model makes millions of small allocations. The sanitizers need their own allocator.
+# The sanitizers need their own allocator.
 find_package(mimalloc CONFIG QUIET)
 if(mimalloc_FOUND AND NOT ONNX2EXPR_SANITIZE)
-  target_link_libraries(onnx2expr PRIVATE "-Wl,--push-state,--no-as-needed" mimalloc "-Wl,--pop-state")
+  target_link_libraries(onnx2expr PRIVATE mimalloc)
+  target_compile_definitions(onnx2expr PRIVATE ONNX2EXPR_MIMALLOC)
 endif()
 set_target_properties(onnx2expr PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Parsing arguments takes no time, but optimising its templates does.

@@ -94,9 +94,14 @@ configure_file(.clang-tidy .clang-tidy COPYONLY)
 target_compile_options(onnx2expr_tests PRIVATE -O0)
 
 add_test(NAME conformance COMMAND onnx2expr_tests "[conformance]")
-add_test(NAME conversion COMMAND onnx2expr_tests "~[conformance]")
+# In parts, so that no core waits for the longest.
+add_test(NAME conversion COMMAND onnx2expr_tests "~[conformance]~[random]~[applications]~[migrations]")
+foreach(part random applications migrations)
+  add_test(NAME ${part} COMMAND onnx2expr_tests "[${part}]")
+endforeach()
 # Java's optimising compiler pays only over the conformance cases with large tensors.
-set_tests_properties(conversion PROPERTIES ENVIRONMENT JDK_JAVA_OPTIONS=-XX:TieredStopAtLevel=1)
+set_tests_properties(conversion random applications migrations
+  PROPERTIES ENVIRONMENT JDK_JAVA_OPTIONS=-XX:TieredStopAtLevel=1)
 
 if(ONNX2EXPR_SANITIZE)
   add_subdirectory(fuzz)
@@ -108,7 +113,7 @@ else()
 
   add_test(NAME python COMMAND python -m pytest -q -p no:cacheprovider
     ${CMAKE_CURRENT_SOURCE_DIR}/python)
-  set_tests_properties(python PROPERTIES ENVIRONMENT ONNX2EXPR_BUILD=${PROJECT_BINARY_DIR})
+  set_tests_properties(python PROPERTIES ENVIRONMENT ONNX2EXPR_BUILD=${PROJECT_BINARY_DIR} COST 1)
 endif()
 
 # The Python tests build this against the installed library. Here it gets its flags for the linter.
