@@ -27,6 +27,8 @@ find_package(fmt CONFIG REQUIRED)
 find_package(tomlplusplus 3 CONFIG REQUIRED)
 find_package(pugixml CONFIG REQUIRED)
 find_package(magic_enum CONFIG REQUIRED)
+find_package(Eigen3 CONFIG REQUIRED)
+find_package(simdjson CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(nlohmann_json 3 CONFIG REQUIRED)
 find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h

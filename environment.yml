@@ -5,12 +5,14 @@ dependencies:
   # Libraries
   - libonnx=1.22
   - cli11=2.7
+  - eigen=5.0
   - fmt=12.2
   - libboost-headers=1.88
   - magic_enum=0.9
   - mimalloc=3.4
   - nlohmann_json=3.12
   - pugixml=1.15
+  - simdjson=4.6
   - tomlplusplus=3.3
   - xxhash=0.8
   # Build

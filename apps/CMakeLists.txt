@@ -5,6 +5,7 @@ add_executable(onnx2expr
   cli/convert.cpp
   cli/crash_report.cpp
   cli/eval.cpp
+  cli/feed.cpp
   cli/inspect.cpp
   cli/main.cpp
   cli/migrate.cpp

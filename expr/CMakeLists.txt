@@ -4,6 +4,7 @@ add_library(onnx2expr_expr STATIC
   application/check.cpp
   application/conflicts.cpp
   application/edit.cpp
+  application/fed_features.cpp
   application/fields.cpp
   application/grammar.cpp
   application/lexer.cpp
@@ -19,6 +20,7 @@ add_library(onnx2expr_expr STATIC
   application/schema_models.cpp
   application/sources.cpp
   application/splice.cpp
+  application/stored_field.cpp
   application/tree.cpp
   base/diagnostic.cpp
   base/failure.cpp
@@ -36,8 +38,10 @@ add_library(onnx2expr_expr STATIC
   emit/profile.cpp
   emit/wrap.cpp
   eval/evaluator.cpp
+  eval/fast_evaluator.cpp
   eval/interpreter.cpp
   eval/kernels.cpp
+  eval/matrix_product.cpp
   eval/tensor.cpp
   eval/written_evaluator.cpp
   ir/builtin.cpp
@@ -48,6 +52,7 @@ add_library(onnx2expr_expr STATIC
   ir/walk.cpp
   optimize/activations.cpp
   optimize/affine.cpp
+  optimize/container.cpp
   optimize/digits.cpp
   optimize/driver.cpp
   optimize/folding.cpp
@@ -71,6 +76,12 @@ add_library(onnx2expr_expr STATIC
   optimize/splitting.cpp
   optimize/tables.cpp
   optimize/weights.cpp
+  precompute/checksums.cpp
+  precompute/fed_inputs.cpp
+  precompute/field_filler.cpp
+  precompute/frontier.cpp
+  precompute/packing.cpp
+  precompute/precompute.cpp
   syntax/cell_text.cpp
   syntax/composites.cpp
   syntax/environment.cpp
@@ -92,5 +103,5 @@ target_include_directories(onnx2expr_expr SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} $
 compile_by_folder(onnx2expr_expr)
 target_compile_features(onnx2expr_expr PUBLIC cxx_std_20)
 target_link_libraries(onnx2expr_expr PUBLIC fmt::fmt $<BUILD_INTERFACE:magic_enum::magic_enum>
-  PRIVATE pugixml::pugixml
+  PRIVATE pugixml::pugixml $<BUILD_INTERFACE:Eigen3::Eigen>
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

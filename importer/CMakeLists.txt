@@ -2,6 +2,7 @@ add_library(onnx2expr_importer STATIC
   api/compile.cpp
   api/convert.cpp
   api/evaluate.cpp
+  api/feed.cpp
   api/inspect.cpp
   api/leftovers.cpp
   api/migrant.cpp
@@ -32,6 +33,9 @@ add_library(onnx2expr_importer STATIC
   data/number_formats.cpp
   data/scalar.cpp
   data/shape.cpp
+  feed/field_values.cpp
+  feed/operations.cpp
+  feed/records.cpp
   graph/caveats.cpp
   graph/census.cpp
   graph/dispatch.cpp
@@ -49,6 +53,7 @@ add_library(onnx2expr_importer STATIC
   interface/outputs.cpp
   interface/score.cpp
   interface/sizes.cpp
+  interface/storage.cpp
   onnx/loader.cpp
   onnx/model.cpp
   onnx/proto.cpp
@@ -111,7 +116,7 @@ add_library(onnx2expr_importer STATIC
   verify/test_data.cpp)
 target_link_libraries(onnx2expr_importer
   PUBLIC onnx2expr_expr
-  PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf 
+  PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf simdjson::simdjson Threads::Threads
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
           ${CMAKE_DL_LIBS})
 target_include_directories(onnx2expr_importer PUBLIC

@@ -107,6 +107,9 @@ TEST_CASE("Integer division truncates, and Mod has the sign that is asked for") 
                 {{"q", integers({3, -3, -3, 3})},
                  {"m", integers({1, 1, -1, -1})},
                  {"f", integers({1, -1, 1, -1})}}) == "");
+  CHECK(against_runtime(model("(int8[2] a, int8[2] b) => (q) { q = Div(a, b) }"),
+                        {{{"a", array(DType::int8, {2}, {-128, -127})},
+                          {"b", array(DType::int8, {2}, {-1, -1})}}}) == "");
 }
 
 TEST_CASE("32-bit products wrap around as in ONNX Runtime") {

@@ -257,6 +257,22 @@ TEST_CASE("inspect points to onnx() where the backend's calls for each cell take
   CHECK(advice("(float[9] x) => (y) { s = Sin(x) y = ReduceSum(s) }") == "");
 }
 
+TEST_CASE("Arithmetic on a cell that turns out to be constant is not left for deployment") {
+  const Source source = model(
+      "(double[1] x) => (y) <int64[1] at = {0}, double[1] cell = {0.25}, double[1] one = {1}> { s "
+      "= "
+      "ScatterElements(x, at, cell) r = Relu(s) y = Add(r, one) }");
+  CHECK(against_runtime(source, {{{"x", array(DType::float64, {1}, {3})}}}, rounding) == "");
+}
+
+TEST_CASE("erf gives NaN in the container too, whose own never returns for it") {
+  const Source source = model("(float[3] x) => (y, z) { y = Erf(x) z = Gelu(x) }");
+  Options options;
+  options.optimize = GENERATE(true, false);
+  const Arrays inputs = {{"x", floats({3}, {0.5, nan, -2})}};
+  CHECK(against_runtime(source, {inputs}, rounding, options) == "");
+}
+
 TEST_CASE("Work moves to the query only if enough documents share it") {
   const Source source = model(
       fmt::format("(float[64] x, float[64] q) => (y) <{}> {{ h = MatMul(x, w) y = MatMul(h, q) }}",

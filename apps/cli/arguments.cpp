@@ -18,6 +18,8 @@ constexpr const char* examples = R"(Examples:
       Rank the second phase of your own profile with it.
   onnx2expr migrate app --dry-run
       Show which onnx-model blocks would be faster as expressions, and the change.
+  onnx2expr feed < docs.jsonl | vespa feed -
+      Add what the project's models precompute to each document.
   onnx2expr inspect ranker.onnx
       Show its inputs, what cannot be converted, and what it costs to serve.
   onnx2expr verify ranker.onnx --dim sequence=32
@@ -148,6 +150,12 @@ void add_conversion_options(CLI::App& app, Job& job) {
                  "How much the optimiser may add to the constants to gain speed; by default 4MB")
       ->type_name("BYTES")
       ->transform(CLI::AsSizeValue(true).description(""));
+  app.add_flag("--precompute", options.precompute,
+               "Read work that needs only the document from a field, which 'feed' fills");
+  app.add_option("--max-stored", options.max_stored,
+                 "The size of that field in each document; by default 4096")
+      ->type_name("BYTES")
+      ->transform(CLI::AsSizeValue(true).description(""));
   add_pairs(app, "--limit", "NAME=N", "Change a limit on the model's size",
             [&](const auto& name, const auto& size) {
               limit_named(options.limits, name) = whole_number(size, "--limit");
@@ -251,6 +259,13 @@ void add_subcommands(CLI::App& app, Invocation& invocation) {
   build.add_option("--data", job.verification.data, "The rows to verify every model on")
       ->type_name("PATH")
       ->needs(verifies);
+  CLI::App& feed = add(Command::feed, "feed", "Add precomputed fields to a feed on standard input");
+  feed.add_option("PROJECT", job.model, "By default onnx2expr.toml");
+  feed.add_flag("--updates", invocation.feed.updates,
+                "Write only an update of those fields for each put, to fill them in");
+  feed.add_flag("--hex", invocation.feed.hex, "Write them in hexadecimal digits");
+  feed.add_option("--threads", invocation.feed.threads, "By default one for each core")
+      ->check(CLI::Range(1, 1024));
   add_migrating_options(
       add(Command::migrate, "migrate", "Replace an application's onnx() features by expressions"),
       invocation.migration);

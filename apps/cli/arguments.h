@@ -9,7 +9,7 @@
 
 namespace onnx2expr::cli {
 
-enum class Command : std::uint8_t { convert, inspect, verify, eval, build, migrate, ops };
+enum class Command : std::uint8_t { convert, inspect, verify, eval, build, feed, migrate, ops };
 enum class Format : std::uint8_t { profile, json, model, expr };
 enum class DiagnosticStyle : std::uint8_t { text, json, github };
 enum class Report : std::uint8_t { text, json, dot, starter };
@@ -46,6 +46,7 @@ struct Invocation {
   Command command = Command::convert;
   Job job;
   MigrateJob migration;
+  FeedOptions feed;
   std::map<std::string, std::string> inputs;  ///< For eval.
   Report report = Report::text;
   std::vector<GivenOption> given;  ///< For inspect: those that a project may have.

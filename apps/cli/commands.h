@@ -12,6 +12,7 @@ int run_verify(const Job& job, const Options& options, Reporter& reporter, std::
 int run_inspect(const Invocation& invocation, Reporter& reporter);
 int run_eval(const Invocation& invocation);
 int run_build(const Invocation& invocation, Reporter& reporter);
+int run_feed(const Invocation& invocation, Reporter& reporter);
 int run_migrate(const Invocation& invocation, Reporter& reporter);
 int run_ops();
 

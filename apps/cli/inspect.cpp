@@ -60,6 +60,19 @@ void print_savings(const std::vector<expr::RuleSaving>& savings) {
   }
 }
 
+void print_storage(const std::vector<expr::StorageChoice>& choices) {
+  if (choices.empty()) return;
+  std::cout << "\nWhat a document could store, with its time and the memory for a million:\n";
+  for (const expr::StorageChoice& choice : choices) {
+    constexpr std::size_t max_shown = 4;
+    const auto shown = std::span(choice.values).first(std::min(max_shown, choice.values.size()));
+    fmt::print(std::cout, "  {} {:>8} bytes {:>9.2f} us {:>8} MB  {}{}\n",
+               choice.is_chosen ? '*' : ' ', choice.bytes, choice.nanoseconds / 1000, choice.bytes,
+               shown.empty() ? "nothing" : fmt::to_string(fmt::join(shown, ", ")),
+               shown.size() < choice.values.size() ? ", ..." : "");
+  }
+}
+
 void print_text(const Inspection& inspection) {
   std::cout << "Inputs:\n";
   for (const Inspection::Input& input : inspection.inputs) {
@@ -86,6 +99,7 @@ void print_text(const Inspection& inspection) {
     print_conversion(inspection.conversion->program, inspection.estimate);
   else
     std::cout << "\nIt cannot be converted:\n";
+  print_storage(inspection.storage);
   for (const Diagnostic& obstacle : inspection.obstacles)
     std::cout << "  " << obstacle.to_string("    ") << '\n';
   for (const std::string& caveat : inspection.caveats) std::cout << "Caveat: " << caveat << '\n';
@@ -125,6 +139,12 @@ void print_json(const Inspection& inspection) {
       json["larger_budget"] = {
           {"extra_constants", missed->extra_bytes},
           {"microseconds_per_document", missed->nanoseconds_per_document / 1000}};
+    }
+    for (const expr::StorageChoice& choice : inspection.storage) {
+      json["storage"].push_back({{"bytes", choice.bytes},
+                                 {"microseconds_per_document", choice.nanoseconds / 1000},
+                                 {"values", choice.values},
+                                 {"chosen", choice.is_chosen}});
     }
     json["constants"] = Json::array();
     for (const expr::Constant& constant : inspection.conversion->program.constants) {

@@ -17,6 +17,7 @@ int dispatch(const Invocation& invocation, Reporter& reporter) {
       return run_verify(invocation.job, options_of(invocation.job), reporter, std::cout);
     case Command::eval: return run_eval(invocation);
     case Command::build: return run_build(invocation, reporter);
+    case Command::feed: return run_feed(invocation, reporter);
     case Command::migrate: return run_migrate(invocation, reporter);
     case Command::ops: return run_ops();
     default: return run_convert(invocation.job, reporter);

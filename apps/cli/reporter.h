@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <mutex>
 #include <string>
 
@@ -35,6 +36,21 @@ class Reporter {
   bool use_colour_;
   bool has_status_ = false;
   std::mutex mutex_;
+};
+
+/// Tells when it is time to show progress again.
+class Interval {
+ public:
+  bool operator()() {
+    constexpr std::chrono::milliseconds length(200);
+    const bool is_over = Clock::now() - start_ >= length;
+    if (is_over) start_ = Clock::now();
+    return is_over;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
 };
 
 /// Whether a check or a verification found a difference.

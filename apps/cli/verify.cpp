@@ -1,4 +1,3 @@
-#include <chrono>
 #include <iostream>
 #include <ranges>
 
@@ -14,13 +13,9 @@ namespace {
 constexpr std::size_t max_queries_shown = 20;
 
 Verification verify_with_progress(const Job& job, const Options& options, Reporter& reporter) {
-  using Clock = std::chrono::steady_clock;
-  constexpr std::chrono::milliseconds interval(200);
   VerifyOptions settings = job.verification;
-  settings.progress = [&, shown = Clock::now()](std::int64_t rows) mutable {
-    if (Clock::now() - shown < interval) return;
-    shown = Clock::now();
-    reporter.status(fmt::format("{} rows verified", rows));
+  settings.progress = [&, is_due = Interval()](std::int64_t rows) mutable {
+    if (is_due()) reporter.status(fmt::format("{} rows verified", rows));
   };
   const CrashReport crash_report(job.model, reporter);
   Verification result = verify(source_of(job), options, settings);
@@ -38,6 +33,10 @@ void write_summary(const Verification& result, std::ostream& out) {
   write("", result.outputs);
   write("", result.functions);
   write("served ", result.served);
+  write("with current stored values, ", result.stored);
+  write("with stale ones, ", result.stale);
+  if (!result.stored.empty())
+    out << fmt::format("stored values were used in {} rows\n", result.rows_precomputed);
   if (result.queries == 0) return;
   const std::size_t changed = result.reorderings.size();
   out << fmt::format("order: the same in {} of {} queries\n", result.queries - changed,

@@ -13,13 +13,14 @@ ROOT = Path(__file__).resolve().parents[2]
 # These are compiled into the program.
 HEADER_PACKAGES = {
     "cli11",
+    "eigen",
     "libboost-headers",
     "magic_enum",
     "nlohmann_json",
     "tomlplusplus",
     "xxhash",
 }
-COMMANDS = ["inspect", "verify", "eval", "build", "migrate", "ops"]
+COMMANDS = ["inspect", "verify", "eval", "build", "feed", "migrate", "ops"]
 
 
 def output(*command: str | Path) -> str:

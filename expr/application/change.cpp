@@ -6,6 +6,7 @@
 
 #include "expr/application/parents.h"
 #include "expr/application/splice.h"
+#include "expr/application/stored_field.h"
 #include "expr/emit/marks.h"
 #include "expr/emit/writers.h"
 
@@ -140,6 +141,10 @@ void Change::add(const Program& program, const std::string& schema, ConstantForm
   const bool stands_alone = program.into.empty() && (old == nullptr || old->into.empty());
   std::vector<PackageFile> files = profile_files(
       stands_alone ? program : spliced_.emplace_back(place(program, schema)), schema, format);
+  if (program.precomputation) {
+    add_stored_field(view_->schema(schema), program, edits_);
+    add_stored_field(before_->schema(schema), program, field_edits_);
+  }
   std::ostringstream out;
   files.back().write(out);
   std::string text = std::move(out).str();
@@ -153,7 +158,10 @@ void Change::add(const Program& program, const std::string& schema, ConstantForm
 
   std::ranges::transform(files, std::back_inserter(paths_.emplace_back()), &PackageFile::path);
   constants_.insert(constants_.end(), files.begin(), files.end() - 1);
-  if (before_->schemas().contains(schema)) models_.push_back({&program, schema});
+  if (!before_->schemas().contains(schema)) return;
+  models_.push_back({&program, schema});
+  std::ranges::copy(notes_on_old_fields(before_->schemas().at(schema), program),
+                    std::back_inserter(remarks_));
 }
 
 Findings Change::check() { return check_change(*before_, *application(), models_); }
@@ -161,15 +169,24 @@ Findings Change::check() { return check_change(*before_, *application(), models_
 std::vector<PackageFile> Change::files() {
   application();
   std::vector<PackageFile> files = constants_;
-  std::set<std::string> listed = forgotten_;
-  const auto add_text = [&](const std::string& path) {
-    if (!listed.insert(path).second) return;
-    files.push_back(
-        {path, [file = sources_.files.at(path)](std::ostream& out) { out << file->text; }});
+  const auto add_file = [&](const std::shared_ptr<const SourceFile>& file) {
+    files.push_back({file->path, [file](std::ostream& out) { out << file->text; }});
   };
-  for (const std::vector<std::string>& paths : paths_) add_text(paths.back());
+  // A profile needs its field, and the rest of the schema's change may need the profile.
+  Sources with_fields = before_->sources();
+  Edits(field_edits_).apply(with_fields);
+  for (const auto& [path, file] : with_fields.files) {
+    if (file.get() != before_->sources().find(path)) add_file(file);
+  }
+  std::set<std::string> listed = forgotten_;
+  for (const std::vector<std::string>& paths : paths_) {
+    if (listed.insert(paths.back()).second) add_file(sources_.files.at(paths.back()));
+  }
   for (const auto& [path, file] : sources_.files) {
-    if (file.get() != before_->sources().find(path)) add_text(path);
+    const bool has_changed =
+        file.get() != before_->sources().find(path) &&
+        (with_fields.find(path) == nullptr || with_fields.find(path)->text != file->text);
+    if (has_changed && listed.insert(path).second) add_file(file);
   }
   return files;
 }

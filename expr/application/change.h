@@ -30,7 +30,7 @@ class Change {
   Findings check();
 
   /// The files that hold the models and those of the user's that are edited. Each comes after
-  /// those that it needs.
+  /// those that it needs, for which a schema may come twice.
   std::vector<PackageFile> files();
   /// The files of one model: its large constants, and last its profile.
   const std::vector<std::string>& paths_of(std::size_t model) const { return paths_.at(model); }
@@ -52,6 +52,7 @@ class Change {
   /// as they concern different profiles.
   std::shared_ptr<const Application> view_;
   Edits edits_;
+  Edits field_edits_;  ///< Those that add stored fields, as edits of the files before.
   std::set<std::string> unseen_files_;
   std::set<std::string> unseen_models_;
   std::set<const Profile*> unseen_hosts_;

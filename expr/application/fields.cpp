@@ -1,6 +1,7 @@
 #include "expr/application/fields.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "expr/base/text.h"
 
@@ -34,17 +35,33 @@ bool indexes_as(const Statement& field, std::string_view target) {
   });
 }
 
+/// Whether Vespa neither computes nor changes it, in a type whose values we know.
+bool holds_fed_value(const Statement& field) {
+  const std::string_view element = element_of(field.first(Role::type));
+  const std::set<std::string_view> plain = {
+      "|", ";", "{", "}", "attribute", "index", "summary", "input", field.first(Role::name)};
+  const auto is_plain = [&](const Statement& item) {
+    if (item.keyword() == "attribute") return item.text().find("mutable") == std::string_view::npos;
+    return item.kind != Kind::indexing ||
+           std::ranges::all_of(item.all(Role::parameter),
+                               [&](auto word) { return plain.contains(word); });
+  };
+  const bool is_known = (is_number(element) && element != "float16") || element == "bool" ||
+                        element == "string" || element == "uri" || element.starts_with("tensor");
+  return is_known && std::ranges::all_of(field.body, is_plain);
+}
+
 class FieldReader {
  public:
   FieldReader(Fields& fields, const SourceFile& file, const Structures& structures)
       : fields_(fields), file_(file), structures_(structures) {}
 
   void read(const Statement& field, const std::string& name, std::string_view type,
-            bool in_collection) {
+            bool in_collection, bool is_fed = false) {
     fields_.types.emplace(name, type);
     const std::string_view element = element_of(type);
     const Attribute attribute{std::string(element), in_collection || element != type,
-                              file_.place(field)};
+                              file_.place(field), is_fed ? name : ""};
     const bool is_indexed = indexes_as(field, "index");
     fields_.has_index |= is_indexed && !is_number(element);
     if (element == "position") {
@@ -110,7 +127,8 @@ void Fields::read(const SourceFile& file, const Statement& block, const Structur
     if (item.kind == Kind::document) read(file, item, structures);
     if (item.kind == Kind::field) {
       FieldReader(*this, file, structures)
-          .read(item, std::string(item.first(Role::name)), item.first(Role::type), false);
+          .read(item, std::string(item.first(Role::name)), item.first(Role::type), false,
+                block.kind == Kind::document && holds_fed_value(item));
     }
   }
 }
@@ -123,7 +141,10 @@ void Fields::import(const std::string& name, const Fields& other, const std::str
     }
   };
   copy(other.types, types);
-  copy(other.attributes, attributes);
+  std::map<std::string, Attribute> imported;
+  copy(other.attributes, imported);
+  for (Attribute& attribute : std::views::values(imported)) attribute.fed_field.clear();
+  attributes.merge(imported);
 }
 
 void Fields::inherit(const Fields& parent) {

@@ -12,6 +12,8 @@ struct Attribute {
   std::string type;  ///< Of a value, or of an element of a collection.
   bool is_collection = false;
   Place place = {};
+  /// The field of the document whose value it holds just as it is fed, if there is one.
+  std::string fed_field = {};
 };
 
 /// The fields of a schema, as far as ranking sees them.

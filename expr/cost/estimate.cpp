@@ -7,6 +7,7 @@
 
 #include "expr/syntax/forms.h"
 #include "expr/syntax/parsed_program.h"
+#include "expr/syntax/precomputation.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -97,6 +98,13 @@ class Estimator {
     result_.functions.push_back(std::move(cost));
   }
 
+  std::span<const Id> usual_operands_of(const Node& node) const {
+    const bool is_guarded = program_.precomputation && node.op == Op::branch &&
+                            graph_[node.condition()].op == Op::reference &&
+                            graph_[node.condition()].names[0] == program_.precomputation->guard;
+    return is_guarded ? node.operands().first(2) : usual_operands(graph_, node);
+  }
+
   /// Returns the levels under the node, through the functions that it calls.
   int survey(Id id, Contents& contents, bool is_usual = true) const {
     const Node& node = graph_[id];
@@ -113,7 +121,8 @@ class Estimator {
     }
     int below = -1;
     for (const Id child : node.operands()) {
-      const bool is_fallback = has_fallback(graph_, node) && child == node.if_false();
+      const bool is_fallback =
+          usual_operands_of(node).size() < node.operands().size() && child == node.if_false();
       below = std::max(below, survey(child, contents, is_usual && !is_fallback));
     }
     return below + (node.open && below >= 0 ? 0 : 1);
@@ -133,8 +142,7 @@ class Estimator {
     const Step step = step_of(graph_, id);
     const Node& node = graph_[id];
     if (node.op != Op::generate) {
-      for (const Id child :
-           usual_operands(graph_, step.absorbs_operand ? graph_[node.operand()] : node))
+      for (const Id child : usual_operands_of(step.absorbs_operand ? graph_[node.operand()] : node))
         add_steps(child, cost);
     }
     cost.nanoseconds += step.nanoseconds;

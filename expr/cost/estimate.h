@@ -40,7 +40,16 @@ struct MissedSaving {
   double nanoseconds_per_document = 0;
 };
 
-/// What a program costs in the C++ backend, judged from its text. Throws Error.
+/// Some values that a document could store, and the time for a document that has them.
+struct StorageChoice {
+  std::int64_t bytes = 0;
+  double nanoseconds = 0;
+  std::vector<std::string> values = {};  ///< By the model's names for them.
+  bool is_chosen = false;
+};
+
+/// What a program costs in the C++ backend, judged from its text, if stored values are current.
+/// Throws Error.
 Estimate estimate(const Program& program);
 
 /// The container takes about this many times as long over tensors; see docs/performance.md.

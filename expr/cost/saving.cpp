@@ -17,7 +17,7 @@ Time saving_of(const Graph& graph, const Difference& difference) {
       if (node.open || node.is_known || absorbed.contains(id)) continue;
       const Step step = step_of(graph, id);
       (node.side() == Side::document ? saving.per_document : saving.per_query) +=
-          sign * step.nanoseconds;
+          sign * step.nanoseconds * (node.dependencies.is_fed() ? share_of_feed : 1);
       if (step.absorbs_operand) absorbed.insert(node.operand());
     }
   };

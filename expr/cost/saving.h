@@ -4,6 +4,9 @@
 
 namespace onnx2expr::expr {
 
+/// How often work is done that can be left to the feed, for each time that a document is ranked.
+inline constexpr double share_of_feed = 1e-4;
+
 /// In nanoseconds.
 struct Time {
   double per_document = 0;

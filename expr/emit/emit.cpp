@@ -96,4 +96,21 @@ Code emit(const Graph& graph, const Cuts& cuts, const Naming& naming) {
   return code;
 }
 
+Program program_of(const Graph& graph, const Ids& roots, const Names& outputs) {
+  const Cuts cuts = cut(graph, roots);
+  Program program;
+  Names taken;
+  for (const Id id : cuts.nodes) {
+    if (graph[id].op != Op::reference) continue;
+    taken.push_back(graph[id].names[0]);
+    program.features.push_back({taken.back(), graph.type(id)});
+  }
+  Code code = emit(graph, cuts, {"feed", outputs, taken, {}});
+  program.constants = std::move(code.constants);
+  program.functions = std::move(code.functions);
+  for (std::size_t i = 0; i < roots.size(); ++i)
+    program.outputs.push_back({outputs[i], "", code.roots[i], graph.type(roots[i])});
+  return program;
+}
+
 }  // namespace onnx2expr::expr

@@ -36,4 +36,7 @@ struct Code {
 
 Code emit(const Graph& graph, const Cuts& cuts, const Naming& naming);
 
+/// A program for our own evaluators, whose outputs have these names. Throws TooDeep.
+Program program_of(const Graph& graph, const Ids& roots, const Names& outputs);
+
 }  // namespace onnx2expr::expr

@@ -4,6 +4,7 @@
 
 #include "expr/emit/writers.h"
 #include "expr/syntax/cell_text.h"
+#include "expr/syntax/precomputation.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -89,6 +90,10 @@ void write_json(std::ostream& out, const Program& program) {
     ranking["rank_properties"][name] = value;
   if (program.use_fast_forest) ranking["rank_properties"][fast_forest_property] = "true";
   if (program.is_backend_only) ranking["backend_only"] = true;
+  if (const auto& stored = program.precomputation) {
+    ranking["precomputed"] = {
+        {"field", stored->field}, {"type", stored->type.to_string()}, {"function", stored->guard}};
+  }
   for (const auto& member : ranking.items())
     out << ",\n " << dump(member.key()) << ": " << dump(member.value());
   out << "}\n";

@@ -4,6 +4,7 @@
 #include "expr/eval/interpreter.h"
 #include "expr/syntax/parser.h"
 #include "expr/syntax/portability.h"
+#include "expr/syntax/precomputation.h"
 
 namespace onnx2expr::expr {
 
@@ -21,9 +22,15 @@ Evaluator::Evaluator(const Program& program) : parsed_(program), features_(progr
   for (const Constant& constant : program.constants) {
     constants_["constant(" + constant.name + ")"] = Tensor::of(constant.type, constant.cells);
   }
+  if (!program.precomputation) return;
+  for (const Feature& feature : program.precomputation->guard_features)
+    defaults_[feature.name] = Tensor::zeros(feature.type);
 }
 
-Values Evaluator::run(const Values& features) const {
+Values Evaluator::run(const Values& given_features) const {
+  Values completed;
+  if (!defaults_.empty()) (completed = given_features).insert(defaults_.begin(), defaults_.end());
+  const Values& features = defaults_.empty() ? given_features : completed;
   for (const Feature& feature : features_) {
     const auto given = features.find(feature.name);
     if (given == features.end()) {

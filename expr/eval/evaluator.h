@@ -24,8 +24,9 @@ class Evaluator {
   /// Throws Error.
   explicit Evaluator(const Program& program);
 
-  /// The value of every function, given the value of each of the program's features.
-  Values run(const Values& features) const;
+  /// The value of every function, given the value of each of the program's features. Those that
+  /// only tell whether a stored field is current may be left out.
+  Values run(const Values& given_features) const;
 
   /// Everything in the text that Vespa's two engines would not read alike, each with its function.
   std::vector<std::string> hazards() const;
@@ -34,6 +35,7 @@ class Evaluator {
   ParsedProgram parsed_;
   std::vector<Feature> features_;
   std::unordered_map<std::string, Tensor> constants_;
+  Values defaults_;
 };
 
 }  // namespace onnx2expr::expr

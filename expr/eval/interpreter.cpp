@@ -21,9 +21,11 @@ Result borrowed(const Tensor& tensor) { return {Result(), &tensor}; }
 
 class Interpreter {
  public:
-  Interpreter(const Graph& graph, const ValueLookup& lookup) : graph_(graph), lookup_(lookup) {}
+  Interpreter(const Graph& graph, const ValueLookup& lookup, const Shortcut& shortcut)
+      : graph_(graph), lookup_(lookup), shortcut_(shortcut) {}
 
   Result tensor(Id id) {
+    if (const Tensor* known = shortcut_ ? shortcut_(id) : nullptr) return borrowed(*known);
     const Node& node = graph_[id];
     return node.type->is_scalar() ? owned(Tensor::scalar(scalar(id))) : operation(node);
   }
@@ -40,7 +42,7 @@ class Interpreter {
         return std::find_if(variables_.rbegin(), variables_.rend(),
                             [&](const auto& variable) { return variable.first == node.names[0]; })
             ->second;
-      case Op::reference: return lookup_(node.names[0]).cells[0];
+      case Op::reference: return (shortcut_ ? *shortcut_(id) : lookup_(node.names[0])).cells[0];
       case Op::call: {
         const double left = scalar(node.left());
         return info(node.builtin()).apply(left, children.size() > 1 ? scalar(node.right()) : 0);
@@ -252,7 +254,7 @@ class Interpreter {
     if (const std::optional<std::int64_t> offset = address(node, *source)) {
       return owned(kernels::slice(*source, *offset, *node.type));
     }
-    return owned({*node.type, std::vector<double>(static_cast<std::size_t>(node.type->size()))});
+    return owned(Tensor::zeros(*node.type));
   }
 
   Result map_subspaces(const Node& node) {
@@ -274,6 +276,7 @@ class Interpreter {
 
   const Graph& graph_;
   const ValueLookup& lookup_;
+  const Shortcut& shortcut_;
   std::array<double, 2> arguments_{};
   Result subspace_;
   std::vector<std::pair<std::string_view, double>> variables_;
@@ -281,8 +284,8 @@ class Interpreter {
 
 }  // namespace
 
-Tensor interpret(const Graph& graph, Id root, const ValueLookup& lookup) {
-  return *Interpreter(graph, lookup).tensor(root);
+Tensor interpret(const Graph& graph, Id root, const ValueLookup& lookup, const Shortcut& shortcut) {
+  return *Interpreter(graph, lookup, shortcut).tensor(root);
 }
 
 }  // namespace onnx2expr::expr

@@ -18,6 +18,11 @@ struct Tensor {
 
   static Tensor scalar(double value) { return {Type(), {value}}; }
 
+  /// With mapped dimensions, it has no cells.
+  static Tensor zeros(const Type& type) {
+    return {type, std::vector<double>(type.is_dense() ? static_cast<std::size_t>(type.size()) : 0)};
+  }
+
   static Tensor of(const Type& type, const Cells& cells);
 
   /// Rounds the cells to the cell type.

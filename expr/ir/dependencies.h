@@ -16,6 +16,7 @@ enum class Dependency : std::uint8_t {
   first_phase,   ///< Its score.
   second_phase,  ///< Its score.
   all_hits,      ///< What only the global phase has, such as a rank among the hits.
+  fed,           ///< A field whose value is known when the document is fed. See FedInputs.
 };
 
 class Dependencies {
@@ -24,6 +25,7 @@ class Dependencies {
   constexpr Dependencies(Dependency one) : bits_(bit(one)) {}  // NOLINT(*-explicit-*)
 
   constexpr bool has(Dependency one) const { return (bits_ & bit(one)) != 0; }
+  constexpr bool is_fed() const { return bits_ == bit(Dependency::fed); }
   constexpr void add(Dependencies others) { bits_ |= others.bits_; }
 
   /// By its name alone, which cannot tell what a function reads.

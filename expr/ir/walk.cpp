@@ -67,6 +67,15 @@ std::vector<bool> Walk::feeding_steps(const std::function<bool(const Node&)>& pa
   return feeds;
 }
 
+Ids substituted(Graph& graph, const Ids& roots, const std::map<Id, Id>& replacements) {
+  const ScopedLabel outer_label(graph, "");
+  Walk walk(graph, roots);
+  return walk.run([&](Term term) {
+    const auto found = replacements.find(walk.original());
+    return found == replacements.end() ? term : term.at(found->second);
+  });
+}
+
 Difference Difference::of(Term before, Term after, const Walk& walk) {
   Difference difference;
   boost::container::flat_map<Id, std::int64_t> more_uses;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "expr/ir/term.h"
 
@@ -43,6 +44,9 @@ class Walk {
   std::vector<std::uint32_t> present_;
   Id original_ = 0;
 };
+
+/// The roots with some nodes replaced by others of the same types.
+Ids substituted(Graph& graph, const Ids& roots, const std::map<Id, Id>& replacements);
 
 /// None of a known term, which counts as weights of its own. A rename only names them.
 inline std::span<const Id> operands_to_compute(const Graph& /*graph*/, const Node& node) {

@@ -108,6 +108,9 @@ class Driver {
     if (!proposal || *proposal == term || proposal->type() != term.type() ||
         is_off_limits(original))
       return std::nullopt;
+    // It seems free, but is what an earlier rule has replaced.
+    if (walk.present_uses(proposal->id()) > 0 && rule.changes == Changes::infinities)
+      return std::nullopt;
     if (includes(rule.changes, Changes::small_values) && site().shows_small_values(original))
       return std::nullopt;
 
@@ -116,7 +119,7 @@ class Driver {
     const bool falls_back = rule.changes == Changes::infinities && reads_infinity(difference);
     if (falls_back) {
       (term->side() == Side::document ? saving.per_document : saving.per_query) -=
-          time_of_finite_check(term.type());
+          time_of_finite_check(term.type()) * (term->dependencies.is_fed() ? share_of_feed : 1);
     }
     // A fallback keeps the old constants.
     const auto lasting = [&] { return falls_back ? Difference{{}, difference.added} : difference; };

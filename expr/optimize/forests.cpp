@@ -32,26 +32,36 @@ Term forest_of(Term whole, const std::vector<std::uint32_t>& roots) {
 }
 
 std::optional<Term> split_forest(Term term, Site& /*site*/) {
-  const auto is_of_query = [&](Id feature) { return is_per_query(term.at(feature)); };
-  if (is_per_query(term) || std::ranges::none_of(term->operands(), is_of_query))
+  const auto is_earlier = [&](Id feature) {
+    return occasion_of(term.at(feature)) != Occasion::hit;
+  };
+  if (occasion_of(term) != Occasion::hit || std::ranges::none_of(term->operands(), is_earlier))
     return std::nullopt;
-  std::vector<bool> reads_document;
+  std::vector<Dependencies> reads;
   for (const Forest::Split& split : term->forest().splits) {
-    reads_document.push_back(split.test != Forest::Test::leaf &&
-                             (!is_of_query(term->operands()[split.feature]) ||
-                              reads_document[split.if_true] || reads_document[split.if_false]));
+    Dependencies own;
+    if (split.test != Forest::Test::leaf) {
+      own = term.at(term->operands()[split.feature])->dependencies;
+      own.add(reads[split.if_true]);
+      own.add(reads[split.if_false]);
+    }
+    reads.push_back(own);
   }
-  std::vector<std::uint32_t> of_document;
-  std::vector<std::uint32_t> of_query;
+  std::map<Occasion, std::vector<std::uint32_t>> groups;
   for (const std::uint32_t root : term->forest().roots)
-    (reads_document[root] ? of_document : of_query).push_back(root);
-  if (of_document.empty() || of_query.empty()) return std::nullopt;
-  const Term rest = forest_of(term, of_document);
-  const Term once = [&] {
-    const ScopedLabel label(term.graph(), term.graph().current_label() + "_query");
-    return forest_of(term, of_query);
-  }();
-  return plus(rest, once);
+    groups[occasion_of(reads[root])].push_back(root);
+  if (groups.size() == 1) return std::nullopt;
+  std::optional<Term> total;
+  for (const auto& [occasion, roots] : groups) {
+    const Term part = [&] {
+      const ScopedLabel label(
+          term.graph(),
+          term.graph().current_label() + (occasion == Occasion::hit ? "" : suffix_for(occasion)));
+      return forest_of(term, roots);
+    }();
+    total = total ? plus(*total, part) : part;
+  }
+  return total;
 }
 
 }  // namespace

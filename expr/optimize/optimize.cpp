@@ -1,5 +1,9 @@
 #include "expr/optimize/optimize.h"
 
+#include "expr/eval/interpreter.h"
+#include "expr/optimize/container.h"
+#include "expr/syntax/forms.h"
+
 namespace onnx2expr::expr {
 namespace {
 
@@ -20,31 +24,19 @@ Ids settle_rounding(Walk walk) {
   });
 }
 
-Term as_lambda(Term call) {
-  Graph& graph = call.graph();
-  const bool is_literal = call.right()->op == Op::number;
-  const bool reads_two = call.right() != call.left() && !is_literal;
-  Ids arguments = {graph.argument(0)};
-  if (call->operands().size() == 2)
-    arguments.push_back(is_literal ? call->right() : graph.argument(reads_two ? 1 : 0));
-  const Id body = graph.call(call->builtin(), arguments);
-  return call.at(reads_two ? graph.join(call->left(), call->right(), body)
-                           : graph.map(call->left(), body));
-}
-
-/// Puts arithmetic on a forest's score in a lambda, if the score has other users.
-///
-/// The container computes `f * 2` or `exp(f)` in place, in the value that it keeps for the function
-/// `f`, when that value is a plain double. It holds all other scalars as tensors.
-Ids protect_shared_doubles(Walk walk) {
-  std::vector<bool> is_double(walk.graph().size());
+/// A marker or a rule may have left a number, which needs another spelling or can be folded.
+Ids without_markers(Walk walk) {
   return walk.run([&](Term term) {
-    const Node& old = walk.graph()[walk.original()];
-    const bool follows_left = old.op == Op::call || old.op == Op::function;
-    is_double[walk.original()] = old.op == Op::forest || (follows_left && is_double[old.left()]);
-    const bool overwrites =
-        old.op == Op::call && is_double[old.left()] && walk.is_shared(term.left());
-    return overwrites ? as_lambda(term) : term;
+    if (term->op == Op::exact) return term.operand();
+    if (term->op != Op::call || term->open) return term;
+    const auto count_numbers = [&](const Node& node) {
+      return std::ranges::count(node.children, Op::number, [&](Id id) { return term.at(id)->op; });
+    };
+    const auto numbers = count_numbers(term.node());
+    if (numbers == std::ssize(term->children)) return term.number(value_of(term).cells[0]);
+    return numbers == count_numbers(walk.graph()[walk.original()])
+               ? term
+               : term.at(apply(term.graph(), term->builtin(), term->children));
   });
 }
 
@@ -71,12 +63,11 @@ std::vector<Rules> stages_of(Optimization level) {
 Optimized optimize(Graph& graph, const Ids& roots, const Target& target) {
   const Ids settled = graph.contains(Op::either) ? settle_rounding({graph, roots}) : roots;
   Optimized result = rewrite(graph, settled, stages_of(target.level), target);
-  if (graph.contains(Op::exact)) {
-    result.roots = Walk(graph, result.roots).run([](Term term) {
-      return term->op == Op::exact ? term.operand() : term;
-    });
-  }
-  if (graph.contains(Op::forest)) result.roots = protect_shared_doubles({graph, result.roots});
+  result.roots = without_markers({graph, result.roots});
+  if (graph.contains(Op::forest) || graph.contains(Op::branch))
+    result.roots = protect_shared_doubles({graph, result.roots});
+  if (target.level != Optimization::backend)
+    result.roots = keep_nan_from_erf({graph, result.roots});
   return result;
 }
 

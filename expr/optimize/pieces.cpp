@@ -1,7 +1,6 @@
 #include "expr/optimize/pieces.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <ranges>
 
@@ -17,8 +16,9 @@ using Pieces = std::vector<Piece>;
 
 constexpr std::size_t max_pieces = 4096;
 
-bool has_both_sides(Term term) {
-  return !is_per_query(term) && term->dependencies.has(Dependency::query);
+bool is_mixed(Term term) {
+  return occasion_of(term) == Occasion::hit &&
+         (term->dependencies.has(Dependency::query) || term->dependencies.has(Dependency::fed));
 }
 
 /// A rename of a concatenation, a row or a sum as that of its operands, which it would hide.
@@ -40,31 +40,6 @@ Term with_rename_inside(Term term) {
   return term.at(adds ? graph.call(inner->builtin(), {left, right})
                       : graph.concat(left, right, term->new_name(inner->names[0])));
 }
-
-/// The cells of a vector, each in one of two sources.
-class TwoSources {
- public:
-  void add(bool is_second, std::int64_t offset, std::int64_t row) {
-    offsets_.at(is_second ? 1 : 0).push_back(offset);
-    rows_.at(is_second ? 1 : 0).push_back(row);
-  }
-
-  Pieces pieces(const std::array<Term, 2>& sources, const std::string& dimension,
-                double sign) const {
-    Pieces all;
-    for (std::size_t i = 0; i < 2; ++i) {
-      if (rows_.at(i).empty()) continue;
-      const View cells{sources.at(i), 0, {{dimension, offsets_.at(i)}}};
-      all.push_back({cells.selected(dimension, evenly_spaced(std::ssize(rows_.at(i)))).term(),
-                     rows_.at(i), sign});
-    }
-    return all;
-  }
-
- private:
-  std::array<Positions, 2> offsets_;
-  std::array<Positions, 2> rows_;
-};
 
 /// The position along a dimension of the source, for each cell of a vector.
 Positions positions_along(const View& vector, const std::string& dimension) {
@@ -95,7 +70,7 @@ Pieces split_stack(const Piece& piece, const View& vector) {
   return all;
 }
 
-/// Dot products between the rows of one matrix. Those of two rows of the query's are the query's.
+/// Dot products between the rows of one matrix. Two rows of one occasion give one of that too.
 Pieces split_pairs(const Piece& piece, const View& vector, const Product& product) {
   const Names sides = vector.source.type().names();
   const View left = View::of(product.left);
@@ -113,46 +88,60 @@ Pieces split_pairs(const Piece& piece, const View& vector, const Product& produc
   };
   if (!is_matrix(left) || !is_matrix(right)) return {};
 
-  std::array<std::vector<Term>, 2> blocks;  // The document's, and the query's.
-  std::array<std::int64_t, 2> counts{};
-  std::vector<std::pair<bool, std::int64_t>> places;
-  for (const Term block : pieces_of(matrix, along, has_both_sides)) {
-    const std::size_t side = is_per_query(block) ? 1 : 0;
-    blocks.at(side).push_back(block);
+  std::map<Occasion, std::vector<Term>> blocks;
+  std::map<Occasion, std::int64_t> counts;
+  std::vector<std::pair<Occasion, std::int64_t>> places;
+  for (const Term block : pieces_of(matrix, along, is_mixed)) {
+    const Occasion occasion = occasion_of(block);
+    blocks[occasion].push_back(block);
     for (std::int64_t i = 0; i < size_along(block, along); ++i)
-      places.emplace_back(side == 1, counts.at(side)++);
+      places.emplace_back(occasion, counts[occasion]++);
   }
-  if (counts[0] < 2 || counts[1] < 2) return {};
-  const auto pairs_of = [&](Term rows, Term columns) {
-    return orientations(View::whole(rows).renamed({{along, "rows"}}),
-                        View::whole(columns).renamed({{along, "columns"}}), across)
-        .front();
+  if (counts.size() < 2 || std::ranges::min(std::views::values(counts)) < 2) return {};
+
+  // The rows for a hit go with the whole matrix, and all others with those of one occasion.
+  struct Pairs {
+    View all;
+    Positions offsets = {};
+    Positions rows = {};
   };
-  const Term queries = concat_all(blocks[1], along);
-  const View of_query = pairs_of(queries, queries);
-  const View of_document = pairs_of(concat_all(blocks[0], along), matrix);
+  std::map<std::pair<Occasion, Occasion>, Pairs> groups;
   const Positions firsts = positions_along(vector, sides[0]);
   const Positions seconds = positions_along(vector, sides[1]);
-  TwoSources cells;
   for (std::size_t i = 0; i < firsts.size(); ++i) {
-    const auto [row, column] = places[firsts[i]].first ? std::pair(seconds[i], firsts[i])
-                                                       : std::pair(firsts[i], seconds[i]);
-    const auto [is_query, rank] = places[row];
-    const View& pairs = is_query ? of_query : of_document;
-    cells.add(is_query,
-              pairs.axes.at("rows")[rank] +
-                  pairs.axes.at("columns")[is_query ? places[column].second : column],
-              piece.rows[i]);
+    const auto [row, column] = places[firsts[i]].first > places[seconds[i]].first
+                                   ? std::pair(seconds[i], firsts[i])
+                                   : std::pair(firsts[i], seconds[i]);
+    const auto [own, rank] = places[row];
+    const bool is_hit = own == Occasion::hit;
+    const std::pair key(own, is_hit ? own : places[column].first);
+    if (!groups.contains(key)) {
+      const Term columns = is_hit ? matrix : concat_all(blocks.at(key.second), along);
+      const View rows = View::whole(concat_all(blocks.at(own), along)).renamed({{along, "rows"}});
+      groups.emplace(
+          key,
+          orientations(rows, View::whole(columns).renamed({{along, "columns"}}), across).front());
+    }
+    Pairs& pairs = groups.at(key);
+    pairs.offsets.push_back(pairs.all.axes.at("rows")[rank] +
+                            pairs.all.axes.at("columns")[is_hit ? column : places[column].second]);
+    pairs.rows.push_back(piece.rows[i]);
   }
-  return cells.pieces({of_document.source, of_query.source}, vector.axes.begin()->first,
-                      piece.sign);
+  const std::string& dimension = vector.axes.begin()->first;
+  Pieces all;
+  for (const auto& [pairs, offsets, rows] : std::views::values(groups)) {
+    const View cells{pairs.source, 0, {{dimension, offsets}}};
+    all.push_back(
+        {cells.selected(dimension, evenly_spaced(std::ssize(rows))).term(), rows, piece.sign});
+  }
+  return all;
 }
 
 /// The cells of each side stay one literal.
 Pieces split_row(const Piece& piece, Term literal, const std::string& dimension) {
-  std::map<bool, std::pair<Ids, Positions>> sides;
+  std::map<Occasion, std::pair<Ids, Positions>> sides;
   for (std::size_t i = 0; i < piece.rows.size(); ++i) {
-    auto& [cells, rows] = sides[is_per_query(literal.at(literal->operands()[i]))];
+    auto& [cells, rows] = sides[occasion_of(literal.at(literal->operands()[i]))];
     cells.push_back(literal->operands()[i]);
     rows.push_back(piece.rows[i]);
   }
@@ -166,14 +155,14 @@ Pieces split_row(const Piece& piece, Term literal, const std::string& dimension)
 
 /// None if it stays whole.
 Pieces split(const Piece& piece, const std::string& dimension, Site& site) {
-  if (is_per_query(piece.cells)) return {};
+  if (occasion_of(piece.cells) != Occasion::hit) return {};
   const Term term = with_rename_inside(piece.cells);
   if (term->op == Op::concat && term->names[0] == dimension) {
     const auto middle = piece.rows.begin() + size_along(term.left(), dimension);
     return {{term.left(), {piece.rows.begin(), middle}, piece.sign},
             {term.right(), {middle, piece.rows.end()}, piece.sign}};
   }
-  if (!has_both_sides(term) || term.type().find(dimension) == nullptr) return {};
+  if (!is_mixed(term) || term.type().find(dimension) == nullptr) return {};
   const bool is_vector = term.type().dimensions().size() == 1;
   if (term->op == Op::literal && is_vector) return split_row(piece, term, dimension);
   if (term->is_call(Builtin::add) || term->is_call(Builtin::subtract)) {
@@ -183,7 +172,7 @@ Pieces split(const Piece& piece, const std::string& dimension, Site& site) {
              operand.type().cell() == term.type().cell() &&
              site.range(operand).magnitude() <= Digits::max_offset;
     };
-    if (is_per_query(term.left()) == is_per_query(term.right()) || !is_small(term.left()) ||
+    if (occasion_of(term.left()) == occasion_of(term.right()) || !is_small(term.left()) ||
         !is_small(term.right()))
       return {};
     return {{term.left(), piece.rows, piece.sign},

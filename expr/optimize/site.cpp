@@ -35,6 +35,7 @@ Ids served_among(const Ids& roots, const Target& target) {
 
 double Site::share(Term term) const {
   if (term->is_known) return 0;
+  if (term->dependencies.is_fed()) return share_of_feed;
   return term->side() == Side::document ? 1 : 1 / target_.documents;
 }
 

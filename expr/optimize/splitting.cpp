@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "expr/optimize/affine.h"
 #include "expr/optimize/pieces.h"
@@ -28,17 +29,17 @@ bool is_sum_of_layers(Term term) {
 
 std::optional<Term> split_by_side(Term term, Site& site) {
   const std::optional<AffineLayer> layer =
-      is_per_query(term) ? std::nullopt : AffineLayer::of(term);
+      occasion_of(term) == Occasion::hit ? AffineLayer::of(term) : std::nullopt;
   if (!layer) return std::nullopt;
   const std::string& dimension = layer->dimension;
   const std::vector<Piece> pieces = pieces_by_side(layer->input, dimension, site);
   const auto kind = [&](const Piece& piece) {
-    return std::pair(is_per_query(piece.cells), piece.cells.type().without({dimension}));
+    return std::pair(occasion_of(piece.cells), piece.cells.type().without({dimension}));
   };
   if (std::ranges::all_of(pieces, [&](const Piece& each) { return kind(each) == kind(pieces[0]); }))
     return std::nullopt;
 
-  std::map<std::pair<bool, Type>, Share> shares;
+  std::map<std::pair<Occasion, Type>, Share> shares;
   const View all_weights = View::of(layer->weights);
   for (const Piece& piece : pieces) {
     auto& [inputs, weights] = shares[kind(piece)];
@@ -53,9 +54,9 @@ std::optional<Term> split_by_side(Term term, Site& site) {
       weights.push_back(own);
     }
   }
-  std::map<bool, Term> sums;
+  std::map<Occasion, Term> sums;
   for (const auto& [key, share] : shares) {
-    const char* suffix = key.first ? "_query" : "_document";
+    const std::string suffix = suffix_for(key.first);
     const ScopedLabel label(term.graph(), term.graph().current_label() + suffix);
     AffineLayer part = *layer;
     part.input = concat_all(share.inputs, dimension);
@@ -64,7 +65,9 @@ std::optional<Term> split_by_side(Term term, Site& site) {
     const auto [sum, is_first] = sums.try_emplace(key.first, part.term());
     if (!is_first) sum->second = plus(sum->second, part.term());
   }
-  return sums.size() == 2 ? plus(sums.at(false), sums.at(true)) : sums.begin()->second;
+  std::optional<Term> total;
+  for (const Term sum : std::views::values(sums)) total = total ? plus(*total, sum) : sum;
+  return total;
 }
 
 Rules splitting_rules() {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -75,6 +76,8 @@ inline std::string_view to_string(Phase phase) {
 
 inline constexpr const char* fast_forest_property = "vespa.eval.use_fast_forest";
 
+struct Precomputation;
+
 /// A converted model: everything that the writers need, and nothing of how it was made.
 struct Program {
   std::string name;
@@ -102,6 +105,8 @@ struct Program {
   std::vector<std::string> statements;
   /// The model's file, if the program is named after it. Another of that name must not replace it.
   std::filesystem::path origin;
+  /// Null unless it reads some of its work from a field of the document.
+  std::shared_ptr<const Precomputation> precomputation;
 };
 
 }  // namespace onnx2expr::expr

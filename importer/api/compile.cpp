@@ -5,6 +5,7 @@
 #include "expr/syntax/names.h"
 #include "importer/interface/inputs.h"
 #include "importer/interface/outputs.h"
+#include "importer/interface/storage.h"
 #include "importer/onnx/loader.h"
 #include "importer/ops/operators.h"
 
@@ -30,6 +31,10 @@ void check_options(const Options& options) {
     throw wrong_usage("--max-length must be at least 1");
   if (options.extra_constants.value_or(0) < 0)
     throw wrong_usage("--extra-constants must be a number of bytes, and at least 0");
+  if (options.max_stored.value_or(0) < 0)
+    throw wrong_usage("--max-stored must be a number of bytes, and at least 0");
+  if (options.stateless && options.precompute)
+    throw wrong_usage("a .model file has no documents, so it cannot --precompute");
   if (options.limits.nesting > max_nesting)
     throw wrong_usage("--limit nesting must be at most {}", max_nesting);
   const bool reranks = options.phase == Phase::second || options.phase == Phase::global;
@@ -99,9 +104,15 @@ expr::Target target_for(Inputs& inputs, const Outputs& outputs, const Options& o
   return target;
 }
 
+/// The roots as they are emitted. If something is stored, the guard is one more.
+struct Finished {
+  expr::Optimized optimized;
+  expr::Cuts cuts;
+  expr::Storage storage = {};
+};
+
 /// Optimising must not cost a model its conversion, so it is given up if the result is too deep.
-std::pair<expr::Optimized, expr::Cuts> optimize_and_cut(Context& context, const expr::Ids& roots,
-                                                        const expr::Target& target) {
+Finished optimize_and_cut(Context& context, const expr::Ids& roots, const expr::Target& target) {
   expr::Graph& graph = context.builder.graph();
   try {
     const expr::Optimized optimized = expr::optimize(graph, roots, target);
@@ -115,25 +126,53 @@ std::pair<expr::Optimized, expr::Cuts> optimize_and_cut(Context& context, const 
   }
 }
 
+/// Nor must precomputing.
+Finished with_storage(Finished whole, Context& context, Inputs& inputs, const Options& options,
+                      const expr::Ids& lowered, const expr::Target& target) {
+  if (!options.precompute) {
+    if (options.max_stored)
+      context.remark({Severity::warning, "--max-stored does nothing without --precompute"});
+    return whole;
+  }
+  try {
+    expr::Storage storage =
+        plan_storage(context, inputs, options, lowered, whole.optimized, target);
+    if (!storage.chosen) return {whole.optimized, whole.cuts, std::move(storage)};
+    expr::Ids roots = storage.chosen->optimized.roots;
+    roots.push_back(storage.chosen->guard);
+    return {storage.chosen->optimized, expr::cut(context.builder.graph(), roots), storage};
+  } catch (const expr::TooDeep&) {
+    context.remark({Severity::note, "nothing is stored, since the model is too deep for a guard"});
+    return whole;
+  }
+}
+
 expr::Naming naming(const Context& context, const Declarations& declarations,
                     const Outputs& outputs) {
   expr::Names features;
   for (const expr::Feature& feature : declarations.features) features.push_back(feature.name);
-  return {context.name, outputs.labels(), std::move(features), context.comments};
+  expr::Names labels = outputs.labels();
+  labels.emplace_back("is_precomputed");
+  return {context.name, std::move(labels), std::move(features), context.comments};
 }
 
 Compilation run_stages(Context& context, const Options& options) {
   expr::Graph& graph = context.builder.graph();
   Inputs inputs(context, options);
   const Outputs outputs = lower(context, inputs, options);
-  const auto [optimized, cuts] =
-      optimize_and_cut(context, outputs.roots(), target_for(inputs, outputs, options));
+  const expr::Target target = target_for(inputs, outputs, options);
+  const auto [optimized, cuts, storage] =
+      with_storage(optimize_and_cut(context, outputs.roots(), target), context, inputs, options,
+                   outputs.roots(), target);
   const Declarations declarations = inputs.declarations(cuts.nodes);
   expr::Code code = expr::emit(graph, cuts, naming(context, declarations, outputs));
 
   Interface interface = outputs.interface(code.roots);
   interface.whole_features = inputs.whole_features();
-  expr::Program program = inputs.host().placed(outputs.program(declarations, std::move(code)));
+  const std::string guard = storage.chosen ? code.roots.back() : "";
+  expr::Program program = outputs.program(declarations, std::move(code));
+  if (storage.chosen) add_precomputation(program, storage.chosen->precomputation, guard);
+  program = inputs.host().placed(std::move(program));
   program.is_backend_only = optimized.is_backend_only;
   check_output_size(program, options.limits);
   if (options.stateless) warn_of_slow_deployment(cuts.levels, context);
@@ -143,7 +182,8 @@ Compilation run_stages(Context& context, const Options& options) {
           std::move(interface),
           std::move(context.census),
           optimized.savings,
-          optimized.missed};
+          optimized.missed,
+          storage.choices};
 }
 
 Compilation compile_named(const model::Model& model, const std::string& name,
@@ -162,6 +202,20 @@ Compilation compile_named(const model::Model& model, const std::string& name,
 }
 
 }  // namespace
+
+std::optional<expr::StorageChoice> gain_of_precomputing(const model::Model& model,
+                                                        const Source& source, Options options) {
+  const auto is_of_query = [](const auto& binding) { return binding.second.starts_with("query("); };
+  if (options.precompute || options.stateless || std::ranges::all_of(options.bindings, is_of_query))
+    return std::nullopt;
+  options.precompute = true;
+  const Compilation other = compile(model, source, options);
+  if (!other.conversion.program.precomputation) return std::nullopt;
+  expr::StorageChoice choice =
+      *std::ranges::find_if(other.storage, &expr::StorageChoice::is_chosen);
+  choice.nanoseconds = expr::estimate(other.conversion.program).nanoseconds_per_document;
+  return choice;
+}
 
 model::Model load(const Source& source, const Limits& limits) {
   model::Model model;

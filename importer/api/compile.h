@@ -18,6 +18,7 @@ struct Compilation {
   Census census;
   std::vector<expr::RuleSaving> savings;
   std::optional<expr::MissedSaving> missed;
+  std::vector<expr::StorageChoice> storage;
 };
 
 /// The two halves of convert(), for those who also need the model. Both throw Error.
@@ -25,5 +26,9 @@ struct Compilation {
 model::Model load(const Source& source, const Limits& limits);
 /// `source` only names the profile, and the file in messages.
 Compilation compile(const model::Model& model, const Source& source, const Options& options);
+
+/// What `precompute` would choose, if it is not set and would store something. Throws Error.
+std::optional<expr::StorageChoice> gain_of_precomputing(const model::Model& model,
+                                                        const Source& source, Options options);
 
 }  // namespace onnx2expr::importer

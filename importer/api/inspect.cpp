@@ -82,15 +82,21 @@ Inspection inspect(const Source& source, const Options& options) {
   const model::Model model = load(source, options.limits);
   report_for(source.file, [&] { describe_model(model, options, result); });
   try {
-    auto [conversion, caveats, interface, census, savings, missed] =
+    auto [conversion, caveats, interface, census, savings, missed, storage] =
         compile(model, source, options);
     result.savings = std::move(savings);
     result.missed_saving = missed;
+    result.storage = std::move(storage);
     const expr::Program& program = result.conversion.emplace(std::move(conversion)).program;
     result.estimate = expr::estimate(program);
     for (const Caveat caveat : caveats) result.caveats.emplace_back(to_string(caveat));
     result.runtime_nanoseconds = census.workload.nanoseconds();
     result.advice = advice_on(program, result);
+    if (const auto gain = gain_of_precomputing(model, source, options)) {
+      result.advice.push_back(fmt::format(
+          "With --precompute, about {:.2f} us for each document, which stores {} bytes.",
+          gain->nanoseconds / 1000, gain->bytes));
+    }
   } catch (const Error& error) {
     if (std::ranges::any_of(error.diagnostics(), &Diagnostic::blames_option))
       throw Error(Fault::usage, error.file(), error.diagnostics());

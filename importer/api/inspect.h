@@ -39,6 +39,8 @@ struct Inspection {
   std::optional<expr::MissedSaving> missed_saving;
   /// The estimate for one evaluation by Vespa's onnx() feature.
   double runtime_nanoseconds = 0;
+  /// With `precompute`: what documents could store, by rising size.
+  std::vector<expr::StorageChoice> storage;
 };
 
 /// The names that options may refer to.

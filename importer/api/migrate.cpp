@@ -81,6 +81,18 @@ void weigh(const Migrant& migrant, bool takes_all, Migration::Model& report) {
   if (takes_all) report.verdict = Verdict::migrated;
 }
 
+void note_gain_of_precomputing(const Migrant& migrant, Migration::Model& report) {
+  const Migrant::Copy& copy = migrant.copies().front();
+  const auto gain = gain_of_precomputing(migrant.model(), migrant.source(), copy.options);
+  if (!gain) return;
+  report.precomputed_microseconds = gain->nanoseconds / 1000;
+  report.details.push_back(
+      {Severity::note,
+       fmt::format("'{}' would take about {:.2f} us if each document stored {} bytes of its work",
+                   report.name, *report.precomputed_microseconds, gain->bytes),
+       "once it is in the project, add 'precompute = true', and feed through 'onnx2expr feed'"});
+}
+
 void verify_copies(const Migrant& migrant, Migration::Model& report) {
   constexpr double microseconds_for_rows = 200'000;
   VerifyOptions settings;
@@ -172,6 +184,7 @@ class Planner {
     const auto convert = [&] { migrants_.emplace_back(application_, used, report.file, names_); };
     if (!attempt(report, "it cannot be converted as it is bound", convert)) return;
     weigh(migrants_.back(), options_.all, report);
+    if (report.verdict <= Verdict::slower) note_gain_of_precomputing(migrants_.back(), report);
     if (report.verdict == Verdict::migrated) verify_copies(migrants_.back(), report);
     if (report.verdict == Verdict::migrated)
       chosen_.push_back(&migrants_.back());

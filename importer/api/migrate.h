@@ -51,6 +51,8 @@ struct Migration {
     std::vector<Diagnostic> details = {};  ///< Such as every node in the way.
     /// One for each profile that uses the model and inherits no other that does.
     std::vector<Copy> copies = {};
+    /// The estimate with `precompute`, if that would store something.
+    std::optional<double> precomputed_microseconds = {};
   };
 
   struct File {

@@ -67,7 +67,8 @@ class Plan {
     std::ranges::copy(change_.files(), std::back_inserter(files_));
     std::set<std::string> seen;
     for (const PackageFile& file : files_) {
-      if (seen.insert(file.path).second && !is_current(root_, file, is_check))
+      const bool is_next_step = file.path.ends_with(".sd");
+      if ((seen.insert(file.path).second || is_next_step) && !is_current(root_, file, is_check))
         outdated.push_back(file);
     }
     std::vector<std::string> kept_models;
@@ -200,9 +201,11 @@ PackageUpdate update_package(std::span<const PackagedModel> models, UpdateMode m
   std::optional<importer::PackageWriter> writer;
   if (mode == UpdateMode::write) writer.emplace(root);
   Plan plan(root, models, mode == UpdateMode::check);
-  for (const PackageFile& file : plan.outdated)
+  for (const PackageFile& file : plan.outdated) {
+    if (std::ranges::count(plan.update.stale, file.path, &StaleFile::path) > 0) continue;
     plan.update.stale.push_back(
         {file.path, fs::exists(root / file.path) ? "differs" : "is missing"});
+  }
   for (const std::string& path : plan.leftovers)
     plan.update.stale.push_back({path, "is left over"});
   if (!writer) return std::move(plan.update);

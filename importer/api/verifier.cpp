@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "expr/base/failure.h"
+#include "expr/eval/fast_evaluator.h"
+#include "expr/syntax/precomputation.h"
 #include "importer/api/reference.h"
 #include "importer/verify/columns.h"
 #include "importer/verify/features.h"
@@ -26,6 +28,7 @@ struct Judged {
 /// One row on its way through the comparisons.
 struct Trial {
   Row row;
+  expr::Values features = {};
   expr::Values functions = {};
   bool has_narrow_cells = false;
   std::set<std::string> from_runtime = {};  ///< The expected values that the row did not have.
@@ -49,6 +52,10 @@ class Verifier {
       judged_.push_back({value, std::nullopt, {value.function}});
     if (const auto& score = compilation.interface.score)
       judged_.push_back({score->value, score->offset, {score->value.function}});
+    if (program_.precomputation) {
+      field_filler_.emplace(program_.precomputation->values);
+      with_stored_ = with_stale_ = judged_;
+    }
     for (const Judged& each : judged_) {
       if (std::ranges::count(values_, each.value.name, &expr::Output::name) == 0)
         values_.push_back(each.value);
@@ -80,8 +87,32 @@ class Verifier {
     for (Judged& judged : judged_) compare_expected(trial, judged, !loss.empty());
     for (const Served& served : trial.row.served) compare_served(trial, served);
     record_score(trial);
+    if (field_filler_) judge_with_field(trial, !loss.empty());
     ++rows_;
     if (settings_.progress) settings_.progress(rows_);
+  }
+
+  /// The attributes behind a bound function are not in the rows, and count as unset.
+  void judge_with_field(Trial& trial, bool is_lost) {
+    const expr::Precomputation& precomputation = *program_.precomputation;
+    for (const expr::Feature& feature : precomputation.guard_features)
+      trial.features.try_emplace(feature.name, expr::Tensor::zeros(feature.type));
+    const auto judge_with = [&](const expr::Tensor& field, std::vector<Judged>& all) {
+      trial.features[precomputation.feature()] = field;
+      trial.functions = evaluator_.run(trial.features);
+      const bool had_mismatch = result_.first_mismatch.has_value();
+      for (Judged& judged : all) compare_expected(trial, judged, is_lost);
+      if (!had_mismatch && result_.first_mismatch)
+        result_.first_mismatch->row +=
+            &all == &with_stale_ ? ", with stale values" : ", with stored values";
+    };
+    if (last_field_) judge_with(*last_field_, with_stale_);
+    last_field_ = field_filler_->run(trial.features).begin()->second;
+    // The feed stores no other.
+    if (!std::ranges::all_of(last_field_->cells, [](double cell) { return std::isfinite(cell); }))
+      last_field_ = expr::Tensor::zeros(precomputation.type);
+    judge_with(*last_field_, with_stored_);
+    result_.rows_precomputed += trial.functions.at(precomputation.guard).cells[0] == 1 ? 1 : 0;
   }
 
   /// Runs the expressions, and leaves the row with the inputs that the model is to get. Returns
@@ -93,12 +124,12 @@ class Verifier {
       if (column.constant) row.inputs.insert_or_assign(column.name, *column.constant);
     }
     if (row.features) {
-      trial.functions = evaluator_.run(*row.features);
+      trial.functions = evaluator_.run(trial.features = *row.features);
       return "";
     }
     try {
       Carried carried = carry(program_, row.inputs, compilation_.interface.whole_features);
-      trial.functions = evaluator_.run(carried.features);
+      trial.functions = evaluator_.run(trial.features = carried.features);
       if (!is_random()) {
         trial.has_narrow_cells = carried.has_narrow_cells;
         return carried.loss;
@@ -263,6 +294,8 @@ class Verifier {
       (is_output ? result_.outputs : result_.functions).push_back(judged.summary);
       if (!judged.is_compared) result_.uncompared.push_back(judged.summary.name);
     }
+    std::ranges::transform(with_stored_, std::back_inserter(result_.stored), &Judged::summary);
+    std::ranges::transform(with_stale_, std::back_inserter(result_.stale), &Judged::summary);
     for (const auto* query : query_order_) {
       const auto hits = static_cast<int>(query->second.size());
       result_.queries += hits > 1 ? 1 : 0;
@@ -294,6 +327,11 @@ class Verifier {
   std::vector<Judged> judged_;        ///< The outputs, the exposed values, and last the score.
   std::vector<expr::Output> values_;  ///< The model's values behind them, each once.
   std::unique_ptr<Runtime> runtime_;
+
+  std::optional<expr::FastEvaluator> field_filler_;
+  std::optional<expr::Tensor> last_field_;
+  std::vector<Judged> with_stored_;
+  std::vector<Judged> with_stale_;
 
   Verification result_;
   Queries queries_;

@@ -73,6 +73,12 @@ struct Verification {
   int queries = 0;  ///< That have several hits with a score.
   std::vector<Reordering> reorderings = {};
 
+  /// With `precompute`, the outputs and functions again: for a row that has its stored field, and
+  /// for one that has the field of the row before. The others are for a row that has none.
+  std::vector<Output> stored = {};
+  std::vector<Output> stale = {};
+  int rows_precomputed = 0;  ///< That did use their own field.
+
   /// A run that compared nothing, for any one value, has not passed. A new order alone is no
   /// failure, since the scores that changed places are within tolerance.
   bool passed() const {

@@ -40,10 +40,13 @@ Value operator*(const Value& x, const Value& y) { return arithmetic(Builtin::mul
 
 Value operator/(const Value& x, const Value& y) {
   if (is_float(x.dtype())) return arithmetic(Builtin::divide, x, y);
-  if (const auto divisor = y.splat(); divisor && divisor->number() == 0 && x.size() > 0) {
+  const auto divisor = y.splat();
+  if (divisor && divisor->number() == 0 && x.size() > 0)
     throw invalid("it divides an integer by zero");
-  }
-  return join(x, y, x.dtype(), [](const Scalar& a, const Scalar& b) { return (a - (a % b)) / b; });
+  const Value quotient =
+      join(x, y, x.dtype(), [](const Scalar& a, const Scalar& b) { return (a - (a % b)) / b; });
+  // The lowest value overflows if it is divided by -1.
+  return divisor && divisor->number() != -1 ? quotient : wrapped(quotient);
 }
 
 Value wrapped(const Value& x) {

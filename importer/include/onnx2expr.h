@@ -7,6 +7,7 @@
 #include "expr/emit/writers.h"
 #include "importer/api/convert.h"
 #include "importer/api/evaluate.h"
+#include "importer/api/feed.h"
 #include "importer/api/inspect.h"
 #include "importer/api/migrate.h"
 #include "importer/api/package.h"

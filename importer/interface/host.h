@@ -1,6 +1,6 @@
 #pragma once
 
-#include "expr/application/resolver.h"
+#include "expr/application/fed_features.h"
 #include "importer/interface/options.h"
 
 namespace onnx2expr::importer {
@@ -31,6 +31,8 @@ class Host {
 
   /// How many documents the model's phase scores for a query, as far as that is known.
   double documents_per_query() const;
+
+  expr::FedFeatures fed_features() const { return {application_.get(), resolver_}; }
 
   /// The program with its parents, keeping what they give it. Throws Failure.
   expr::Program placed(expr::Program program);

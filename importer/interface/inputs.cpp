@@ -1,6 +1,7 @@
 #include "importer/interface/inputs.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "expr/base/failure.h"
@@ -105,6 +106,7 @@ Item Inputs::make(const model::InputDef& input) {
     Made& made = made_[input.name];
     made.input = {input.name, std::string(to_string(wanted.dtype)),
                   bindings_.at(input.name).to_string(), natural_feature("", wanted).type};
+    made.dtype = wanted.dtype;
     return bind(input, wanted, made.references);
   } catch (const Failure& failure) {
     throw failure.within(fmt::format("the input '{}'", input.name));
@@ -234,6 +236,22 @@ std::vector<expr::Root> Inputs::text_inputs(std::span<const expr::Id> roots) con
   for (const expr::Id id :
        text_inputs_.empty() ? expr::Ids() : expr::reachable(context_.builder.graph(), roots)) {
     if (text_inputs_.contains(id)) found.push_back({id, text_inputs_.at(id)});
+  }
+  return found;
+}
+
+std::vector<expr::FedInput> Inputs::fed_inputs(expr::FedFeatures& fed) const {
+  std::vector<expr::FedInput> found;
+  for (const Made& made : std::views::values(made_)) {
+    for (const expr::Id id : made.references) {
+      std::optional<expr::FedInput> input =
+          fed.find(features_.at(context_.builder.graph()[id].names[0]));
+      if (!input) continue;
+      input->reference = id;
+      input->holds_integers = is_integer(made.dtype) || made.dtype == DType::boolean;
+      input->holds_text = made.dtype == DType::string;
+      found.push_back(std::move(*input));
+    }
   }
   return found;
 }

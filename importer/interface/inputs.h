@@ -30,6 +30,9 @@ class Inputs {
   /// each.
   std::vector<expr::Root> text_inputs(std::span<const expr::Id> roots) const;
 
+  /// The bound features that follow from fed fields.
+  std::vector<expr::FedInput> fed_inputs(expr::FedFeatures& fed) const;
+
   /// Of what `nodes` read, which are in ascending order.
   Declarations declarations(const expr::Ids& nodes) const;
   /// The scalar features that hold only integers or bools.
@@ -39,6 +42,7 @@ class Inputs {
   struct Made {
     expr::Input input;
     expr::Ids references;
+    DType dtype;
   };
 
   Item bind(const model::InputDef& input, const Wanted& wanted, expr::Ids& references);

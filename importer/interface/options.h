@@ -56,6 +56,11 @@ struct Options {
 
   /// How many bytes the optimiser may add to the constants to gain speed. By default 4,000,000.
   std::optional<std::int64_t> extra_constants = {};
+
+  /// Whether work that needs only the document is read from a field; see docs/precompute.md.
+  bool precompute = false;
+  /// How many bytes that field may take in each document. By default 4,096.
+  std::optional<std::int64_t> max_stored = {};
 };
 
 }  // namespace onnx2expr

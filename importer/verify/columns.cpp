@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "expr/syntax/precomputation.h"
 #include "importer/interface/binding_syntax.h"
 #include "importer/interface/sizes.h"
 #include "importer/verify/features.h"
@@ -37,6 +38,8 @@ Columns columns_of(const model::Model& model, const Options& options, const expr
     if (output->dtype == to_string(DType::string)) column.dtype = DType::string;
   }
   columns.features = program.features;
+  if (const auto& stored = program.precomputation)
+    columns.features.resize(program.features.size() - stored->guard_features.size());
   columns.functions = program.outputs;
   for (const expr::Output& value : interface.exposed)
     columns.functions.push_back({"", value.dtype, value.function, value.type});
