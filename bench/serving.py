@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -45,14 +46,18 @@ def cells(array: Array, hashed: bool) -> list[Any]:
     return [struct.unpack(">d", xxhash.xxh3_64_digest(text.encode()))[0] for text in texts]
 
 
-def evaluate(evaluator: Path, case: Case, conversions: list[Path], inputs: list[Any]) -> Any:
+def documents_of(case: Case, inputs: list[Any]) -> list[dict[str, Any]]:
+    return [
+        {each["source"]: cells(row[each["name"]], hashed=True) for each in inputs}
+        for row in case.rows
+    ]
+
+
+def evaluate(evaluator: Path, case: Case, conversions: list[Path], documents: list[Any]) -> Any:
     job = {
         "model": str(case.file),
         "conversions": [str(file) for file in conversions],
-        "documents": [
-            {each["source"]: cells(row[each["name"]], hashed=True) for each in inputs}
-            for row in case.rows
-        ],
+        "documents": documents,
         "inputs": [
             {name: {"shape": x.shape, "cells": cells(x, hashed=False)} for name, x in row.items()}
             for row in case.rows
@@ -69,9 +74,9 @@ def evaluate(evaluator: Path, case: Case, conversions: list[Path], inputs: list[
 
 def check_results(answer: Any) -> None:
     """ONNX Runtime's outputs count where they are tensors of numbers, and else the other form's."""
-    other, ours = (each["outputs"] for each in answer["conversions"])
-    for of_other, of_runtime, actual in zip(other, answer["runtime_outputs"], ours, strict=True):
-        for name, expected in (of_other | of_runtime).items():
+    other, *ours = (each["outputs"] for each in answer["conversions"])
+    for of_other, of_runtime, *forms in zip(other, answer["runtime_outputs"], *ours, strict=True):
+        for (name, expected), actual in product((of_other | of_runtime).items(), forms):
             np.testing.assert_allclose(
                 np.array(actual[name], float), np.array(expected, float), 1e-3, 1e-3
             )
@@ -87,7 +92,8 @@ def measure(case: Case, arguments: argparse.Namespace, folder: Path) -> Result:
     files[0].write_bytes(run(*other, "--format=json"))
     files[1].write_bytes(run(arguments.program, budget, "--format=json"))
     inspection = json.loads(run(arguments.program, "inspect", budget, "--json"))
-    answer = evaluate(arguments.evaluator, case, files, json.loads(files[0].read_bytes())["inputs"])
+    documents = documents_of(case, json.loads(files[0].read_bytes())["inputs"])
+    answer = evaluate(arguments.evaluator, case, files, documents)
     check_results(answer)
     beside, ours = answer["conversions"]
     return Result(

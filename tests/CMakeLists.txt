@@ -34,6 +34,7 @@ add_executable(onnx2expr_tests
   digits_test.cpp
   docs_test.cpp
   evaluator_test.cpp
+  feed_test.cpp
   into_test.cpp
   layering_test.cpp
   limits_test.cpp
@@ -44,6 +45,7 @@ add_executable(onnx2expr_tests
   operator_test.cpp
   optimizer_test.cpp
   package_test.cpp
+  precompute_test.cpp
   process_test.cpp
   project_test.cpp
   random/application.cpp
@@ -72,6 +74,7 @@ add_executable(onnx2expr_tests
   support/application.cpp
   support/check.cpp
   support/corpus.cpp
+  support/feeding.cpp
   support/models.cpp
   support/process.cpp
   support/shell.cpp
@@ -95,8 +98,8 @@ target_compile_options(onnx2expr_tests PRIVATE -O0)
 
 add_test(NAME conformance COMMAND onnx2expr_tests "[conformance]")
 # In parts, so that no core waits for the longest.
-add_test(NAME conversion COMMAND onnx2expr_tests "~[conformance]~[random]~[applications]~[migrations]")
-foreach(part random applications migrations)
+add_test(NAME conversion COMMAND onnx2expr_tests "~[conformance]~[random]~[applications]~[migrations]~[precompute]")
+foreach(part random applications migrations precompute)
   add_test(NAME ${part} COMMAND onnx2expr_tests "[${part}]")
 endforeach()
 # Java's optimising compiler pays only over the conformance cases with large tensors.
@@ -113,7 +116,7 @@ else()
 
   add_test(NAME python COMMAND python -m pytest -q -p no:cacheprovider
     ${CMAKE_CURRENT_SOURCE_DIR}/python)
-  set_tests_properties(python PROPERTIES ENVIRONMENT ONNX2EXPR_BUILD=${PROJECT_BINARY_DIR} COST 1)
+  set_tests_properties(python PROPERTIES ENVIRONMENT ONNX2EXPR_BUILD=${PROJECT_BINARY_DIR})
 endif()
 
 # The Python tests build this against the installed library. Here it gets its flags for the linter.

@@ -5,7 +5,7 @@ set(seeds ${PROJECT_BINARY_DIR}/seeds)
 add_test(NAME fuzz_seeds COMMAND python ${CMAKE_CURRENT_SOURCE_DIR}/seeds.py ${seeds})
 set_tests_properties(fuzz_seeds PROPERTIES FIXTURES_SETUP seeds)
 
-foreach(name binding expression model rows schema)
+foreach(name binding expression feed model rows schema)
   add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
   target_link_libraries(${name}_fuzzer PRIVATE onnx2expr_fuzz_support)
   target_compile_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer-no-link)

@@ -35,6 +35,16 @@ BINDINGS = [
     ["f", "query(q)", "", "", "y[index=0]", "[null, true]", SCHEMA],
 ]
 
+FEEDS = [
+    '{"put": "id:a:doc::1", "fields": {"v": [1, 2], "rows": {"0": [1, 2]}, "n": 3, "word": "a",'
+    ' "list": [1.5, "2"], "tags": {"a": 2}}}\r\n{"remove": "id:a:doc::2"}\n',
+    '[{"id": "id:a:doc::1",\n"fields": {"n": "7", "v": {"values": "3F804000"}, "rows": {"blocks":'
+    ' [{"address": {"r": "1"}, "values": [1, 2]}]}, "model_precomputed_15": [0]}},\n{"put": "id',
+    '{"update": "id:a:doc::1", "fields": {"v": {"assign": {"cells": [{"address": {"x": "0"},'
+    ' "value": 1}]}}, "rows": {"assign": null}, "n": {"assign": 1}, "list": {"assign": []},'
+    ' "tags": {"assign": {}}, "word": {"assign": "\\u00e9"}}}',
+]
+
 ROWS = [
     'x[0],x[1],id,word,y,half\n1.5,-2e3,7,"a, ""b""\nc",NaN,+0.1\n,na,0,d,inf,1\n',
     "Title\r\nbm25(title);query(age);id;word;byte[0];byte[1];flag\r\n1,5;2;3;a;0;255;TRUE\r\n",
@@ -103,6 +113,7 @@ def main(folder: Path) -> None:
         "expression": map(str.encode, expressions()),
         "binding": ("\n".join(lines).encode() for lines in BINDINGS),
         "schema": schemas(),
+        "feed": map(str.encode, FEEDS),
         "rows": map(str.encode, ROWS),
     }.items():
         shutil.rmtree(folder / name, ignore_errors=True)

@@ -85,3 +85,22 @@ def test_a_pyvespa_package_deploys_and_scores(tmp_path, name, phase, size):
     assert conversion.score_function in answer["properties"][f"vespa.rank.{phase}phase"]
     score = answer["rows"][0][conversion.score_function]["cells"][0]
     assert score == pytest.approx(tensor(name, "output_0.pb").item(), abs=1e-4)
+
+
+def test_a_pyvespa_package_gets_the_field_of_a_precomputed_model(tmp_path):
+    field_type = "tensor<float>(x[8])"
+    package = ApplicationPackage(name="app")
+    package.schema.add_fields(Field("row", field_type, indexing=["attribute"]))
+    conversion = onnx2expr.convert(
+        CORPUS / "svr_rbf_skl" / "model.onnx",
+        name="ranker",
+        bind={"X": "attribute(row)"},
+        types={"attribute(row)": field_type},
+        precompute=True,
+        max_stored=100,
+    )
+    conversion.add_to(package, "app", tmp_path / "weights")
+    package.to_files(tmp_path / "app")
+    assert "ranker_precomputed_7" in [each.name for each in package.schema.document.fields]
+    (answer,) = ask_vespa({"root": str(tmp_path / "app"), "profile": "ranker"})
+    assert "ranker_is_precomputed" in answer["properties"]["vespa.match.feature"]

@@ -41,7 +41,10 @@ std::vector<expr::Values> run(const expr::Program& program,
 
 std::vector<expr::Values> features_of(const expr::Program& program, std::vector<Row>& rows) {
   std::vector<expr::Values> features;
-  for (Row& row : rows) features.push_back(importer::to_features(program, row.inputs));
+  for (Row& row : rows) {
+    features.push_back(row.features.value_or(expr::Values()));
+    features.back().merge(importer::to_features(program, row.inputs));
+  }
   return features;
 }
 

@@ -91,6 +91,7 @@ class Conversion:
     match_features: list[str] = field(default_factory=list)
     rank_properties: dict[str, str] = field(default_factory=dict)
     into: str | None = None
+    precomputed: dict[str, str] | None = None
 
     def add_to(self, package: Any, schema: str, directory: str | os.PathLike[str]) -> None:
         """Adds a rank profile to a schema of a pyvespa ApplicationPackage.
@@ -103,6 +104,9 @@ class Conversion:
         profiles = package.get_schema(schema).rank_profiles
         if self.into is not None and self.into not in profiles:
             raise ValueError(f"the schema has no profile '{self.into}', only {sorted(profiles)}")
+        if stored := self.precomputed:
+            stored_field = pyvespa.Field(stored["field"], stored["type"], indexing=["attribute"])
+            package.get_schema(schema).add_fields(stored_field)
         constants = {}
         Path(directory).mkdir(parents=True, exist_ok=True)
         for constant in self.constants:

@@ -78,6 +78,8 @@ def convert(
     limits: Mapping[str, int] | None = None,
     into: str | None = None,
     extra_constants: int | None = None,
+    precompute: bool = False,
+    max_stored: int | None = None,
 ) -> Conversion:
     """Converts a model. The options are those of the command line. Raises ConversionError."""
     single = {
@@ -88,6 +90,7 @@ def convert(
         "rerank-count": rerank_count,
         "into": into,
         "extra-constants": extra_constants,
+        "max-stored": max_stored,
     }
     repeated = {"output": outputs, "expose": expose, "inherits": inherits}
     paired: dict[str, Mapping[str, object]] = {
@@ -106,6 +109,7 @@ def convert(
     command += [f"--{flag}={value}" for flag, values in repeated.items() for value in values]
     command += [f"--{flag}={k}={v}" for flag, pairs in paired.items() for k, v in pairs.items()]
     command += ["--cut-rows"] * cut_rows + ["--no-optimize"] * (not optimize)
+    command += ["--precompute"] * precompute
     if isinstance(model, str | os.PathLike):
         # With its folder, a file called "build" or "-x" is not taken for a command or an option.
         file, content = os.path.abspath(model), b""
