@@ -266,7 +266,7 @@ TEST_CASE("Arithmetic on a cell that turns out to be constant is not left for de
 }
 
 TEST_CASE("erf gives NaN in the container too, whose own never returns for it") {
-  const Source source = model("(float[3] x) => (y, z) { y = Erf(x) z = Gelu(x) }");
+  const Source source = model("(float[3] x) => (y, z) { y = Erf(x) z = Gelu(x) }", 20);
   Options options;
   options.optimize = GENERATE(true, false);
   const Arrays inputs = {{"x", floats({3}, {0.5, nan, -2})}};

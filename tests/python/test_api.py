@@ -102,5 +102,6 @@ def test_a_pyvespa_package_gets_the_field_of_a_precomputed_model(tmp_path):
     conversion.add_to(package, "app", tmp_path / "weights")
     package.to_files(tmp_path / "app")
     assert "ranker_precomputed_7" in [each.name for each in package.schema.document.fields]
-    (answer,) = ask_vespa({"root": str(tmp_path / "app"), "profile": "ranker"})
+    request = {"root": str(tmp_path / "app"), "profile": "ranker", "functions": [], "rows": []}
+    (answer,) = ask_vespa(request)
     assert "ranker_is_precomputed" in answer["properties"]["vespa.match.feature"]

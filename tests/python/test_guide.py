@@ -15,6 +15,7 @@ GUIDE = (ROOT / "docs" / "guide.md").read_text()
 INTRODUCTION, *SECTIONS = GUIDE.split("\n## ")
 RECIPES = {section.split("\n")[0]: section for section in SECTIONS if "```sh" in section}
 MIGRATION = RECIPES.pop("From `onnx()` to expressions")
+PRECOMPUTING = RECIPES.pop("Computing the document's share when it is fed")
 
 HEADER = '<ir_version: 8, opset_import: ["": 18]>'
 MODELS = {
@@ -88,3 +89,40 @@ def test_the_migration_keeps_the_score_that_was_served(app, tmp_path):
     assert "served onnx(ctr).y: 1 of 1 rows agree" in output
     assert "onnx" not in (app / "schemas" / "doc" / "reranked.profile").read_text()
     assert ask_vespa(request)[0]["rows"][0]["click"]["cells"] == pytest.approx([CTR])
+
+
+def test_the_cycle_of_precomputing(app, tmp_path):
+    graph = """g (float[1,384] item, float[1,384] user) => (y) <float k = {%d}> {
+        a = Mul(item, k) b = Sin(a) c = Mul(b, user) y = ReduceSum(c) }"""
+    (tmp_path / "towers.onnx").write_text(HEADER + graph % 2)
+    (tmp_path / "retrained.onnx").write_text(HEADER + graph % 3)
+    put = {"put": "id:a:doc::1", "fields": {"embedding": [0.5] * 384}}
+    (tmp_path / "docs.jsonl").write_text(json.dumps(put))
+    vespa = "vespa() { case $1 in feed) cat > fed.jsonl;; visit) cat docs.jsonl;; esac; }\n"
+
+    def step(script):
+        subprocess.run(["bash", "-eo", "pipefail", "-c", vespa + script], cwd=tmp_path, check=True)
+        stored = json.loads((tmp_path / "fed.jsonl").read_text())["fields"][
+            "towers_precomputed_388"
+        ]
+        return stored["assign"] if "assign" in stored else stored
+
+    def served(stored, *functions):
+        row = {
+            "attribute(towers_precomputed_388)": {"type": "tensor<float>(x[388])", "cells": stored},
+            "query(user)": {"type": "tensor<float>(d0[1],d1[384])", "cells": [1] * 384},
+        }
+        functions = ["towers_rank_score", *functions]
+        request = {"root": app, "profile": "towers", "functions": functions}
+        (answer,) = ask_vespa(request | {"rows": [DOCUMENT | row]})
+        return [answer["rows"][0][name]["cells"][0] for name in functions]
+
+    switch_on, fill_in, retrain, switch_off = blocks(PRECOMPUTING, "sh")
+    first = step(switch_on)
+    assert step(fill_in) == first
+    assert served(first, "towers_is_precomputed") == pytest.approx([384 * math.sin(1), 1])
+    second = step(retrain)
+    assert served(first, "towers_is_precomputed") == pytest.approx([384 * math.sin(1.5), 0])
+    assert served(second, "towers_is_precomputed") == pytest.approx([384 * math.sin(1.5), 1])
+    step(switch_off)
+    assert "precomputed" not in (app / "schemas" / "doc" / "towers.profile").read_text()
