@@ -157,7 +157,7 @@ TEST_CASE("Every form of a tensor gives the value that Vespa holds", "[java]") {
   const auto expected = dense.stored(R"("v": [1, 2, 0, 0.5])");
   for (
       const char* form :
-      {"[[1, 2], [0, 0.5]]", "[1.001, 2.01, 0, 0.5]", R"("3F80400000003f00")",
+      {"[[1, 2], [0, 0.5]]", R"([1.001, 2.01, "0", "0.5"])", R"("3F80400000003f00")",
        R"({"values": "3F80000040000000000000003F000000"})",
        R"j({"type": "tensor(z[9])", "values": [[1, 2], [0, 0.5]]})j",
        R"({"cells": [{"address": {"x": "0", "y": "0"}, "value": 1}, {"address": {"y": "1", "x": "0"},

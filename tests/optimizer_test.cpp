@@ -224,7 +224,7 @@ TEST_CASE("The constants grow only within their budget, and inspect says what mo
   };
   // The table of 70 by 200 is smaller than the two constants that it replaces.
   options.extra_constants = 0;
-  CHECK(bytes_in(inspect(source, options)) == 4 * 70 * 200);
+  CHECK(bytes_in(inspect(source, options)) == std::int64_t{4} * 70 * 200);
 
   const Source longer =
       model(fmt::format("(int64[32] x) => (y) <{}, {}> {{ e = Gather(table, x) h = MatMul(e, w) r "

@@ -54,7 +54,7 @@ class FastEvaluator::Plan {
         : plan_(plan), features_(features), results_(plan.steps_.size()) {}
 
     std::shared_ptr<const Tensor> value(Id id) {
-      if (const Tensor* known = stepped(id)) return {std::shared_ptr<const Tensor>(), known};
+      if (const Tensor* known = stepped(id)) return borrowed(*known);
       return std::make_shared<const Tensor>(interpret(
           plan_.parsed_.graph, id, nullptr, [this](Id operand) { return stepped(operand); }));
     }
@@ -69,10 +69,9 @@ class FastEvaluator::Plan {
     }
 
     std::shared_ptr<const Tensor> perform(const Step& step, const Node& node) {
-      const std::shared_ptr<const Tensor> unowned;
       if (const auto* given = std::get_if<Given>(&step))
-        return {unowned, &features_.at(given->feature)};
-      if (const auto* constant = std::get_if<const Tensor*>(&step)) return {unowned, *constant};
+        return borrowed(features_.at(given->feature));
+      if (const auto* constant = std::get_if<const Tensor*>(&step)) return borrowed(**constant);
       if (const auto* call = std::get_if<Call>(&step)) return value(call->function);
       Tensor result{*node.type, {}};
       if (const auto* copy = std::get_if<Copy>(&step)) {

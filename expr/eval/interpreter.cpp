@@ -17,7 +17,6 @@ constexpr std::int64_t max_cells = std::int64_t{1} << 28;
 using Result = std::shared_ptr<const Tensor>;
 
 Result owned(Tensor tensor) { return std::make_shared<const Tensor>(std::move(tensor)); }
-Result borrowed(const Tensor& tensor) { return {Result(), &tensor}; }
 
 class Interpreter {
  public:

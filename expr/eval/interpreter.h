@@ -9,6 +9,11 @@
 
 namespace onnx2expr::expr {
 
+/// Where a tensor may be either owned or borrowed.
+inline std::shared_ptr<const Tensor> borrowed(const Tensor& tensor) {
+  return {std::shared_ptr<const Tensor>(), &tensor};
+}
+
 /// The value of a feature, a constant or a function, which must outlive the evaluation.
 using ValueLookup = std::function<const Tensor&(const std::string& name)>;
 

@@ -51,7 +51,8 @@ void Walk::move_uses(std::uint32_t count, Id from, Id operands_of, Id to) {
     const Node& node = graph_[unused.back()];
     unused.pop_back();
     for (const Id operand : node.operands()) {
-      if (present_[operand] > 0 && --present_[operand] == 0) unused.push_back(operand);
+      if (present_[operand] == 0) continue;
+      if (--present_[operand] == 0) unused.push_back(operand);
     }
   }
 }

@@ -67,8 +67,9 @@ double from_collection(const expr::FedAttribute& attribute, element value) {
 
 /// False unless it is nothing but arrays of numbers.
 bool append_numbers(element value, std::vector<double>& cells) {
-  if (value.is_number()) cells.push_back(value.get_double());
-  if (!value.is_array()) return value.is_number();
+  const bool is_cell = value.is_number() || value.is_string();
+  if (is_cell) cells.push_back(number_in(value));
+  if (!value.is_array()) return is_cell;
   for (const simdjson::dom::array items = value.get_array(); const element item : items) {
     if (!append_numbers(item, cells)) return false;
   }

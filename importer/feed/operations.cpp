@@ -47,7 +47,9 @@ std::string tensor_text(const expr::Tensor& tensor, bool in_hex) {
 }
 
 void append_as_one_line(std::string& lines, std::string_view json) {
-  while (!json.empty()) lines += expr::trimmed(take_line(json));
+  json = expr::trimmed(json);
+  while (json.find('\n') != std::string_view::npos) lines += expr::trimmed(take_line(json));
+  lines += expr::trimmed(json);
   lines += '\n';
 }
 
@@ -99,7 +101,8 @@ class OperationFilter::Operation {
       std::optional<simdjson::dom::element> value = found((*fields_)[attribute.field]);
       if (is_update()) {
         const bool is_plain = value && value->is_object() && value->get_object().size() == 1;
-        if (!is_plain || !(value = found((*value)["assign"]))) return std::nullopt;
+        value = is_plain ? found((*value)["assign"]) : std::nullopt;
+        if (!value) return std::nullopt;
       }
       try {
         values[attribute.feature.name] = value_in_ranking(attribute, value);
@@ -194,8 +197,7 @@ Filtered OperationFilter::filter(std::vector<Record> records) const {
     } catch (const Failure& failure) {
       ++result.summary.bad;
       report(Severity::error, failure.what(), "");
-      const std::size_t end = text.find_last_not_of("\r\n") + 1;
-      if (!options_.updates) result.lines.append(text, 0, end) += '\n';
+      if (!options_.updates) append_as_one_line(result.lines, text);
     }
   }
   return result;

@@ -141,7 +141,7 @@ double Host::documents_per_query() const {
       resolver_ == nullptr ? nullptr : resolver_->find(Part::setting, key);
   if (own != nullptr && !options_.rerank_count) {
     const std::string_view digits = own->statement->first(expr::Role::value);
-    std::from_chars(digits.data(), std::to_address(digits.end()), count);
+    std::from_chars(std::to_address(digits.begin()), std::to_address(digits.end()), count);
   }
   return std::max(count, 1);
 }

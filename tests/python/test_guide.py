@@ -105,7 +105,7 @@ def test_the_cycle_of_precomputing(app, tmp_path):
         stored = json.loads((tmp_path / "fed.jsonl").read_text())["fields"][
             "towers_precomputed_388"
         ]
-        return stored["assign"] if "assign" in stored else stored
+        return stored["assign"] if isinstance(stored, dict) else stored
 
     def served(stored, *functions):
         row = {
