@@ -51,6 +51,8 @@ std::string rows_of(const std::string& table, int first, int count) {
                      rows_of(table, first + (count / 2), count / 2));
 }
 
+std::string block_at(int first) { return "reduce(" + rows_of("w_rows", first, 4) + ", max, h)"; }
+
 const std::string weighted = "reduce(m * w, sum, i)";
 const std::string shifted = "exp(t - reduce(t, max))";
 const std::string layer_of_x = "reduce(x * tensor<float>(i[2],o[2]):[[1, 2], [3, -4]], sum, i)";
@@ -188,8 +190,8 @@ const std::vector<RuleExample> rule_examples = {
      {rows_of("m", 0, 4)}},
     {"rows pooled in blocks",
      "reduce(" + rows_of("w_rows", 0, 16) + ", max, h)",
-     "reduce(concat(reduce(" + rows_of("w_rows", 0, 8) + ", max, h), reduce(" +
-         rows_of("w_rows", 8, 8) + ", max, h), h), max, h)",
+     fmt::format("reduce(concat(concat({}, {}, h), concat({}, {}, h), h), max, h)", block_at(0),
+                 block_at(4), block_at(8), block_at(12)),
      {"reduce(" + rows_of("w_rows", 0, 16) + ", max, i)",
       "reduce(" + rows_of("w_rows", 0, 8) + ", max, h)"}},
     {"fastest orientation of a product",
@@ -391,8 +393,8 @@ TEST_CASE("Each rule fires on its example, keeps its value, and leaves other ter
   for (const expr::Rules& stage : expr::stages_of(expr::Optimization::backend)) {
     for (const expr::Rule& rule : stage) rules.emplace(rule.name, rule);
   }
-  // The parser makes no forests, so trees_test.cpp has this one.
-  CHECK(rules.erase("forest split by side") == 1);
+  // The parser makes no forests, so trees_test.cpp has these.
+  CHECK(rules.erase("forest split by side") + rules.erase("negative thresholds mirrored") == 2);
   std::set<std::string> with_counterexample;
   for (const RuleExample& example : rule_examples) {
     CAPTURE(example.rule, example.input);

@@ -127,6 +127,26 @@ TEST_CASE("Every split mode is exact on its threshold, beside it, and for missin
   CHECK(recognised_forests(convert(trees.regressor()).program) == 1);
 }
 
+TEST_CASE("Many negative thresholds test the negated feature, and decide as before") {
+  const std::string mode = GENERATE("LEQ", "LT", "GTE", "GT");
+  const float offset = GENERATE(0.0F, -200.0F, 200.0F);
+  CAPTURE(mode, offset);
+  Trees trees;
+  std::vector<double> values = {nan, inf, -inf, -0.0};
+  for (int i = -300; i <= 300; ++i) {
+    const float threshold = (static_cast<float>(i) / 7) + offset;
+    trees.stump(mode, threshold, i + 301, 0, i % 3 == 0);
+    if (i % 50 == 0 || i == -1) {
+      values.insert(values.end(), {threshold, std::nextafter(threshold, HUGE_VALF),
+                                   std::nextafter(threshold, -HUGE_VALF)});
+    }
+  }
+  trees.stump(mode, -FLT_MAX, 1024, 0);
+  CHECK(against_runtime(trees.regressor(), rows_of(values), no_tolerance) == "");
+  CHECK(recognised_forests(convert(trees.regressor()).program) == 1);
+  CHECK(has(expressions(trees.regressor()), "_negated") == (offset <= 0));
+}
+
 TEST_CASE("A feature that is a double is rounded to float before a tree sees it", "[java]") {
   Options options;
   options.bindings["x"] = "[attribute(price), attribute(unused)]";

@@ -28,7 +28,7 @@ class Estimator {
 
   Estimate run() && {
     for (std::size_t i = 0; i < parsed_.functions.size(); ++i)
-      add(parsed_.functions[i], program_.functions[i].is_forest);
+      add(parsed_.functions[i], program_.functions[i]);
     std::set<std::string> needed(program_.match_features.begin(), program_.match_features.end());
     needed.insert(program_.score_function);
     for (const Output& output : program_.outputs) {
@@ -61,7 +61,7 @@ class Estimator {
     double splits = 0;
   };
 
-  void add(const ParsedProgram::Function& parsed, bool is_forest) {
+  void add(const ParsedProgram::Function& parsed, const Function& function) {
     FunctionCost cost{parsed.name};
     Contents contents;
     Known known{.levels = survey(parsed.root, contents)};
@@ -78,12 +78,12 @@ class Estimator {
       if (contents.usual_references.contains(name)) cost.calls.push_back(name);
       known.chain = std::max(known.chain, callee->second.chain);
     }
-    if (is_forest) {
+    if (function.is_forest) {
       const bool is_fast =
           program_.use_fast_forest && !contents.has_sets && graph_[parsed.root].op == Op::sum;
       cost.kernels = {is_fast ? Kernel::fast_forest : Kernel::forest};
-      cost.nanoseconds =
-          is_fast ? time_of_fast_forest(contents.splits) : mean_path(parsed.root) * forest_level;
+      cost.nanoseconds = is_fast ? time_of_fast_forest(contents.splits, function.share_of_failures)
+                                 : mean_path(parsed.root) * forest_level;
     } else if (!contents.has_tensors) {
       cost.kernels = {Kernel::compiled};
       cost.nanoseconds = contents.operations * compiled_operation;

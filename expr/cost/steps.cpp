@@ -28,7 +28,8 @@ constexpr double vector_product = 0.065;
 constexpr double row_peek = 230;
 constexpr double peeked_cell = 0.4;
 constexpr double interpreted_cell = 35;
-constexpr double forest_split = 0.55;
+constexpr double forest_split = 0.25;
+constexpr double failed_split = 0.6;
 
 // Smaller results need no allocation.
 constexpr double max_stashed_cells = 256;
@@ -234,7 +235,23 @@ std::string_view to_string(Kernel kernel) {
   return names.at(static_cast<std::size_t>(kernel));
 }
 
-double time_of_fast_forest(double splits) { return instruction + (splits * forest_split); }
+std::int64_t leaves_for_fast_forest(const Forest& forest) {
+  std::vector<std::int64_t> leaves;
+  for (const Forest::Split& split : forest.splits) {
+    if (split.test == Forest::Test::leaf) {
+      leaves.push_back(1);
+    } else if (split.test == Forest::Test::less || split.test == Forest::Test::not_at_least) {
+      leaves.push_back(leaves[split.if_true] + leaves[split.if_false]);
+    } else {
+      return 0;
+    }
+  }
+  return forest.roots.size() < 2 ? 0 : std::ranges::max(leaves);
+}
+
+double time_of_fast_forest(double splits, double share_of_failures) {
+  return instruction + (splits * (forest_split + (share_of_failures * failed_split)));
+}
 
 double time_of_finite_check(const Type& type) {
   return (4 * instruction) + (cells(type) * copied_cell);
@@ -258,7 +275,8 @@ Step step_of(const Graph& graph, Id id) {
               node.type->is_scalar() ? scalar_instruction : row_peek + (size * peeked_cell)};
     case Op::forest:
       return {Kernel::forest,
-              time_of_fast_forest(static_cast<double>(node.forest().splits.size()) / 2)};
+              time_of_fast_forest(static_cast<double>(node.forest().splits.size()) / 2,
+                                  node.forest().share_of_failures)};
     case Op::branch:
     case Op::member:
     case Op::sum: return {Kernel::scalar, scalar_instruction};

@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <set>
 
+#include "expr/cost/steps.h"
 #include "expr/syntax/names.h"
 #include "expr/syntax/printer.h"
 
 namespace onnx2expr::expr {
 namespace {
 
-// The fast-forest evaluator wins up to this many leaves in a tree, and loses from about 256.
-constexpr std::int64_t max_leaves_for_fast_forest = 64;
 constexpr std::size_t max_label_length = 60;
 
 std::string name_for(std::string_view prefix, std::string_view label) {
@@ -23,21 +22,6 @@ std::string name_for(std::string_view prefix, std::string_view label) {
   // The prefix stays as it is, even with several underscores in a row.
   const std::string rest = to_identifier("p_" + std::string(label), "p").substr(1);
   return std::string(prefix) + (rest.empty() ? "_value" : rest);
-}
-
-/// The largest number of leaves in a tree, or 0 for a forest that the evaluator does not take.
-std::int64_t leaves_for_fast_forest(const Forest& forest) {
-  std::vector<std::int64_t> leaves;
-  for (const Forest::Split& split : forest.splits) {
-    if (split.test == Forest::Test::leaf) {
-      leaves.push_back(1);
-    } else if (split.test == Forest::Test::less || split.test == Forest::Test::not_at_least) {
-      leaves.push_back(leaves[split.if_true] + leaves[split.if_false]);
-    } else {
-      return 0;
-    }
-  }
-  return forest.roots.size() < 2 ? 0 : std::ranges::max(leaves);
 }
 
 }  // namespace
@@ -81,6 +65,7 @@ Code emit(const Graph& graph, const Cuts& cuts, const Naming& naming) {
       }
       function.is_forest = node.op == Op::forest;
       if (function.is_forest) {
+        function.share_of_failures = node.forest().share_of_failures;
         most_leaves = std::max(most_leaves, leaves_for_fast_forest(node.forest()));
       }
       code.functions.push_back(std::move(function));

@@ -31,6 +31,8 @@ struct Forest {
   std::vector<Split> splits;  ///< Children come before their parents.
   std::vector<std::vector<double>> sets;
   std::vector<std::uint32_t> roots;
+  /// How many of all its tests a row is expected to fail.
+  double share_of_failures = 0.5;
 };
 
 }  // namespace onnx2expr::expr

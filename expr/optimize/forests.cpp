@@ -1,13 +1,18 @@
 #include <algorithm>
-#include <array>
+#include <cmath>
+#include <limits>
 #include <map>
 
+#include "expr/cost/steps.h"
 #include "expr/optimize/pieces.h"
 #include "expr/optimize/rule.h"
 #include "expr/syntax/forms.h"
 
 namespace onnx2expr::expr {
 namespace {
+
+// Fewer would not pay for one more feature.
+constexpr double min_failures_saved = 120;
 
 /// Some trees of a forest, over just the features that they read.
 Term forest_of(Term whole, const std::vector<std::uint32_t>& roots) {
@@ -64,7 +69,59 @@ std::optional<Term> split_forest(Term term, Site& /*site*/) {
   return total;
 }
 
+/// The same decision on floats, by the opposite test of the negated feature.
+Forest::Split mirrored(Forest::Split split, std::uint32_t negated) {
+  using enum Forest::Test;
+  split.test = split.test == less ? not_at_least : less;
+  split.feature = negated;
+  split.value = std::nextafter(static_cast<float>(-split.value), HUGE_VALF);
+  std::swap(split.if_true, split.if_false);
+  return split;
+}
+
+/// A threshold below the usual value mostly fails, and failures take the fast forest's time.
+/// The usual value is taken to be the median threshold, but at most 0, as it is for sparse counts.
+std::optional<Term> mirror_low_splits(Term term, Site& /*site*/) {
+  const std::int64_t leaves = leaves_for_fast_forest(term->forest());
+  if (leaves == 0 || leaves > max_leaves_for_fast_forest ||
+      term->forest().share_of_failures < Forest().share_of_failures)
+    return std::nullopt;
+  Forest forest = term->forest();
+  Ids features = term->children;
+  std::vector<std::vector<Forest::Split*>> by_feature(features.size());
+  double splits = 0;
+  for (Forest::Split& split : forest.splits) {
+    if (split.test == Forest::Test::leaf) continue;
+    by_feature[split.feature].push_back(&split);
+    ++splits;
+  }
+  for (std::size_t i = 0; i < by_feature.size(); ++i) {
+    std::vector<Forest::Split*>& own = by_feature[i];
+    if (own.empty()) continue;
+    const auto middle = own.begin() + (std::ssize(own) / 2);
+    std::ranges::nth_element(own, middle, {}, &Forest::Split::value);
+    const double usual = std::min((*middle)->value, 0.0);
+    const auto all = static_cast<double>(own.size());
+    std::erase_if(own, [&](const Forest::Split* split) {
+      return split->value >= usual || split->value <= -std::numeric_limits<float>::max();
+    });
+    const auto low = static_cast<double>(own.size());
+    const double saved = low * (all - low) / all;
+    if (saved < min_failures_saved) continue;
+    for (Forest::Split* split : own) *split = mirrored(*split, features.size());
+    const ScopedLabel label(term.graph(), term.graph().label(features[i]) + "_negated");
+    features.push_back(term.graph().function(times(term.at(features[i]), term.number(-1)).id()));
+    forest.share_of_failures -= saved / splits;
+  }
+  if (features.size() == term->children.size()) return std::nullopt;
+  return term.at(term.graph().forest(std::move(forest), std::move(features)));
+}
+
 }  // namespace
+
+Rules mirroring_rules() {
+  return {{"negative thresholds mirrored", Changes::nothing, {Op::forest}, mirror_low_splits}};
+}
 
 Rules forest_rules() {
   return {{"forest split by side", Changes::nothing, {Op::forest}, split_forest}};

@@ -44,14 +44,17 @@ Ids without_markers(Walk walk) {
 
 std::vector<Rules> stages_of(Optimization level) {
   if (level == Optimization::none) return {};
-  const Rules series = level == Optimization::container ? Rules() : series_rules();
+  const auto for_backend = [&](const Rules& rules) {
+    return level == Optimization::container ? Rules() : rules;
+  };
   // Each would hide from those before it what they look for.
-  std::vector<Rules> stages = {narrowing_rules(),     reading_rules(), folding_rules(),
-                               reassociation_rules(), forest_rules(),  merging_rules(),
-                               splitting_rules(),     table_rules(),   merging_rules(),
-                               small_table_rules(),   pooling_rules(), layout_rules(),
-                               reading_rules(),       series,          activation_rules(),
-                               fusion_rules()};
+  std::vector<Rules> stages = {
+      narrowing_rules(),     reading_rules(),     folding_rules(),
+      reassociation_rules(), forest_rules(),      for_backend(mirroring_rules()),
+      merging_rules(),       splitting_rules(),   table_rules(),
+      merging_rules(),       small_table_rules(), pooling_rules(),
+      layout_rules(),        reading_rules(),     for_backend(series_rules()),
+      activation_rules(),    fusion_rules()};
   for (Rules& rules : stages) {
     std::erase_if(rules, [&](const Rule& rule) {
       return includes(rule.changes, Changes::nan_in_container) && level != Optimization::backend;

@@ -10,7 +10,8 @@ namespace onnx2expr::expr {
 namespace {
 
 // Each level of a concatenation copies all its cells again.
-constexpr std::int64_t rows_in_block = 8;
+constexpr std::int64_t rows_in_block = 4;
+constexpr std::int64_t min_rows = 16;
 
 /// A maximum, a minimum or a sum over consecutive rows that are concatenated one by one.
 struct Pool {
@@ -30,7 +31,7 @@ struct Pool {
     Pool pool{view.fixed(axis, 0), along, pieces_of(view.source, along), indices->at(along)};
     const auto is_row = [&](Term row) { return row.type() == whole.without({along}); };
     const bool fits =
-        pool.index.steps.size() == 1 && view.size(axis) >= 2 * rows_in_block &&
+        pool.index.steps.size() == 1 && view.size(axis) >= min_rows &&
         view.axes.at(axis) == evenly_spaced(view.size(axis), 0, whole.stride(along)) &&
         whole.dimensions().size() > 1 && std::ranges::all_of(pool.rows, is_row);
     return fits ? std::optional(std::move(pool)) : std::nullopt;
@@ -42,12 +43,17 @@ struct Pool {
       const Term all = concat_all(some, along);
       return some.size() == 1 ? all : all.at(all.graph().reduce(all.id(), aggregator, {along}));
     };
-    std::map<std::int64_t, std::vector<Term>> blocks;
+    std::vector<Term> level;
     for (std::int64_t i = index.low; i <= index.high; ++i)
-      blocks[i / rows_in_block].push_back(rows[i].at(replaced[rows[i].id()]));
-    std::vector<Term> results;
-    for (const auto& [number, block] : blocks) results.push_back(pooled(block));
-    const std::optional<View> cells = columns.over(View::whole(pooled(results)));
+      level.push_back(rows[i].at(replaced[rows[i].id()]));
+    for (std::int64_t first = index.low; level.size() > 1; first /= rows_in_block) {
+      std::map<std::int64_t, std::vector<Term>> blocks;
+      for (std::int64_t i = 0; i < std::ssize(level); ++i)
+        blocks[(first + i) / rows_in_block].push_back(level[i]);
+      level.clear();
+      for (const auto& [number, block] : blocks) level.push_back(pooled(block));
+    }
+    const std::optional<View> cells = columns.over(View::whole(level[0]));
     return cells && cells->type() == columns.type() ? std::optional(cells->term()) : std::nullopt;
   }
 

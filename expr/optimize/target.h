@@ -9,7 +9,7 @@ namespace onnx2expr::expr {
 
 enum class Optimization : std::uint8_t {
   none,
-  container,  ///< Leaves out the series, since the container has no vector instructions.
+  container,  ///< Leaves out the forms that only the backend's kernels make faster.
   portable,
   backend,  ///< Also allows forms that lose NaN in the container.
 };

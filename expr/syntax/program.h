@@ -52,6 +52,8 @@ struct Function {
   std::string expression;  ///< One line.
   std::string comment = {};
   bool is_forest = false;
+  /// For the estimate: how many of all the tests in that forest a row is expected to fail.
+  double share_of_failures = 0.5;
 };
 
 /// A class of a classifier.

@@ -22,8 +22,9 @@ constexpr std::string_view schema = R"(schema doc { document doc {
   rank-profile mine { function known() { expression: attribute(word) == "a" } } })";
 
 constexpr std::string_view model = R"(<ir_version: 8, opset_import: ["": 18]>
-  g (float[2] v, float[4] rows, float[4] row) => (y) <int64[1] times = {40}> {
-    x = Concat <axis = 0> (v, rows, row) t = Tile(x, times) s = Sin(t) y = ReduceSum(s) })";
+  g (float[2] v, float[2,2] rows, float[4] row) => (y) <int64[1] times = {30}, int64[1] flat = {4}> {
+    r = Reshape(rows, flat) x = Concat <axis = 0> (v, r, row)
+    t = Tile(x, times) s = Sin(t) y = ReduceSum(s) })";
 
 expr::Program precomputing_program() {
   expr::Sources sources;
