@@ -105,6 +105,8 @@ endforeach()
 # Java's optimising compiler pays only over the conformance cases with large tensors.
 set_tests_properties(conversion random applications migrations
   PROPERTIES ENVIRONMENT JDK_JAVA_OPTIONS=-XX:TieredStopAtLevel=1)
+# The longest start first.
+set_tests_properties(conformance conversion PROPERTIES COST 2)
 
 if(ONNX2EXPR_SANITIZE)
   add_subdirectory(fuzz)
@@ -116,7 +118,7 @@ else()
 
   add_test(NAME python COMMAND python -m pytest -q -p no:cacheprovider
     ${CMAKE_CURRENT_SOURCE_DIR}/python)
-  set_tests_properties(python PROPERTIES ENVIRONMENT ONNX2EXPR_BUILD=${PROJECT_BINARY_DIR})
+  set_tests_properties(python PROPERTIES ENVIRONMENT ONNX2EXPR_BUILD=${PROJECT_BINARY_DIR} COST 1)
 endif()
 
 # The Python tests build this against the installed library. Here it gets its flags for the linter.

@@ -270,7 +270,9 @@ TEST_CASE("erf gives NaN in the container too, whose own never returns for it") 
   Options options;
   options.optimize = GENERATE(true, false);
   const Arrays inputs = {{"x", floats({3}, {0.5, nan, -2})}};
-  CHECK(against_runtime(source, {inputs}, rounding, options) == "");
+  const Arrays expected = {{"y", floats({3}, {0.5204998778, nan, -0.9953222650})},
+                           {"z", floats({3}, {0.3457312306, nan, -0.0455002639})}};
+  CHECK(against(source, inputs, expected, rounding, options) == "");
 }
 
 TEST_CASE("Work moves to the query only if enough documents share it") {

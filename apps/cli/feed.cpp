@@ -84,7 +84,8 @@ int run_feed(const Invocation& invocation, Reporter& reporter) {
   throw Error(
       Fault::invalid, input,
       fmt::format("{} of {} operations could not be read, and {}", summary.bad, summary.operations,
-                  options.updates ? "got no update" : "went through unchanged"));
+                  options.updates ? "got no update" : "went through unchanged"),
+      "correct those, and feed them again");
 }
 
 }  // namespace onnx2expr::cli

@@ -133,7 +133,8 @@ Term FedFeatures::fed_part(Term term, double number, bool as_mask, std::map<Id, 
   };
   const auto is_dense = [&](Id id) { return graph.type(id).is_dense(); };
   if (is_fed(term)) return as_mask ? term.at(filled(0)) : term;
-  if (!keeps_cells_apart(term) || !std::ranges::all_of(term->operands(), is_dense))
+  if (term.type().is_scalar() || !keeps_cells_apart(term) ||
+      !std::ranges::all_of(term->operands(), is_dense))
     return term.at(filled(number));
   Ids children = term->children;
   for (Id& operand : std::span(children).first(term->operands().size()))

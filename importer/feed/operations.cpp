@@ -194,7 +194,7 @@ Filtered OperationFilter::filter(std::vector<Record> records) const {
       } else if (!fields.empty()) {
         result.lines += operation.as_update_of(fields) + '\n';
       }
-    } catch (const Failure& failure) {
+    } catch (const std::exception& failure) {
       ++result.summary.bad;
       report(Severity::error, failure.what(), "");
       if (!options_.updates) append_as_one_line(result.lines, text);
