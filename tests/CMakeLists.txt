@@ -98,15 +98,18 @@ target_compile_options(onnx2expr_tests PRIVATE -O0)
 
 add_test(NAME conformance COMMAND onnx2expr_tests "[conformance]")
 # In parts, so that no core waits for the longest.
-add_test(NAME conversion COMMAND onnx2expr_tests "~[conformance]~[random]~[applications]~[migrations]~[precompute]")
+foreach(half 0 1)
+  add_test(NAME conversion_${half} COMMAND onnx2expr_tests --order decl --shard-count 2 --shard-index ${half}
+    "~[conformance]~[random]~[applications]~[migrations]~[precompute]")
+endforeach()
 foreach(part random applications migrations precompute)
   add_test(NAME ${part} COMMAND onnx2expr_tests "[${part}]")
 endforeach()
 # Java's optimising compiler pays only over the conformance cases with large tensors.
-set_tests_properties(conversion random applications migrations
+set_tests_properties(conversion_0 conversion_1 random applications migrations
   PROPERTIES ENVIRONMENT JDK_JAVA_OPTIONS=-XX:TieredStopAtLevel=1)
 # The longest start first.
-set_tests_properties(conformance conversion PROPERTIES COST 2)
+set_tests_properties(conformance conversion_0 conversion_1 PROPERTIES COST 2)
 
 if(ONNX2EXPR_SANITIZE)
   add_subdirectory(fuzz)
