@@ -37,6 +37,7 @@ add_library(onnx2expr_expr STATIC
   emit/package_files.cpp
   emit/profile.cpp
   emit/wrap.cpp
+  eval/blocks.cpp
   eval/evaluator.cpp
   eval/fast_evaluator.cpp
   eval/interpreter.cpp
@@ -50,6 +51,9 @@ add_library(onnx2expr_expr STATIC
   ir/range.cpp
   ir/type.cpp
   ir/walk.cpp
+  mapped/forms.cpp
+  mapped/multi_hot.cpp
+  mapped/rows.cpp
   optimize/activations.cpp
   optimize/affine.cpp
   optimize/container.cpp
@@ -68,6 +72,7 @@ add_library(onnx2expr_expr STATIC
   optimize/product.cpp
   optimize/reading.cpp
   optimize/reassociation.cpp
+  optimize/sealing.cpp
   optimize/selection.cpp
   optimize/series.cpp
   optimize/siblings.cpp
@@ -86,6 +91,7 @@ add_library(onnx2expr_expr STATIC
   syntax/composites.cpp
   syntax/environment.cpp
   syntax/forms.cpp
+  syntax/literals.cpp
   syntax/lowering.cpp
   syntax/names.cpp
   syntax/parsed_program.cpp
@@ -93,6 +99,7 @@ add_library(onnx2expr_expr STATIC
   syntax/portability.cpp
   syntax/printer.cpp
   syntax/query_text.cpp
+  syntax/respelling.cpp
   syntax/scanner.cpp
   syntax/view.cpp
   syntax/view_formula.cpp

@@ -17,16 +17,27 @@ add_library(onnx2expr_importer STATIC
   api/reference.cpp
   api/verifier.cpp
   api/verify.cpp
+  boosters/booster.cpp
+  boosters/catboost.cpp
+  boosters/json.cpp
+  boosters/lightgbm.cpp
+  boosters/lightgbm_json.cpp
+  boosters/lightgbm_text.cpp
+  boosters/readers.cpp
+  boosters/vespa_import.cpp
+  boosters/xgboost.cpp
   builder/arithmetic.cpp
   builder/cast.cpp
   builder/cellwise.cpp
   builder/contraction.cpp
   builder/indexing.cpp
   builder/layout.cpp
+  builder/numerals.cpp
   builder/placement.cpp
   builder/reduction.cpp
   builder/value.cpp
   builder/views.cpp
+  builder/words.cpp
   data/array.cpp
   data/budget.cpp
   data/dtype.cpp
@@ -49,27 +60,40 @@ add_library(onnx2expr_importer STATIC
   interface/host.cpp
   interface/host_features.cpp
   interface/inputs.cpp
+  interface/inputs_collections.cpp
   interface/json_tensor.cpp
+  interface/lower.cpp
+  interface/named_features.cpp
+  interface/open_axes.cpp
   interface/outputs.cpp
+  interface/rank_inputs.cpp
   interface/score.cpp
   interface/sizes.cpp
   interface/storage.cpp
+  interface/unset.cpp
+  interface/written_source.cpp
+  onnx/booster_graph.cpp
+  onnx/inner_values.cpp
   onnx/loader.cpp
   onnx/model.cpp
   onnx/proto.cpp
   onnx/raw_data.cpp
+  onnx/runtime_copy.cpp
   onnx/schema.cpp
   onnx/sniff.cpp
   onnx/tensor_data.cpp
   ops/activations.cpp
   ops/arithmetic.cpp
+  ops/attention.cpp
   ops/bitwise.cpp
+  ops/block_quantization.cpp
   ops/casts.cpp
   ops/constants.cpp
   ops/control_flow.cpp
   ops/convolutions.cpp
   ops/einsum.cpp
   ops/gathers.cpp
+  ops/hashing.cpp
   ops/linear_algebra.cpp
   ops/logic.cpp
   ops/ml_common.cpp
@@ -81,7 +105,9 @@ add_library(onnx2expr_importer STATIC
   ops/operators.cpp
   ops/ordering.cpp
   ops/pooling.cpp
+  ops/qlinear.cpp
   ops/quantization.cpp
+  ops/quantized.cpp
   ops/ranges.cpp
   ops/recurrent.cpp
   ops/reductions.cpp
@@ -92,10 +118,17 @@ add_library(onnx2expr_importer STATIC
   ops/slicing.cpp
   ops/sliding_window.cpp
   ops/text.cpp
+  ops/transformer_fusions.cpp
+  ops/wide_integers.cpp
+  trees/deep_trees.cpp
   trees/ensemble.cpp
   trees/forest_builder.cpp
+  trees/growing_forest.cpp
+  trees/ranks.cpp
   trees/readers.cpp
+  verify/blend.cpp
   verify/bound_cells.cpp
+  verify/bound_input.cpp
   verify/columns.cpp
   verify/compare.cpp
   verify/csv.cpp
@@ -103,12 +136,14 @@ add_library(onnx2expr_importer STATIC
   verify/csv_rows.cpp
   verify/departures.cpp
   verify/features.cpp
+  verify/fields.cpp
   verify/json_rows.cpp
   verify/json_values.cpp
   verify/landmarks.cpp
   verify/lines.cpp
   verify/listed_names.cpp
   verify/order.cpp
+  verify/random_fields.cpp
   verify/random_rows.cpp
   verify/rows.cpp
   verify/runtime.cpp

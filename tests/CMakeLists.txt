@@ -26,14 +26,17 @@ add_custom_target(vespa_judge DEPENDS ${judge}/Judge.class)
 add_executable(onnx2expr_tests
   application_test.cpp
   binding_test.cpp
+  boosters_test.cpp
   cast_test.cpp
   caveat_test.cpp
   cli_test.cpp
+  collections_test.cpp
   conformance_test.cpp
   corpus_test.cpp
   digits_test.cpp
   docs_test.cpp
   evaluator_test.cpp
+  expressions_test.cpp
   feed_test.cpp
   into_test.cpp
   layering_test.cpp
@@ -45,6 +48,7 @@ add_executable(onnx2expr_tests
   operator_test.cpp
   optimizer_test.cpp
   package_test.cpp
+  pipelines_test.cpp
   precompute_test.cpp
   process_test.cpp
   project_test.cpp
@@ -68,6 +72,7 @@ add_executable(onnx2expr_tests
   reduction_test.cpp
   rows_test.cpp
   rules_test.cpp
+  runtime_operators_test.cpp
   scale_test.cpp
   schema_syntax_test.cpp
   shape_test.cpp
@@ -75,12 +80,14 @@ add_executable(onnx2expr_tests
   support/check.cpp
   support/corpus.cpp
   support/feeding.cpp
+  support/fields.cpp
   support/models.cpp
   support/process.cpp
   support/shell.cpp
   support/vespa.cpp
   trees_test.cpp
-  verify_test.cpp)
+  verify_test.cpp
+  wide_integers_test.cpp)
 target_link_libraries(onnx2expr_tests PRIVATE
   onnx2expr_importer Catch2::Catch2WithMain nlohmann_json::nlohmann_json ONNX::onnx
   protobuf::libprotobuf reproc++)

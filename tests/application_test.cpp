@@ -6,6 +6,7 @@
 
 #include "expr/syntax/query_text.h"
 #include "importer/onnx/loader.h"
+#include "importer/onnx/runtime_copy.h"
 
 namespace onnx2expr::test {
 
@@ -109,7 +110,7 @@ TEST_CASE("An inherited later phase or drop limit does not override the model in
   const std::string warnings = app.add("pair", quality_row + "--phase first");
   CHECK_HAS(warnings, "second-phase");
   CHECK_HAS(warnings, "scores 5.0 or less would be dropped");
-  CHECK(app.add("pair", quality_row + "--phase second") == "");
+  CHECK(besides_unset(app.add("pair", quality_row + "--phase second")) == "");
   CHECK(app.property("m", "vespa.rank.secondphase") == "rankingExpression(m_rank_score)");
 }
 

@@ -87,9 +87,9 @@ TEST_CASE("A row of features has the right count, and reads the same however its
 
 TEST_CASE("No binding or name can break out of its place") {
   const Source source = model("(float x) => (y) { y = Neg(x) }");
-  for (const char* text :
-       {"query(a) } }", "query(\"}\")", "query(a#)", "a\n+ b", "query(a", "1", "", "[a,]", "exp(a)",
-        "abs(a)", "reduce(a,sum)", "tensor(a[4],a[9])", "true", "rankingExpression(a)"}) {
+  for (const char* text : {"query(a) } }", "query(\"}\")", "query(a#)", "a\n}", "query(a", "",
+                           "[a,]", "1 + query(\"}\")", "tensor(a[4],a[9])", "rankingExpression(a)",
+                           "tensor(k{}):{a:1}{k:\"}\"}"}) {
     CAPTURE(text);
     CHECK(refusal(source, bound(text)).starts_with("2: "));
   }

@@ -45,7 +45,7 @@ TEST_CASE("Optimising raises the error of random pipelines by at most the stated
           "[random]") {
   constexpr double factor = 1 + (2 * expr::Digits::max_offset);
   const std::uint64_t first = std::stoull(setting("RANDOM_FIRST", "0"));
-  const std::uint64_t count = std::stoull(setting("RANDOM_MODELS", "2000"));
+  const std::uint64_t count = std::stoull(setting("RANDOM_MODELS", is_sanitized ? "400" : "2000"));
   std::uint64_t rewritten = 0;
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
     auto [model, plain_errors] = random_pipeline(seed);

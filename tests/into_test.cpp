@@ -32,7 +32,7 @@ TEST_CASE("The user's profile ranks by the model, and keeps all its own text", "
                   "        second-phase {\n            expression: m_rank_score\n        }\n");
   CHECK_HAS(app.refuse("pair", into_mine + "--phase second --check", 1),
             "doc.sd: the file differs");
-  CHECK(app.add("pair", into_mine + "--phase second") == "");
+  CHECK(besides_unset(app.add("pair", into_mine + "--phase second")) == "");
   CHECK(app.read() == expected);
   CHECK(app.score("mine") == 12);
   CHECK(app.property("mine", "vespa.rank.secondphase") == "rankingExpression(m_rank_score)");

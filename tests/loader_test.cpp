@@ -2,6 +2,7 @@
 
 #include "expr/base/files.h"
 #include "importer/onnx/loader.h"
+#include "importer/onnx/runtime_copy.h"
 #include "tests/support/corpus.h"
 #include "tests/support/models.h"
 
@@ -121,9 +122,9 @@ TEST_CASE("A broken graph names the node") {
 TEST_CASE("Every node in the way is named in one run, and dead nodes are not") {
   const std::string message =
       refusal(model(R"((float[4] x, string s) => (y, t) <float[9] broken = {1}> {
-    [one] a = NonZero(x) b = Relu(a) [two] c = local.Mystery(b) y = Neg(c) [three] t, n = StringSplit(s) [dead] d = Det(broken) })",
+    [one] a = RandomUniformLike(x) b = Relu(a) [two] c = local.Mystery(b) y = Neg(c) [three] t, n = StringSplit(s) [dead] d = Det(broken) })",
                     20));
-  CHECK_HAS(message, "3: m: 3 nodes cannot be converted\n  'one' (NonZero, opset 20)");
+  CHECK_HAS(message, "3: m: 3 nodes cannot be converted\n  'one' (RandomUniformLike, opset 20)");
   CHECK_HAS(message, "'two' (Mystery");
   CHECK_HAS(message, "'three' (StringSplit, opset 20): ranking expressions cannot process text");
   CHECK(!has(message, "dead"));
@@ -143,7 +144,9 @@ TEST_CASE("What is not a model is named for what it is") {
            {"\x1f\x8b\x08", "gzip"},
            {"\x14\0\0\0ORTM"s, ".ort"},
            {R"({"learner": {}})", "XGBoost"},
-           {R"({"name": "tree", "num_tree_per_iteration": 1})", "LightGBM"},
+           {R"({"name": "tree", "num_tree_per_iteration": 1})", "not a model of LightGBM"},
+           {"CBM1\x10\x02", "format='json'"},
+           {"binf\0\0\0?"s, "xgboost.Booster(model_file="},
            {"<ir_version: 8> g (", "ONNX text"}}) {
     const TemporaryFolder folder;
     const std::string message = refusal(folder.write("m.onnx", bytes));

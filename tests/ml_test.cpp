@@ -81,10 +81,8 @@ TEST_CASE("Any text works as a category, and an unseen one takes the default") {
 }
 
 TEST_CASE("Operators that take a map are refused with the reason") {
-  CHECK_HAS(
-      refusal(model(
-          R"((map(string, float) x) => (y) { y = ai.onnx.ml.DictVectorizer <string_vocabulary = ["a"]> (x) })")),
-      "its input is a map");
+  CHECK_HAS(refusal(model(R"((map(int64, float) x) => (y) { y = ai.onnx.ml.CastMap (x) })")),
+            "its input is a map");
 }
 
 }  // namespace onnx2expr::test

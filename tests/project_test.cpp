@@ -67,7 +67,7 @@ TEST_CASE("A model may read one that comes later in the project, on the first bu
       "['attribute(price)', 'now']\n"
       "[[model]]\nname = 'first'\nexpose = ['y']\nbind.x = ['attribute(price)', "
       "'attribute(price)']\n";
-  CHECK(build(app, project).err == "");
+  CHECK(besides_unset(build(app, project).err) == "");
   CHECK(build(app, project, "--check").status == 0);
   CHECK(app.score("third", {}, "third_rank_score") == 21);
   CHECK_HAS(app.property("second", "vespa.match.feature"), "first_y");
@@ -109,7 +109,8 @@ TEST_CASE("A binding at the top of a project reaches every model that has the in
   const std::string models =
       "[[model]]\nfile = 'flag_and_count.onnxtxt'\nname = 'm'\nbind.b = 'attribute(stock)'\n"
       "[[model]]\nfile = 'pair.onnxtxt'\nbind.x = 'attribute(pair)'\n";
-  CHECK(build(app, "bind.i = 'attribute(price)'\nbind.b = 'now'\n" + models).err == "");
+  CHECK(besides_unset(build(app, "bind.i = 'attribute(price)'\nbind.b = 'now'\n" + models).err) ==
+        "");
   CHECK(app.score("m", values({{"attribute(stock)", "0"}, {"attribute(price)", "4"}})) == 4);
   CHECK_HAS(build(app, "bind.j = 'attribute(price)'\n" + models).err,
             "line 3: bind: no model has 'j'");
@@ -126,7 +127,7 @@ TEST_CASE("inspect --init keeps every option, and inspect exits with 2 on a wron
       R"(--expose s --score 'y[0]' --phase second --rerank-count 9 --into mine --no-optimize --limit nodes=1000)";
   REQUIRE(app.run("onnx2expr inspect --init" + options).status == 0);
   INFO(app.run("cat onnx2expr.toml").out);
-  CHECK(app.run("onnx2expr build").err == "");
+  CHECK(besides_unset(app.run("onnx2expr build").err) == "");
   CHECK(app.run("onnx2expr --check" + options).status == 0);
 
   for (const char* wrong : {"--bind z=a", "--bind 'x=[now]'", "--output z", "--rerank-count 3",

@@ -72,11 +72,65 @@ TEST_CASE("A length above the maximum is NaN in everything that depends on it") 
 
 TEST_CASE("Without a maximum, or with another consumer, the node is named") {
   CHECK_HAS(refusal(over_range("r", "")), "--max-length");
-  CHECK_HAS(refusal(over_range("s", "s = Softmax(r)"), up_to(4)),
-            "3: m: 's' (Softmax, opset 18): it cannot take an input whose size depends");
-  CHECK_HAS(refusal(over_range("s", "s = Concat <axis = 0> (r, r)"), up_to(4)), "'s' (Concat");
+  CHECK_HAS(refusal(over_range("s", "s = Hardmax(r)"), up_to(4)),
+            "3: m: 's' (Hardmax, opset 18): it cannot take an input whose size depends");
+
   CHECK_HAS(refusal(over_range("s", "o = Range(limit, start, delta) s = Add(r, o)"), up_to(4)),
             "different sizes");
+}
+
+TEST_CASE("A slice to bounds that are known only at run time needs no maximum") {
+  const Source source = model_of_lines(
+      "float[5,2] x, int64[1] a, int64[1] b",
+      {"int64[1] zero = {0}, int64[1] one = {1}, int64[1] back = {-2}, int64[3] open = {1, -1, 2}",
+       weights("w", {2, 3}), weights("q", {2}, 2)},
+      R"(
+      head = Slice(x, zero, b)
+      part = Slice(x, a, b)
+      reversed = Slice(x, b, a, zero, back)
+      tail = Slice(part, one, b)
+      column = Slice(part, zero, one, one)
+      wider = Concat <axis = 1> (part, column)
+      twice = Concat <axis = 0> (part, head)
+      layer = Gemm(part, w)
+      normal = LayerNormalization(part, q)
+      _batch = Reshape(head, open)
+      _scores = MatMul(_batch, q)
+      _weights = Softmax(_scores)
+      attended = MatMul(_weights, _batch))");
+  std::vector<Arrays> rows;
+  for (const auto& [a, b] : {std::pair(0, 4), std::pair(-4, 99), std::pair(2, -1)})
+    rows.push_back(
+        {{"x", some_floats({5, 2})}, {"a", integers({1.0 * a})}, {"b", integers({1.0 * b})}});
+  CHECK(against_runtime(source, rows, {.relative = 1e-4, .absolute = 1e-5}) == "");
+}
+
+TEST_CASE("Unique, NonZero and a loop over their results need no maximum") {
+  const Source source = model_of_lines(
+      "int64[6] x", {"int64[2] pairs = {3, 2}, int64 start = {0}, bool go = {1}"}, R"(
+      values, first, places, counts = Unique(x)
+      as_met, first_met, places_met, counts_met = Unique <sorted = 0> (x)
+      _rows = Reshape(x, pairs)
+      rows = Unique <axis = 0> (_rows)
+      set = NonZero(x)
+      _n = Size(values)
+      total = Loop(_n, go, start) <body = turn (int64 i, bool on, int64 sum) => (bool still, int64 next) { still = Identity(on) next = Add(sum, i) }>)");
+  CHECK(against_runtime(
+            source, {{{"x", integers({4, 0, -1, 7, 4, 0})}}, {{"x", integers({2, 9, 2, 3, 1, 8})}}},
+            no_tolerance) == "");
+}
+
+TEST_CASE("What a branch or a turn that is not taken would outgrow does not matter") {
+  const Source source = model_of_lines(
+      "float n", {"float zero = {0}, float one = {1}, float nine = {9}, int64 two = {2}"}, R"(
+      _few = Less(n, nine)
+      y = If(_few) <then_branch = t () => (float a) { r = Range(zero, n, one) a = ReduceSum <keepdims = 0> (r) }, else_branch = e () => (float b) { b = Neg(n) }>
+      z = Loop(two, _few, n) <body = turn (int64 i, bool on, float last) => (bool still, float next) { still = Identity(on) s = Range(zero, n, one) next = ReduceSum <keepdims = 0> (s) }>)");
+  const auto row = [](double n, double y, double z) {
+    return Row{"", {{"n", floats({}, {n})}}, {{"y", floats({}, {y})}, {"z", floats({}, {z})}}};
+  };
+  CHECK(faults(convert(source, up_to(4)).program,
+               {row(100, -100, 100), row(4, 6, 6), row(5, nan, nan)}, no_tolerance) == "");
 }
 
 TEST_CASE("RaggedRange gives row splits and flat values") {

@@ -72,9 +72,10 @@ TEST_CASE("A schema's tree prints back byte for byte, with any line ends") {
 TEST_CASE("An awkward schema is read as Vespa reads it", "[java]") {
   const App app(awkward);
   app.write("files/w.json", R"({"values": [1]})");
-  CHECK(app.add("quad",
-                "--bind 'x=[field, query(v), attribute(parts.w, 0), attribute(price)]' --into "
-                "function") == "");
+  CHECK(besides_unset(
+            app.add("quad",
+                    "--bind 'x=[field, query(v), attribute(parts.w, 0), attribute(price)]' --into "
+                    "function")) == "");
   CHECK(app.score("function", values({{"attribute(parts.w,0)", "3"}})) == 1321);
   CHECK_HAS(app.refuse("pair", "--bind 'x=[field, attribute(extra)]' --into function"),
             "attribute(extra) is string");

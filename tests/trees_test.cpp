@@ -273,7 +273,7 @@ TEST_CASE("A forest over doubles may test another forest's score again and again
   CHECK(against_runtime(source, rows_of({-1, 1}, DType::float64)) == "");
 }
 
-TEST_CASE("Very many trees deploy, and a tree that is too deep is refused with the limit") {
+TEST_CASE("Very many trees deploy, and a tree that is too deep for Vespa is cut into several") {
   Trees many;
   for (int i = 0; i < 5000; ++i) many.stump("LEQ", i, 0.25, 0.5);
   const expr::Program program = convert(many.regressor()).program;
@@ -290,9 +290,29 @@ TEST_CASE("Very many trees deploy, and a tree that is too deep is refused with t
     return deep.regressor();
   };
   CHECK(against_runtime(chain(256), rows_of({254.5, 999})) == "");
-  CHECK_HAS(
-      refusal(chain(500)),
-      "3: m: 'y' (TreeEnsembleRegressor, opset 3): a tree is deeper than the limit of 256 levels");
+  CHECK(against_runtime(chain(600), rows_of({0, 89.5, 90.5, 344.5, 345.5, 599, 999, nan})) == "");
+  CHECK(recognised_forests(convert(chain(600)).program) == 3);
+}
+
+TEST_CASE("A chain of equalities is one set, whichever way missing values go") {
+  Trees trees;
+  // Where in the chain a missing value is taken for a member: nowhere, at one link, or at all.
+  for (const int every : {0, 700, 1}) {
+    const int links = 1000 + every;
+    for (int i = 0; i < links; ++i)
+      trees.split("BRANCH_EQ", 0, 2 * i, links, i + 1 == links ? links + 1 : i + 1,
+                  every > 0 && (i + 1) % every == 0);
+    trees.leaf(1 + every);
+    trees.leaf(0);
+    trees.end_tree();
+  }
+  for (const char* type : {"float", "double"}) {
+    const Source source = trees.regressor("n_targets = 1", type);
+    CHECK(against_runtime(source, rows_of({0, 1, 1998, 2000, -0.5, -1.5, nan},
+                                          *importer::dtype_named(type))) == "");
+    CHECK(occurrences(expressions(source), " in [") == 3);
+  }
+  CHECK(recognised_forests(convert(trees.regressor()).program) == 1);
 }
 
 TEST_CASE("A malformed ensemble gets a clear error") {

@@ -123,18 +123,27 @@ void add_conversion_options(CLI::App& app, Job& job) {
   app.add_option("--max-length", options.max_length,
                  "Pad results whose size depends on the input to this size")
       ->type_name("N");
-  add_pairs(app, "--bind", "INPUT=SOURCE",
-            "Read an input from attribute(f), query(q), a function, [a, b, ...], @FILE, "
-            "unpack_bits(f) or present(f)",
-            into(options.bindings));
+  add_pairs(
+      app, "--bind", "INPUT=SOURCE",
+      "Read an input or an inner value from a rank feature, an expression, [a, b, ...], @FILE, "
+      "unpack_bits(f), present(f) or labels(f)",
+      into(options.bindings));
+  add_pairs(app, "--default", "FEATURE=VALUE", "What an unset attribute or query input stands for",
+            into(options.defaults));
+  add_pairs(app, "--vocabulary", "INPUT=FILE",
+            "The label of each cell of a multi-hot input, one on each line",
+            into(options.vocabularies));
   add_pairs(app, "--type", "FEATURE=TYPE", "State the Vespa type of a bound feature",
             into(options.types));
   app.add_flag("--cut-rows", options.cut_rows,
-               "Ignore the rows of a mapped tensor that do not fit");
+               "Ignore the rows, elements and labels that do not fit");
   add_list(app, "--output", options.outputs, "VALUE", "Convert only these values of the graph");
   add_list(app, "--expose", options.exposed, "VALUE",
            "List this value of the graph in match-features");
-  app.add_option("--score", options.score, "The cell to rank by")->type_name("OUTPUT[INDEX|LABEL]");
+  app.add_option("--score", options.score,
+                 "What to rank by: OUTPUT, OUTPUT[INDEX|LABEL], or an expression over those and "
+                 "rank features")
+      ->type_name("EXPRESSION");
   add_choice<Phase>(app, "--phase", options.phase, {"none", "first", "second", "global"},
                     "Where to rank by the score; by default first, and with --into nowhere");
   app.add_option("--rerank-count", options.rerank_count,
@@ -238,8 +247,9 @@ void add_subcommands(CLI::App& app, Invocation& invocation) {
   for (CLI::App* command : {&inspect, &verify, &eval}) {
     command
         ->add_option("MODEL", job.model,
-                     command == &eval ? "An ONNX file or an expression"
-                                      : "An ONNX file, or - for standard input")
+                     command == &eval
+                         ? "A model's file, or an expression"
+                         : "An ONNX, LightGBM, XGBoost or CatBoost file, or - for standard input")
         ->required();
     add_conversion_options(*command, job);
   }
@@ -302,7 +312,8 @@ void parse_arguments(std::vector<std::string> arguments, Invocation& invocation)
   app.footer(examples)->require_subcommand(0, 1);
   app.get_formatter()->enable_footer_formatting(false);
   app.set_version_flag("--version", fmt::format("onnx2expr {}", version()));
-  app.add_option("MODEL", invocation.job.model, "An ONNX file, or - for standard input");
+  app.add_option("MODEL", invocation.job.model,
+                 "An ONNX, LightGBM, XGBoost or CatBoost file, or - for standard input");
   add_conversion_options(app, invocation.job);
   add_writing_options(app, invocation.job);
   add_reporting_options(app, invocation);

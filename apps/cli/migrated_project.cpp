@@ -63,8 +63,13 @@ class Entries {
       text += fmt::format("bind.{} = {}\n", toml_string(input), toml_string(source));
     for (const auto& [input, shape] : options.shapes)
       text += fmt::format("shape.{} = [{}]\n", toml_string(input), fmt::join(shape, ", "));
+    const bool has_score = !options.score.empty();
+    if (has_score)
+      text += fmt::format("score = {}\nphase = \"none\"\n", toml_string(options.score));
     for (const auto& [key, value] : neutral_values) {
-      if (shared_.contains(key)) text += fmt::format("{} = {}\n", key, value);
+      const bool is_written =
+          has_score && (std::string_view(key) == "score" || std::string_view(key) == "phase");
+      if (shared_.contains(key) && !is_written) text += fmt::format("{} = {}\n", key, value);
     }
     return text;
   }

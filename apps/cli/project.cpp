@@ -63,13 +63,15 @@ void rebase(Job& job, const fs::path& folder) {
   for (auto& [input, source] : job.options.bindings) {
     if (source.starts_with('@')) source = '@' + (folder / source.substr(1)).string();
   }
+  for (auto& [input, file] : job.options.vocabularies) file = (folder / file).string();
   for (auto& [input, value] : job.options.constants) {
     if (value.ends_with(".pb")) value = (folder / value).string();
   }
 }
 
 bool names_an_input(std::string_view flag) {
-  return flag == "bind" || flag == "const" || flag == "shape" || flag == "dim";
+  return flag == "bind" || flag == "const" || flag == "shape" || flag == "dim" ||
+         flag == "vocabulary";
 }
 
 class ProjectReader {
@@ -100,7 +102,8 @@ class ProjectReader {
     std::vector<Job> jobs;
     for (const toml::node& model : *models) jobs.push_back(read_model(root, *model.as_table()));
     for (const auto& [flag, entries] : root) {
-      if (!entries.is_table() || !names_an_input(flag) || has_unread_model_) continue;
+      if (!entries.is_table() || !(names_an_input(flag) || flag == "default") || has_unread_model_)
+        continue;
       for (const auto& [name, value] : *entries.as_table()) {
         if (fitted_.contains({std::string(flag), std::string(name)})) continue;
         throw at(name.source(), Fault::usage,
@@ -147,7 +150,7 @@ class ProjectReader {
       if (names_an_input(flag) &&
           !(names && (flag == "dim" ? names->symbols : names->inputs).contains(key)))
         continue;
-      fitted_.emplace(flag, key);
+      if (flag != "default") fitted_.emplace(flag, key);
       const bool is_replaced =
           (flag == "bind" && own["const"][key]) || (flag == "const" && own["bind"][key]);
       if (!is_replaced && model[flag].is_table()) model[flag].as_table()->insert(key, value);
@@ -174,6 +177,12 @@ class ProjectReader {
       Job job = parse_job(std::move(arguments));
       if (job.destination.root.empty()) throw Error(Fault::usage, "", "the model has no 'package'");
       rebase(job, file_.parent_path());
+      std::erase_if(job.options.defaults, [&](const auto& entry) {
+        if (!shared["default"][entry.first] || model["default"][entry.first]) return false;
+        const bool is_read = may_read(Source(job.model), job.options, entry.first);
+        if (is_read) fitted_.emplace("default", entry.first);
+        return !is_read;
+      });
       return job;
     } catch (const Error& error) {
       throw at(model.source(), error.fault(), error.what());

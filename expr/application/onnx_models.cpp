@@ -35,6 +35,9 @@ std::optional<OnnxModel> OnnxModel::named_by(const Reference& feature,
                                              const Definitions& definitions) {
   const std::string& written = feature.arguments.at(0).name;
   const std::string name = unquoted(written);
+  if (feature.name == "lightgbm" || feature.name == "xgboost")
+    return OnnxModel{
+        .name = name, .block = {}, .paths = {"models/" + name}, .booster_feature = feature.name};
   const Definition* block = find(definitions, Part::model, default_name(name));
   if (block != nullptr) return of(*block);
   if (name == written) return std::nullopt;

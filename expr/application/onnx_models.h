@@ -40,6 +40,8 @@ struct OnnxModel {
   std::map<std::string, std::string> sources = {};  ///< By input.
   std::map<std::string, std::string> aliases = {};  ///< By output.
   bool uses_gpu = false;
+  /// `lightgbm` or `xgboost` if the model is read by that feature instead.
+  std::string booster_feature = {};
 };
 
 /// The type of an output, given those of the inputs. Nothing if only a trial run can tell.

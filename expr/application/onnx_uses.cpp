@@ -9,15 +9,10 @@
 namespace onnx2expr::expr {
 namespace {
 
-bool is_onnx(const Written& written) {
-  const Written& call = written.kind == Written::Kind::output ? written.operands[0] : written;
-  return call.kind == Written::Kind::call && !call.operands.empty() &&
-         (call.name == "onnx" || call.name == "onnxModel");
-}
-
 class Finder {
  public:
-  explicit Finder(const Application& application) : application_(application) {}
+  Finder(const Application& application, bool with_boosters)
+      : application_(application), with_boosters_(with_boosters) {}
 
   std::vector<UsedModel> run() && {
     for (const SchemaModel& schema : std::views::values(application_.schemas()))
@@ -33,6 +28,13 @@ class Finder {
   }
 
  private:
+  bool is_model(const Written& written) const {
+    const Written& call = written.kind == Written::Kind::output ? written.operands[0] : written;
+    const bool is_booster = with_boosters_ && (call.name == "lightgbm" || call.name == "xgboost");
+    return call.kind == Written::Kind::call && !call.operands.empty() &&
+           (call.name == "onnx" || call.name == "onnxModel" || is_booster);
+  }
+
   void add_blocks(const Definitions& definitions, const SchemaModel& schema) {
     for (const auto& [key, block] : definitions) {
       if (key.first == Part::model) index_of(OnnxModel::of(block), schema);
@@ -87,8 +89,8 @@ class Finder {
   void add_uses(const Profile& profile, const SourceFile& file, const Written& expression,
                 std::string_view list) {
     visit_parts(expression, [&](const Written& part) {
-      if (is_onnx(part)) add_use({&profile, {&file, part.source}, to_reference(part), list});
-      return !is_onnx(part);
+      if (is_model(part)) add_use({&profile, {&file, part.source}, to_reference(part), list});
+      return !is_model(part);
     });
   }
 
@@ -149,7 +151,7 @@ class Finder {
       if (const Expression* body = expression_of(*function)) pending.push_back(&body->written);
     };
     const auto visit = [&](const Written& part) {
-      if (!is_onnx(part)) {
+      if (!is_model(part)) {
         if (part.kind == Written::Kind::name || part.kind == Written::Kind::call) enter(part.name);
         return true;
       }
@@ -171,6 +173,7 @@ class Finder {
   }
 
   const Application& application_;
+  bool with_boosters_;
   std::vector<UsedModel> models_;
   std::map<const char*, std::set<std::size_t>> meanings_;  ///< By the start of a use.
 };
@@ -189,8 +192,8 @@ std::vector<const Profile*> UsedModel::roots() const {
   return found;
 }
 
-std::vector<UsedModel> find_onnx_models(const Application& application) {
-  return Finder(application).run();
+std::vector<UsedModel> find_onnx_models(const Application& application, bool with_boosters) {
+  return Finder(application, with_boosters).run();
 }
 
 }  // namespace onnx2expr::expr

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <cmath>
 #include "expr/syntax/view.h"
 
 namespace onnx2expr::expr {
@@ -203,6 +204,33 @@ Step generate(const Graph& graph, const Node& node) {
   return {Kernel::table_copy, making(*node.type) + (cells(*node.type) * copied_cell), true};
 }
 
+double rows(const Type& type) { return std::pow(typical_rows, type.mapped_names().size()); }
+
+Step on_mapped(const Graph& graph, const Node& node) {
+  constexpr double new_index = 100;
+  constexpr double new_label = 25;
+  const Node& operand = graph[node.operand()];
+  const Type& type = *node.type;
+  if (node.op == Op::rename || node.is_reduce(Aggregator::count))
+    return {Kernel::free_view, type_change};
+  if (node.op == Op::branch) return {Kernel::scalar, scalar_instruction};
+  if (node.is_reduce(Aggregator::sum) && operand.is_call(Builtin::multiply)) {
+    const double products = rows(*operand.type) * cells(*operand.type);
+    return {Kernel::mapped,
+            new_index + (rows(*operand.type) * new_label) +
+                (rows(type) * cells(type) * short_blas_call / 2) + (products * vector_product),
+            true};
+  }
+  const Type& visited = node.op == Op::reduce ? *operand.type : type;
+  const bool has_lambda = node.op == Op::map || node.op == Op::join;
+  const double cell = has_lambda            ? lambda_cell + work_of_body(graph, node.body())
+                      : node.op == Op::call ? work_of(node.builtin())
+                                            : copied_cell;
+  const bool keeps_labels = node.op != Op::reduce && node.operands().size() == 1;
+  return {Kernel::mapped, (keeps_labels ? instruction : new_index + (rows(visited) * new_label)) +
+                              (rows(visited) * cells(visited) * cell)};
+}
+
 Step rename(const Graph& graph, const Node& node) {
   Names order = long_dimensions(graph.type(node.operand()));
   for (std::string& name : order) name = node.new_name(name);
@@ -213,7 +241,7 @@ Step rename(const Graph& graph, const Node& node) {
 }  // namespace
 
 std::string_view to_string(Kernel kernel) {
-  constexpr std::array<std::string_view, 19> names = {"none",
+  constexpr std::array<std::string_view, 20> names = {"none",
                                                       "precomputed",
                                                       "free view",
                                                       "table copy",
@@ -231,7 +259,8 @@ std::string_view to_string(Kernel kernel) {
                                                       "matrix product",
                                                       "compiled scalars",
                                                       "fast forest",
-                                                      "forest"};
+                                                      "forest",
+                                                      "mapped tensors"};
   return names.at(static_cast<std::size_t>(kernel));
 }
 
@@ -260,6 +289,10 @@ double time_of_finite_check(const Type& type) {
 Step step_of(const Graph& graph, Id id) {
   const Node& node = graph[id];
   const double size = cells(*node.type);
+  const auto has_labels = [&](Id operand) { return !graph.type(operand).is_dense(); };
+  if (node.op != Op::peek && node.op < Op::forest &&
+      std::ranges::any_of(node.operands(), has_labels))
+    return on_mapped(graph, node);
   switch (node.op) {
     case Op::call:
     case Op::map:

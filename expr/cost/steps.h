@@ -28,7 +28,11 @@ enum class Kernel : std::uint8_t {
   compiled,  ///< A whole function of scalars.
   fast_forest,
   forest,
+  mapped,  ///< Any operation on tensors with labels.
 };
+
+/// How many labels a mapped dimension is taken to have.
+inline constexpr double typical_rows = 16;
 
 std::string_view to_string(Kernel kernel);
 

@@ -55,7 +55,7 @@ class Cutter {
   /// Whether writing the node again costs less than calling a function.
   bool is_free(Id id) const {
     const Node& node = graph_[id];
-    if (node.op == Op::number || is_name(id)) return true;
+    if (node.op == Op::number || node.op == Op::label || is_name(id)) return true;
     if (node.op == Op::generate) return graph_[node.body()].op == Op::number;
     if (node.op == Op::literal) return node.is_known && node.type->size() <= 2;
     return node.op == Op::rename && graph_[node.operand()].op == Op::constant;
@@ -87,12 +87,13 @@ class Cutter {
     }
     // The backend would run a maximum over a matrix product as one dot product after another.
     const bool is_extreme = node.is_reduce(Aggregator::max) || node.is_reduce(Aggregator::min);
-    if (is_extreme && step_of(graph_, node.operand()).kernel == Kernel::matrix_matrix)
+    if (is_extreme && graph_.type(node.operand()).is_dense() &&
+        step_of(graph_, node.operand()).kernel == Kernel::matrix_matrix)
       cut(node.operand());
     for (const Id child : node.operands()) {
       // A forest is recognised only over bare names, and a generator would compute the child again
       // for each cell.
-      if (node.op == Op::forest) is_function_[child] = true;
+      if (node.op == Op::forest && graph_[child].op != Op::reference) is_function_[child] = true;
       if (node.open || node.op == Op::generate) cut(child);
       // Vespa computes a function that needs no document once for each query.
       if (graph_[child].side() < Side::document && node.side() == Side::document) cut(child);

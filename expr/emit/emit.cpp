@@ -39,7 +39,8 @@ Code emit(const Graph& graph, const Cuts& cuts, const Naming& naming) {
     return names.claim(name_for(naming.prefix, label));
   };
   for (const Id id : cuts.nodes) {
-    if (graph[id].op == Op::function) references[id] = claim(graph.label(id));
+    if (graph[id].op == Op::function)
+      code.marked[graph.label(id)] = references[id] = claim(graph.label(id));
   }
   for (std::size_t i = 0; i < roots.size(); ++i) {
     code.roots.push_back(claim(naming.root_labels[i]));
@@ -53,7 +54,7 @@ Code emit(const Graph& graph, const Cuts& cuts, const Naming& naming) {
   for (const Id id : cuts.nodes) {
     const Node& node = graph[id];
     if (node.op == Op::constant) {
-      code.constants.push_back({claim(graph.label(id)), *node.type, node.cells()});
+      code.constants.push_back({claim(graph.label(id)), *node.type, node.cells(), node.names});
       references[id] = "constant(" + code.constants.back().name + ")";
     } else if (cuts.is_function[id]) {
       if (!references.contains(id)) references[id] = claim(graph.label(id));

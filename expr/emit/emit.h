@@ -32,6 +32,7 @@ struct Code {
   std::vector<Function> functions;
   Names roots;  ///< The function of each.
   bool use_fast_forest = false;
+  std::map<std::string, std::string> marked;  ///< The function of each Op::function, by its label.
 };
 
 Code emit(const Graph& graph, const Cuts& cuts, const Naming& naming);

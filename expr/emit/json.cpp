@@ -33,9 +33,10 @@ void write_item(std::ostream& out, const Feature& feature) {
 
 // Weights are streamed, because a JSON document of them would be many times their size.
 void write_item(std::ostream& out, const Constant& constant) {
-  out << R"({"name":)" << dump(constant.name) << R"(,"type":)" << dump(constant.type.to_string())
-      << R"(,"values":)";
-  const std::array sizes = {constant.type.size()};
+  out << R"({"name":)" << dump(constant.name) << R"(,"type":)" << dump(constant.type.to_string());
+  if (!constant.type.is_dense()) out << R"(,"labels":)" << dump(constant.labels);
+  out << R"(,"values":)";
+  const std::array sizes = {static_cast<std::int64_t>(constant.cells.size())};
   write_cells(out, constant.cells, sizes, NumberSyntax::json, " ");
   out << '}';
 }

@@ -27,32 +27,56 @@ void append_count(std::string& bytes, std::size_t count) {
   bytes.append(reinterpret_cast<const char*>(&word), sizeof(word));
 }
 
-/// Vespa's typed binary format, for a dense tensor.
-void write_binary(std::ostream& out, const Constant& constant) {
-  constexpr std::size_t cells_per_block = 1U << 16U;
-  std::string bytes = constant.cells.holds_floats() ? "\x06\x01" : "\x02";
-  append_count(bytes, constant.type.dimensions().size());
-  for (const Dimension& dimension : constant.type.dimensions()) {
-    append_count(bytes, dimension.name.size());
-    bytes += dimension.name;
+void append_text(std::string& bytes, const std::string& text) {
+  append_count(bytes, text.size());
+  bytes += text;
+}
+
+std::string binary_header(const Constant& constant) {
+  const Type& type = constant.type;
+  const bool has_floats = constant.cells.holds_floats();
+  std::string bytes;
+  append_count(bytes,
+               (type.is_dense() ? 0 : 1) + (type.sizes().empty() ? 0 : 2) + (has_floats ? 4 : 0));
+  if (has_floats) append_count(bytes, 1);
+  if (!type.is_dense()) {
+    append_count(bytes, 1);
+    append_text(bytes, type.mapped_names()[0]);
+  }
+  if (!type.sizes().empty()) append_count(bytes, type.sizes().size());
+  for (const Dimension& dimension : type.dimensions()) {
+    if (dimension.is_mapped()) continue;
+    append_text(bytes, dimension.name);
     append_count(bytes, static_cast<std::size_t>(dimension.size));
   }
-  out << bytes;
+  if (!type.is_dense()) append_count(bytes, constant.labels.size());
+  return bytes;
+}
+
+/// Vespa's typed binary format.
+void write_binary(std::ostream& out, const Constant& constant) {
+  const std::size_t cells_per_block = constant.type.is_dense() ? 1U << 16U : constant.type.size();
+  out << binary_header(constant);
   constant.cells.visit([&]<typename Cell>(std::span<const Cell> cells) {
     using Word = std::conditional_t<sizeof(Cell) == 4, std::uint32_t, std::uint64_t>;
     std::vector<Word> block;
-    for (; !cells.empty(); cells = cells.subspan(block.size())) {
+    for (auto label = constant.labels.begin(); !cells.empty();
+         cells = cells.subspan(block.size())) {
+      std::string key;
+      if (label != constant.labels.end()) append_text(key, *label++);
       block.resize(std::min(cells.size(), cells_per_block));
       for (std::size_t i = 0; i < block.size(); ++i)
         block[i] = big_endian(std::bit_cast<Word>(cells[i]));
-      out.write(reinterpret_cast<const char*>(block.data()),
-                std::ssize(std::as_bytes(std::span(block))));
+      (out << key)
+          .write(reinterpret_cast<const char*>(block.data()),
+                 std::ssize(std::as_bytes(std::span(block))));
     }
   });
 }
 
 std::uint64_t content_hash(const Constant& constant) {
-  const std::string type = constant.type.to_string();
+  std::string type = constant.type.to_string();
+  for (const std::string& label : constant.labels) append_text(type, label);
   const std::span<const std::byte> bytes = constant.cells.bytes();
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), XXH3_64bits(type.data(), type.size()));
 }
@@ -63,7 +87,7 @@ ConstantFiles add_constants(const Program& program, const std::string& folder,
                             std::vector<PackageFile>& files) {
   ConstantFiles references;
   for (const Constant& constant : program.constants) {
-    if (constant.cells.size() <= max_inline_cells) continue;
+    if (constant.cells.size() <= max_inline_cells && constant.type.is_dense()) continue;
     const std::string_view own_name = std::string_view(constant.name).substr(program.name.size());
     const std::string name = fmt::format(
         "{}-{}-{:016x}.{}", program.name, own_name.substr(own_name.starts_with('_') ? 1 : 0),
@@ -80,9 +104,11 @@ ConstantFiles add_constants(const Program& program, const std::string& folder,
 
 void write_constant(std::ostream& out, const Constant& constant, ConstantFormat format) {
   if (format == ConstantFormat::binary) return write_binary(out, constant);
+  const Type& type = constant.type;
+  const char* member = type.is_dense() ? "values" : type.sizes().empty() ? "cells" : "blocks";
   // The backend reads any other nesting as zeros.
-  out << R"({"type": ")" << constant.type.to_string() << R"(", "values": )";
-  write_cells(out, constant.cells, constant.type.sizes(), NumberSyntax::json, "\n");
+  out << R"({"type": ")" << constant.type.to_string() << R"(", ")" << member << R"(": )";
+  write_cells(out, constant, NumberSyntax::json, "\n");
   out << "}\n";
 }
 

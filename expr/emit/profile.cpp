@@ -70,8 +70,7 @@ void write_constants(std::ostream& out, const Program& program, const ConstantFi
     if (const auto file = files.find(constant.name); file != files.end()) {
       out << "file:" << file->second;
     } else {
-      write_cells(out, constant.cells, constant.type.sizes(), NumberSyntax::schema,
-                  "\n            ");
+      write_cells(out, constant, NumberSyntax::schema, "\n            ");
     }
     out << '\n';
   }

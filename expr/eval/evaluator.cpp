@@ -19,8 +19,10 @@ Tensor evaluate(std::string_view expression, const Values& values) {
 }
 
 Evaluator::Evaluator(const Program& program) : parsed_(program), features_(program.features) {
+  for (const auto& [text, function] : program.bound_expressions) expressions_[function] = text;
   for (const Constant& constant : program.constants) {
-    constants_["constant(" + constant.name + ")"] = Tensor::of(constant.type, constant.cells);
+    constants_["constant(" + constant.name + ")"] =
+        Tensor::of(constant.type, constant.cells, constant.labels);
   }
   if (!program.precomputation) return;
   for (const Feature& feature : program.precomputation->guard_features)
@@ -47,8 +49,12 @@ Values Evaluator::run(const Values& given_features) const {
     if (const auto found = constants_.find(name); found != constants_.end()) return found->second;
     return features.at(name);
   };
-  for (const ParsedProgram::Function& function : parsed_.functions)
-    results[function.name] = interpret(parsed_.graph, function.root, lookup);
+  for (const ParsedProgram::Function& function : parsed_.functions) {
+    const auto text = expressions_.find(function.name);
+    const bool is_given = text != expressions_.end() && features.contains(text->second);
+    results[function.name] =
+        is_given ? features.at(text->second) : interpret(parsed_.graph, function.root, lookup);
+  }
   return results;
 }
 

@@ -25,7 +25,8 @@ class Evaluator {
   explicit Evaluator(const Program& program);
 
   /// The value of every function, given the value of each of the program's features. Those that
-  /// only tell whether a stored field is current may be left out.
+  /// only tell whether a stored field is current may be left out. A bound expression is not
+  /// computed if it is given too.
   Values run(const Values& given_features) const;
 
   /// Everything in the text that Vespa's two engines would not read alike, each with its function.
@@ -36,6 +37,7 @@ class Evaluator {
   std::vector<Feature> features_;
   std::unordered_map<std::string, Tensor> constants_;
   Values defaults_;
+  std::map<std::string, std::string> expressions_;  ///< By their functions.
 };
 
 }  // namespace onnx2expr::expr

@@ -15,7 +15,8 @@ class FastEvaluator::Plan {
     for (const ParsedProgram::Function& function : parsed_.functions)
       roots.push_back(functions_[function.name] = function.root);
     for (const Constant& constant : program.constants)
-      constants_["constant(" + constant.name + ")"] = Tensor::of(constant.type, constant.cells);
+      constants_["constant(" + constant.name + ")"] =
+          Tensor::of(constant.type, constant.cells, constant.labels);
     for (const Output& output : program.outputs)
       outputs_.emplace_back(output.name, functions_.at(output.function));
     step_of_.resize(parsed_.graph.size());

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "expr/base/error.h"
+#include "expr/eval/blocks.h"
 #include "expr/eval/kernels.h"
 
 namespace onnx2expr::expr {
@@ -54,8 +55,9 @@ class Interpreter {
       case Op::branch: return scalar(holds(node.condition()) ? node.if_true() : node.if_false());
       case Op::member: return is_member(node, scalar(node.operand()));
       case Op::peek: {
+        if (!graph_.type(node.operand()).is_dense()) return peek(node)->cells[0];
         const Result source = tensor(node.operand());
-        const std::optional<std::int64_t> offset = address(node, *source);
+        const std::optional<std::int64_t> offset = address(node, source->type);
         return offset ? source->cells[*offset] : 0;
       }
       default: return operation(node)->cells[0];
@@ -80,20 +82,13 @@ class Interpreter {
     return result;
   }
 
-  Result dense(Id id) {
-    if (!graph_.type(id).is_dense()) {
-      throw Error("the evaluator lacks this operation on {}", graph_.type(id).to_string());
-    }
-    return tensor(id);
-  }
-
   Result operation(const Node& node) {
     const Ids& children = node.children;
     const Type& type = *node.type;
     if (type.size() > max_cells) throw Error("{} is too large to evaluate", type.to_string());
     switch (node.op) {
       case Op::reference: return borrowed(lookup_(node.names[0]));
-      case Op::constant: return owned(Tensor::of(type, node.cells()));
+      case Op::constant: return owned(Tensor::of(type, node.cells(), node.names));
       case Op::argument: return subspace_;
       case Op::branch: return tensor(holds(node.condition()) ? node.if_true() : node.if_false());
       case Op::member: return map(node, [&](double a) { return is_member(node, a); });
@@ -102,18 +97,20 @@ class Interpreter {
       case Op::call: {
         const auto apply = info(node.builtin()).apply;
         if (children.size() == 1) return map(node, [&](double a) { return apply(a, 0); });
-        return owned(kernels::join(*dense(node.left()), *dense(node.right()), type, apply));
+        return join(node, apply);
       }
       case Op::join:
       case Op::merge:
-        return owned(
-            kernels::join(*dense(node.left()), *dense(node.right()), type,
-                          [&](double a, double b) { return call_lambda(node.body(), a, b); }));
+        return join(node, [&](double a, double b) { return call_lambda(node.body(), a, b); });
       case Op::reduce: return reduce(node);
-      case Op::rename: return owned(kernels::rename(*dense(node.operand()), node.names, type));
+      case Op::rename: return owned(blocks::rename(*tensor(node.operand()), node.names, type));
       case Op::concat:
-        return owned(
-            kernels::concat(*dense(node.left()), *dense(node.right()), node.names[0], type));
+        return owned(blocks::join(*tensor(node.left()), *tensor(node.right()), type,
+                                  [&](const Tensor& a, const Tensor& b, const Type& both) {
+                                    return kernels::concat(a, b, node.names[0], both);
+                                  }));
+      case Op::cell_order:
+        return owned(kernels::order(*tensor(node.operand()), node.aggregator(), type));
       case Op::generate: return owned(tabulate(type, node.body()).stored());
       case Op::literal: {
         Tensor result{type, {}};
@@ -121,7 +118,8 @@ class Interpreter {
         return owned(std::move(result).stored());
       }
       case Op::peek: return peek(node);
-      case Op::map_subspaces: return map_subspaces(node);
+      case Op::map_subspaces:
+      case Op::filter_subspaces: return by_subspace(node);
       default: throw std::logic_error("the evaluator met a node that the parser never makes");
     }
   }
@@ -134,37 +132,24 @@ class Interpreter {
     return owned(std::move(result).stored());
   }
 
-  Result reduce(const Node& node) {
-    const Node& operand = graph_[node.operand()];
-    if (node.aggregator() == Aggregator::sum && operand.is_call(Builtin::multiply)) {
-      return owned(kernels::contract(*dense(operand.left()), *dense(operand.right()), *node.type));
-    }
-    if (!operand.type->is_dense()) return reduce_blocks(node, *tensor(node.operand()));
-    return owned(kernels::reduce(*dense(node.operand()), node.aggregator(), *node.type));
+  Result join(const Node& node, const std::function<double(double, double)>& combine) {
+    const auto of_blocks = [&](const Tensor& a, const Tensor& b, const Type& type) {
+      return kernels::join(a, b, type, combine);
+    };
+    return owned((node.op == Op::merge ? blocks::merge : blocks::join)(
+        *tensor(node.left()), *tensor(node.right()), *node.type, of_blocks));
   }
 
-  /// A mixed tensor can be reduced over everything, or over some of its indexed dimensions.
-  static Result reduce_blocks(const Node& node, const Tensor& source) {
-    if (source.cells.empty())
-      return owned(node.type->is_scalar() ? Tensor::scalar(0) : Tensor{*node.type, {}});
-    // With this name, the blocks are the outermost dimension.
-    const Dimension blocks{"", std::ssize(source.labels)};
-    const auto as_dense = [&](const Type& type) {
-      std::vector<Dimension> dimensions = type.dense_part().dimensions();
-      if (!type.is_dense()) dimensions.push_back(blocks);
-      return Type(type.cell(), std::move(dimensions));
+  Result reduce(const Node& node) {
+    const Node& operand = graph_[node.operand()];
+    const auto sums_only_cells = [&] {
+      return operand.type->mapped_names() == node.type->mapped_names();
     };
-    const auto mapped_count = [](const Type& type) {
-      return type.dimensions().size() - type.sizes().size();
-    };
-    if (!node.type->is_dense() && mapped_count(*node.type) != mapped_count(source.type)) {
-      throw Error("the evaluator cannot reduce only some mapped dimensions");
-    }
-    Tensor result = kernels::reduce({as_dense(source.type), source.cells}, node.aggregator(),
-                                    as_dense(*node.type));
-    result.type = *node.type;
-    if (!result.type.is_dense()) result.labels = source.labels;
-    return owned(std::move(result));
+    if (node.aggregator() == Aggregator::sum && operand.is_call(Builtin::multiply) &&
+        sums_only_cells())
+      return owned(blocks::join(*tensor(operand.left()), *tensor(operand.right()), *node.type,
+                                kernels::contract));
+    return owned(blocks::reduce(*tensor(node.operand()), node.aggregator(), *node.type));
   }
 
   /// The dimensions of `space` that a formula reads as variables, with double cells.
@@ -225,48 +210,48 @@ class Interpreter {
     return result;
   }
 
-  /// Where a peek starts in `source`, unless it is out of range or its label is absent.
-  std::optional<std::int64_t> address(const Node& node, const Tensor& source) {
+  /// Where a peek starts in a block of `source`, unless it is out of range.
+  std::optional<std::int64_t> address(const Node& node, const Type& source) {
     std::int64_t offset = 0;
-    Names labels;
-    for (const Dimension& dimension : source.type.dimensions()) {
-      const auto named = std::ranges::find(node.names, dimension.name);
-      if (named == node.names.end()) continue;
-      const double index = std::trunc(scalar(node.indices()[named - node.names.begin()]));
-      if (dimension.is_mapped()) {
-        labels.push_back(fmt::format("{:.0f}", index + 0));
-      } else if (index >= 0 && index < static_cast<double>(dimension.size)) {
-        offset += static_cast<std::int64_t>(index) * source.type.stride(dimension.name);
-      } else {
-        return std::nullopt;
-      }
+    for (std::size_t i = 0; i < node.names.size(); ++i) {
+      const Dimension& dimension = *source.find(node.names[i]);
+      if (dimension.is_mapped()) continue;
+      const double index = std::trunc(scalar(node.indices()[i]));
+      if (!(index >= 0 && index < static_cast<double>(dimension.size))) return std::nullopt;
+      offset += static_cast<std::int64_t>(index) * source.stride(dimension.name);
     }
-    if (labels.empty()) return offset;
-    const auto block = std::ranges::find(source.labels, labels);
-    if (block == source.labels.end()) return std::nullopt;
-    return offset + ((block - source.labels.begin()) * source.type.size());
+    return offset;
   }
 
   Result peek(const Node& node) {
-    if (!node.type->is_dense()) throw Error("the evaluator needs every mapped label in a peek");
     const Result source = tensor(node.operand());
-    if (const std::optional<std::int64_t> offset = address(node, *source)) {
-      return owned(kernels::slice(*source, *offset, *node.type));
+    const std::optional<std::int64_t> offset = address(node, source->type);
+    if (!offset) return owned(Tensor::zeros(*node.type));
+    if (source->type.is_dense()) return owned(kernels::slice(*source, *offset, *node.type));
+    std::map<std::string, std::string> labels;
+    for (std::size_t i = 0; const Id index : node.indices()) {
+      const std::string& name = node.names[i++];
+      if (!source->type.find(name)->is_mapped()) continue;
+      labels[name] = graph_[index].op == Op::label
+                         ? graph_[index].names[0]
+                         : fmt::format("{:.0f}", std::trunc(scalar(index)) + 0);
     }
-    return owned(Tensor::zeros(*node.type));
+    return owned(blocks::peek(*source, labels, *offset, *node.type));
   }
 
-  Result map_subspaces(const Node& node) {
+  Result by_subspace(const Node& node) {
     const Result source = tensor(node.operand());
-    const Type block_type = source->type.dense_part();
-    Tensor result{*node.type, {}, source->labels};
+    Tensor result{*node.type, {}};
     const Result outer_subspace = subspace_;
     const std::array outer_arguments = arguments_;
-    for (std::int64_t start = 0; start < std::ssize(source->cells); start += block_type.size()) {
-      subspace_ = owned(kernels::slice(*source, start, block_type));
+    for (std::size_t i = 0; i < source->cells.size() / source->type.size(); ++i) {
+      subspace_ = owned(blocks::block(*source, i));
       arguments_[0] = subspace_->cells[0];
-      const Result block = tensor(node.body());
+      const bool filters = node.op == Op::filter_subspaces;
+      if (filters && !holds(node.body())) continue;
+      const Result block = filters ? subspace_ : tensor(node.body());
       result.cells.insert(result.cells.end(), block->cells.begin(), block->cells.end());
+      if (!source->labels.empty()) result.labels.push_back(source->labels[i]);
     }
     subspace_ = outer_subspace;
     arguments_ = outer_arguments;

@@ -165,6 +165,19 @@ Tensor concat(const Tensor& left, const Tensor& right, const std::string& dimens
   return std::move(out).stored();
 }
 
+Tensor order(const Tensor& tensor, Aggregator first, const Type& result) {
+  std::vector<std::size_t> positions(tensor.cells.size());
+  std::iota(positions.begin(), positions.end(), 0);
+  std::ranges::stable_sort(positions, {}, [&](std::size_t i) {
+    const double cell = tensor.cells[i];
+    return std::isnan(cell) ? std::pair(true, 0.0)
+                            : std::pair(false, first == Aggregator::max ? -cell : cell);
+  });
+  Tensor out{result, tensor.cells, tensor.labels};
+  for (double rank = 0; const std::size_t i : positions) out.cells[i] = rank++;
+  return out;
+}
+
 Tensor slice(const Tensor& tensor, std::int64_t offset, const Type& result) {
   Tensor out = filled(result, 0);
   walk<2>(result, {&tensor.type, &result},

@@ -22,6 +22,8 @@ Tensor rename(const Tensor& tensor, const Names& names, const Type& result);
 Tensor concat(const Tensor& left, const Tensor& right, const std::string& dimension,
               const Type& result);
 
+/// The rank of each cell among all, with NaN last. The tensor may have mapped dimensions.
+Tensor order(const Tensor& tensor, Aggregator first, const Type& result);
 /// The cells along the dimensions of `result`, starting at `offset`.
 Tensor slice(const Tensor& tensor, std::int64_t offset, const Type& result);
 

@@ -23,10 +23,16 @@ struct Tensor {
     return {type, std::vector<double>(type.is_dense() ? static_cast<std::size_t>(type.size()) : 0)};
   }
 
-  static Tensor of(const Type& type, const Cells& cells);
+  /// `keys` are the labels along its one mapped dimension, if it has one.
+  static Tensor of(const Type& type, const Cells& cells, const Names& keys = {});
 
   /// Rounds the cells to the cell type.
   Tensor&& stored() &&;
+  /// As a constant of its type holds them.
+  Cells to_cells() const {
+    return type.cell() == CellType::float64 ? Cells(cells)
+                                            : Cells(std::vector<float>(cells.begin(), cells.end()));
+  }
 
   /// As a tensor literal, or a number.
   std::string to_string() const;

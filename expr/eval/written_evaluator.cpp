@@ -9,13 +9,16 @@ namespace {
 
 class GivenValues final : public Environment {
  public:
-  GivenValues(Graph& graph, const Values& values) : graph_(graph), values_(values) {}
+  GivenValues(Graph& graph, const Values& values, bool has_all_functions)
+      : graph_(graph), values_(values), has_all_functions_(has_all_functions) {}
 
   bool is_function(std::string_view /*name*/, std::size_t /*arity*/) override { return false; }
   MaybeId call(std::string_view /*function*/, std::vector<Argument> /*arguments*/) override {
     return std::nullopt;
   }
-  void backend_rejects(std::string reason) override { throw Error("{}", reason); }
+  void backend_rejects(std::string reason) override {
+    if (!has_all_functions_) throw Error("{}", reason);
+  }
 
   MaybeId feature(const Reference& reference) override {
     const auto found = values_.find(reference.to_string());
@@ -26,18 +29,19 @@ class GivenValues final : public Environment {
  private:
   Graph& graph_;
   const Values& values_;
+  bool has_all_functions_;
 };
 
 }  // namespace
 
-Tensor evaluate_written(std::string_view expression, const Values& values) {
+Tensor evaluate_written(std::string_view expression, const Values& values, bool has_all_functions) {
   Graph graph;
-  GivenValues environment(graph, values);
+  GivenValues environment(graph, values, has_all_functions);
   const Id root = lower(graph, parse_written(expression), environment).value();
   // The evaluator recurses, and a long chain is as deep as it is long.
   constexpr std::size_t max_nodes = 3000;
   if (graph.size() > max_nodes) throw Error("the expression is too long to evaluate");
-  for (Id id = 0; id < graph.size(); ++id) {
+  for (const Id id : reachable(graph, std::array{root})) {
     if (graph[id].op == Op::reference && !values.contains(graph[id].names[0]))
       throw Error("'{}' has a type, but cannot be evaluated here", graph[id].names[0]);
   }

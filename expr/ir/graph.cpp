@@ -22,6 +22,7 @@ std::uint64_t payload_key(const Node& node) {
     case Op::number:
     case Op::argument: return std::bit_cast<std::uint64_t>(node.number());
     case Op::call: return static_cast<std::uint64_t>(node.builtin());
+    case Op::cell_order:
     case Op::reduce: return static_cast<std::uint64_t>(node.aggregator());
     case Op::forest: return reinterpret_cast<std::uintptr_t>(&node.forest());
     default: return 0;
@@ -58,8 +59,8 @@ Ids prepend(Id first, const Ids& rest) {
 }  // namespace
 
 std::span<const Id> Node::operands() const {
-  const bool has_body =
-      op == Op::map || op == Op::join || op == Op::merge || op == Op::map_subspaces;
+  const bool has_body = op == Op::map || op == Op::join || op == Op::merge ||
+                        op == Op::map_subspaces || op == Op::filter_subspaces;
   return std::span(children).first(children.size() - (has_body ? 1 : 0));
 }
 
@@ -127,13 +128,15 @@ Id Graph::reference(std::string text, const Type& type, std::optional<Dependenci
   return add({.op = Op::reference, .dependencies = known, .names = {std::move(text)}}, type);
 }
 
-Id Graph::constant(const Type& type, Cells cells, const std::string& label) {
+Id Graph::constant(const Type& type, Cells cells, const std::string& label, Names keys) {
   // Weights that differ at all differ early.
   const std::size_t key =
       std::hash<std::string_view>{}(raw(cells).substr(0, hashed_bytes)) + cells.size();
   for (auto [known, end] = constants_by_hash_.equal_range(key); known != end; ++known) {
     const Node& other = (*this)[known->second];
-    if (other.type->cell() != type.cell() || raw(other.cells()) != raw(cells)) continue;
+    if (other.type->cell() != type.cell() || raw(other.cells()) != raw(cells) ||
+        other.names != keys)
+      continue;
     if (*other.type == type) return known->second;
     const bool same_sizes = std::ranges::equal(other.type->dimensions(), type.dimensions(), {},
                                                &Dimension::size, &Dimension::size);
@@ -142,7 +145,10 @@ Id Graph::constant(const Type& type, Cells cells, const std::string& label) {
     }
   }
   const ScopedLabel own_label(*this, label);
-  const Id id = add({.op = Op::constant, .payload = &cells_.emplace_back(std::move(cells))}, type);
+  const Id id = add({.op = Op::constant,
+                     .names = std::move(keys),
+                     .payload = &cells_.emplace_back(std::move(cells))},
+                    type);
   constants_by_hash_.emplace(key, id);
   return id;
 }
@@ -154,6 +160,8 @@ Id Graph::argument(int position, const Type& type) {
 Id Graph::variable(std::string dimension) {
   return add({.op = Op::variable, .open = true, .names = {std::move(dimension)}}, {});
 }
+
+Id Graph::key(std::string label) { return add({.op = Op::label, .names = {std::move(label)}}, {}); }
 
 Id Graph::call(Builtin builtin, Ids operands) {
   if (std::ssize(operands) != info(builtin).arity) {
@@ -213,6 +221,18 @@ Id Graph::map_subspaces(Id tensor, Id body) {
   return add({.op = Op::map_subspaces, .children = {tensor, body}}, {cell, std::move(dimensions)});
 }
 
+Id Graph::filter_subspaces(Id tensor, Id body) {
+  if (type(tensor).is_dense()) throw Error("filter_subspaces needs a mapped dimension");
+  return add({.op = Op::filter_subspaces, .children = {tensor, body}}, type(tensor));
+}
+
+Id Graph::cell_order(Id tensor, Aggregator first) {
+  if (first != Aggregator::max && first != Aggregator::min)
+    throw Error("cell_order takes max or min");
+  return add({.op = Op::cell_order, .children = {tensor}, .payload = first},
+             type(tensor).decayed());
+}
+
 Id Graph::reduce(Id tensor, Aggregator aggregator, Names dimensions) {
   const Type result = dimensions.empty() ? Type() : type(tensor).without(dimensions).decayed();
   return add({.op = Op::reduce,
@@ -251,6 +271,8 @@ Id Graph::peek(Id tensor, Names dimensions, const Ids& indices) {
   for (std::size_t i = 0; i < indices.size(); ++i) {
     const Node& index = (*this)[indices[i]];
     const Dimension& dimension = *type(tensor).find(dimensions[i]);
+    if (index.op == Op::label && !dimension.is_mapped())
+      throw Error("'{}' is not an index of the dimension {}", index.names[0], dimension.name);
     if (index.op == Op::number && !dimension.is_mapped() &&
         !(index.number() > -1 && index.number() < static_cast<double>(dimension.size))) {
       throw Error("{} has no cell {}:{}", type(tensor).to_string(), dimension.name, index.number());
@@ -279,6 +301,8 @@ Id Graph::function(Id body) {
   // The label is part of its identity: two inputs with one source can be overridden apart.
   return add({.op = Op::function, .children = {body}, .names = {current_label()}}, type(body));
 }
+
+Id Graph::verbatim(Id value) { return add({.op = Op::verbatim, .children = {value}}, type(value)); }
 
 Id Graph::either(Id plain, Id rounded) {
   return add({.op = Op::either, .children = {plain, rounded}}, type(plain));

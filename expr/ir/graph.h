@@ -12,6 +12,7 @@
 #include <variant>
 #include <vector>
 
+#include <algorithm>
 #include "expr/ir/builtin.h"
 #include "expr/ir/cells.h"
 #include "expr/ir/dependencies.h"
@@ -26,20 +27,23 @@ using Ids = std::vector<Id>;
 
 enum class Op : std::uint8_t {
   number,
-  reference,      ///< A rank feature or a function; `names` is its text.
-  constant,       ///< Weights, which the emitter names and declares.
-  argument,       ///< A lambda's argument; the number is its position.
-  variable,       ///< A generator's dimension, in `names`.
-  call,           ///< A Builtin.
-  sum,            ///< A flat `a + b + c` of scalars.
-  branch,         ///< `if(condition, a, b)`
-  member,         ///< `x in [...]`
-  map,            ///< Children: the tensor and the body.
-  join,           ///< Children: two tensors and the body.
-  merge,          ///< Like join.
-  map_subspaces,  ///< Like map.
-  reduce,         ///< Over `names`; over everything when there are none.
-  rename,         ///< `names` holds the old names and then the new ones.
+  reference,         ///< A rank feature or a function; `names` is its text.
+  constant,          ///< Weights, which the emitter names and declares. `names` are any labels.
+  argument,          ///< A lambda's argument; the number is its position.
+  variable,          ///< A generator's dimension, in `names`.
+  label,             ///< The index of a peek along a mapped dimension, in `names`.
+  call,              ///< A Builtin.
+  sum,               ///< A flat `a + b + c` of scalars.
+  branch,            ///< `if(condition, a, b)`
+  member,            ///< `x in [...]`
+  map,               ///< Children: the tensor and the body.
+  join,              ///< Children: two tensors and the body.
+  merge,             ///< Like join.
+  map_subspaces,     ///< Like map.
+  filter_subspaces,  ///< Like map.
+  cell_order,        ///< By an Aggregator.
+  reduce,            ///< Over `names`; over everything when there are none.
+  rename,            ///< `names` holds the old names and then the new ones.
   concat,
   generate,
   literal,
@@ -48,6 +52,7 @@ enum class Op : std::uint8_t {
   forest,
   // The rest are markers with no text of their own.
   function,  ///< Its child is always a function of its own.
+  verbatim,  ///< A user wrote its child, down to the next functions, so no rule may see that.
   either,    ///< A plain and an exactly rounded form of one value; see settle_rounding().
   exact,     ///< Its child feeds a step function, so its rounding matters.
 };
@@ -115,14 +120,17 @@ class Graph {
 
   /// Whether such a node was ever made.
   bool contains(Op op) const { return (ops_present_ >> static_cast<unsigned>(op)) % 2 == 1; }
+  bool has_mapped_types() const { return !std::ranges::all_of(types_, &Type::is_dense); }
 
   Id number(double value);
   /// By default it depends on what a rank feature of its name does.
   Id reference(std::string text, const Type& type, std::optional<Dependencies> dependencies = {});
   /// Equal cells are stored once: under other dimension names, the result is a free rename.
-  Id constant(const Type& type, Cells cells, const std::string& label);
+  /// A type may have one mapped dimension, with one of `keys` for each block of cells.
+  Id constant(const Type& type, Cells cells, const std::string& label, Names keys = {});
   Id argument(int position, const Type& type = {});
   Id variable(std::string dimension);
+  Id key(std::string label);
   Id call(Builtin builtin, Ids operands);
   Id sum(Ids terms);
   Id branch(Id condition, Id if_true, Id if_false);
@@ -131,6 +139,8 @@ class Graph {
   Id join(Id left, Id right, Id body);
   Id merge(Id left, Id right, Id body);
   Id map_subspaces(Id tensor, Id body);
+  Id filter_subspaces(Id tensor, Id body);
+  Id cell_order(Id tensor, Aggregator first);
   Id reduce(Id tensor, Aggregator aggregator, Names dimensions);
   Id rename(Id tensor, Names from, const Names& to);
   Id concat(Id left, Id right, std::string dimension);
@@ -140,6 +150,7 @@ class Graph {
   Id cell_cast(Id tensor, CellType cell);
   Id forest(Forest trees, Ids features);
   Id function(Id body);
+  Id verbatim(Id value);
   Id either(Id plain, Id rounded);
   Id exact(Id value);
 

@@ -42,6 +42,7 @@ Range range_of_call(Term call, Range a, Range b) {
   if (squares) return at_corners(multiply, absolute(a), absolute(a));
   switch (builtin) {
     case fabs: return absolute(a);
+    case modulo: return hull(a, {0, 0}).within({-b.magnitude(), b.magnitude()});
     case sin:
     case cos: return {-1, 1};
     case sqrt: return at_corners(sqrt, {std::max(a.low, 0.0), a.high}, b);
@@ -78,7 +79,11 @@ Range Ranges::of(Term term) {
     std::ranges::copy_if(next->operands(), std::back_inserter(pending),
                          [&](Id operand) { return !known_.contains(operand); });
     if (pending.size() > count) continue;
-    if (!known_.contains(next.id())) known_.emplace(next.id(), derive(next));
+    if (!known_.contains(next.id())) {
+      const auto assumed = assumed_.find(next.id());
+      known_.emplace(next.id(),
+                     derive(next).within(assumed == assumed_.end() ? Range() : assumed->second));
+    }
     pending.pop_back();
   }
   return known_.at(term.id());
@@ -112,6 +117,7 @@ Range Ranges::derive(Term term, std::span<const Range> arguments) const {
     case Op::generate:
     case Op::cell_cast:
     case Op::function:
+    case Op::verbatim:
     case Op::exact: {
       Range all = range(term->operand());
       for (const Id operand : term->operands()) all = hull(all, range(operand));

@@ -92,6 +92,8 @@ std::vector<std::int64_t> Type::sizes() const {
   return result;
 }
 
+Names Type::mapped_names() const { return without(dense_part().names()).names(); }
+
 const Dimension* Type::find(std::string_view name) const {
   const auto found = std::ranges::find(dimensions_, name, &Dimension::name);
   return found == dimensions_.end() ? nullptr : &*found;

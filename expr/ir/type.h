@@ -41,6 +41,7 @@ class Type {
   Names names() const;
   /// Of the indexed dimensions.
   std::vector<std::int64_t> sizes() const;
+  Names mapped_names() const;
   const Dimension* find(std::string_view name) const;
   bool is_scalar() const { return dimensions_.empty(); }
   bool is_dense() const;

@@ -47,7 +47,7 @@ Ids keep_nan_from_erf(Walk walk) {
   return walk.run([](Term term) {
     if (term->is_call(Builtin::erf))
       return map(term.operand(), with_guarded_erf(erf(term.argument())));
-    if (term->op != Op::map && term->op != Op::join) return term;
+    if (term->op != Op::map && term->op != Op::join && term->op != Op::merge) return term;
     Ids children = term->children;
     children.back() = with_guarded_erf(term.body()).id();
     return term.at(term.graph().with_children(term.id(), std::move(children)));

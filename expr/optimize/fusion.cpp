@@ -1,19 +1,13 @@
 #include <unordered_map>
 
 #include "expr/optimize/rule.h"
+#include "expr/syntax/forms.h"
 
 namespace onnx2expr::expr {
 namespace {
 
 // A longer lambda is hard to read.
 constexpr int max_operations = 16;
-
-Id substitute(Term body, const Ids& arguments) {
-  if (body->op == Op::argument) return arguments.at(static_cast<std::size_t>(body->number()));
-  Ids children;
-  for (const Id child : body->children) children.push_back(substitute(body.at(child), arguments));
-  return body.graph().with_children(body.id(), std::move(children));
-}
 
 int operations_in(Term body) {
   int count = body->children.empty() ? 0 : 1;
@@ -44,7 +38,7 @@ class Fuser {
       is_chain |= extends;
     }
     const Term body = term.at(term->op == Op::call ? term.graph().call(term->builtin(), arguments)
-                                                   : substitute(term.body(), arguments));
+                                                   : with_arguments(term.body(), arguments).id());
     if (!source || operations_in(body) > max_operations) return std::nullopt;
     formulas_.emplace(term.id(), Formula{source->id(), body.id()});
     if (!is_chain) return std::nullopt;

@@ -2,6 +2,7 @@
 
 #include "expr/eval/interpreter.h"
 #include "expr/optimize/container.h"
+#include "expr/optimize/sealing.h"
 #include "expr/syntax/forms.h"
 
 namespace onnx2expr::expr {
@@ -27,7 +28,7 @@ Ids settle_rounding(Walk walk) {
 /// A marker or a rule may have left a number, which needs another spelling or can be folded.
 Ids without_markers(Walk walk) {
   return walk.run([&](Term term) {
-    if (term->op == Op::exact) return term.operand();
+    if (term->op == Op::exact || term->op == Op::verbatim) return term.operand();
     if (term->op != Op::call || term->open) return term;
     const auto count_numbers = [&](const Node& node) {
       return std::ranges::count(node.children, Op::number, [&](Id id) { return term.at(id)->op; });
@@ -65,8 +66,9 @@ std::vector<Rules> stages_of(Optimization level) {
 
 Optimized optimize(Graph& graph, const Ids& roots, const Target& target) {
   const Ids settled = graph.contains(Op::either) ? settle_rounding({graph, roots}) : roots;
-  Optimized result = rewrite(graph, settled, stages_of(target.level), target);
-  result.roots = without_markers({graph, result.roots});
+  const Sealing sealing(graph, settled, target);
+  Optimized result = rewrite(graph, sealing.roots(), stages_of(target.level), sealing.target());
+  result.roots = without_markers({graph, sealing.opened(result.roots)});
   if (graph.contains(Op::forest) || graph.contains(Op::branch))
     result.roots = protect_shared_doubles({graph, result.roots});
   if (target.level != Optimization::backend)

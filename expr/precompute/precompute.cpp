@@ -34,6 +34,7 @@ std::uint64_t digest_of(const Program& program) {
   for (const Constant& constant : program.constants) {
     const std::span<const std::byte> bytes = constant.cells.bytes();
     add({reinterpret_cast<const char*>(bytes.data()), bytes.size()});  // NOLINT(*-reinterpret-cast)
+    for (const std::string& label : constant.labels) add(label);
   }
   return std::bit_cast<std::uint64_t>(hash_of(digests));
 }

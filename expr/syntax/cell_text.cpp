@@ -8,6 +8,9 @@
 #include <vector>
 
 #include <fmt/compile.h>
+#include <nlohmann/json.hpp>
+#include "expr/base/failure.h"
+#include "expr/syntax/names.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -80,6 +83,31 @@ void write_cells(std::ostream& out, const Cells& cells, std::span<const std::int
     line_start = buffer.size();
   }
   flush();
+}
+
+void write_cells(std::ostream& out, const Constant& constant, NumberSyntax syntax,
+                 std::string_view line_break) {
+  const std::vector<std::int64_t> sizes = constant.type.sizes();
+  if (constant.type.is_dense()) return write_cells(out, constant.cells, sizes, syntax, line_break);
+  const auto size = static_cast<std::size_t>(constant.type.size());
+  out << '{';
+  for (std::size_t i = 0; const std::string& label : constant.labels) {
+    if (syntax == NumberSyntax::schema && !is_plain_label(label)) {
+      throw onnx2expr::Error(
+          Fault::usage, "",
+          fmt::format("Vespa reads the label '{}' only from a constant's file", label),
+          "write to a package, with -o FOLDER and --schema NAME");
+    }
+    if (i > 0) out << ',' << line_break;
+    out << nlohmann::json(label).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)
+        << ": ";
+    const Cells block = constant.cells.visit([&](auto cells) {
+      const auto own = cells.subspan(i++ * size, size);
+      return Cells(std::vector(own.begin(), own.end()));
+    });
+    write_cells(out, block, sizes, syntax, line_break);
+  }
+  out << '}';
 }
 
 }  // namespace onnx2expr::expr

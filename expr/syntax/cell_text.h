@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "expr/ir/cells.h"
+#include "expr/syntax/program.h"
 
 namespace onnx2expr::expr {
 
@@ -18,5 +19,9 @@ enum class NumberSyntax : std::uint8_t {
 /// back as the same cell. `line_break` follows a comma every hundred characters or so.
 void write_cells(std::ostream& out, const Cells& cells, std::span<const std::int64_t> sizes,
                  NumberSyntax syntax, std::string_view line_break);
+
+/// The same for a constant. With a mapped dimension it is `{"label": cells, ...}`.
+void write_cells(std::ostream& out, const Constant& constant, NumberSyntax syntax,
+                 std::string_view line_break);
 
 }  // namespace onnx2expr::expr

@@ -18,6 +18,13 @@ struct Composite {
 /// Null if there is none of that name.
 const Composite* find_composite(std::string_view name);
 
+/// `top(count, tensor)`
+Id largest_cells(Graph& graph, Id tensor, Id count);
+/// `unpack_bits`, in the form that the backend has a kernel for. Throws Error.
+Id unpacked_bits(Graph& graph, Id bytes, CellType cell, bool is_highest_first = true);
+/// `range` or `diag`. `declaration` starts with the keyword.
+std::optional<Id> named_generator(Graph& graph, std::string_view declaration, const Type& type);
+
 /// The lambda's body for `abs`, `round`, `sign` or `square`, which only the container has.
 std::optional<Id> container_function(Graph& graph, std::string_view name);
 

@@ -102,6 +102,70 @@ Id apply(Graph& graph, Builtin builtin, const Ids& operands) {
   return apply(graph, graph.call(builtin, arguments), operands);
 }
 
+Term choice(Term condition, Term if_true, Term if_false) {
+  Graph& graph = condition.graph();
+  if (condition->op == Op::number) return condition->number() != 0 ? if_true : if_false;
+  if (!if_true.type().is_scalar())
+    return condition.at(graph.branch(condition.id(), if_true.id(), if_false.id()));
+  // The container misreads some scalar ifs outside lambdas, and a lambda takes only two values.
+  const Id a = graph.argument(0);
+  const Id b = graph.argument(1);
+  const auto pick = [&](Id x, Id y, Term value) {
+    return apply_folding(condition.at(graph.branch(a, x, y)), {condition.id(), value.id()});
+  };
+  if (if_false->op == Op::number) return pick(b, if_false.id(), if_true);
+  if (if_true->op == Op::number) return pick(if_true.id(), b, if_false);
+  const Term first = pick(b, graph.number(0), if_true);
+  return plus(first, pick(graph.number(0), b, if_false));
+}
+
+Term with_arguments(Term body, const Ids& arguments) {
+  Graph& graph = body.graph();
+  if (body->op == Op::argument)
+    return body.at(arguments.at(static_cast<std::size_t>(body->number())));
+  Ids children;
+  for (const Id child : body->children)
+    children.push_back(with_arguments(body.at(child), arguments).id());
+  const Term term = body.at(graph.with_children(body.id(), std::move(children)));
+  if (term->op == Op::branch && is_number(graph, term->condition()))
+    return term.at(graph[term->condition()].number() != 0 ? term->if_true() : term->if_false());
+  if (term->op == Op::member && term.operand()->op == Op::number) {
+    const auto is_it = [&](Id id) { return graph[id].number() == term.operand()->number(); };
+    return term.number(std::ranges::any_of(term->members(), is_it) ? 1 : 0);
+  }
+  if (term->op != Op::call) return term;
+  if (term.left()->op == Op::number && term.right()->op == Op::number)
+    return term.number(info(term->builtin()).apply(term.left()->number(), term.right()->number()));
+  const bool scales = term->is_call(Builtin::multiply) || term->is_call(Builtin::divide);
+  const bool shifts = term->is_call(Builtin::add) || term->is_call(Builtin::subtract);
+  const auto is_neutral = [&](Term x) {
+    return (scales || shifts) && x->op == Op::number && x->number() == (scales ? 1 : 0);
+  };
+  if (is_neutral(term.right())) return term.left();
+  return is_neutral(term.left()) && mirrored(term->builtin()) ? term.right() : term;
+}
+
+Term apply_folding(Term body, const Ids& operands) {
+  Graph& graph = body.graph();
+  Ids arguments;
+  Ids computed;
+  for (const Id operand : operands) {
+    arguments.push_back(
+        is_number(graph, operand) ? operand : graph.argument(static_cast<int>(computed.size())));
+    if (!is_number(graph, operand)) computed.push_back(operand);
+  }
+  const Term folded = with_arguments(body, arguments);
+  return computed.empty() ? folded : body.at(apply(graph, folded.id(), computed));
+}
+
+Term formula_of(Term cellwise) {
+  if (cellwise->op != Op::call) return cellwise.body();
+  Graph& graph = cellwise.graph();
+  Ids arguments = {graph.argument(0), graph.argument(1)};
+  arguments.resize(cellwise->children.size());
+  return cellwise.at(graph.call(cellwise->builtin(), arguments));
+}
+
 Term finite_or(Term fast, Term plain) {
   const Term is_finite = expr::fabs(sum_over(fast, fast.type().names())) < huge_but_finite;
   return fast.at(fast.graph().branch(is_finite.id(), fast.id(), plain.id()));

@@ -24,6 +24,15 @@ inline Term times(Term left, Term right) {
   return left.at(apply(left.graph(), Builtin::multiply, {left.id(), right.id()}));
 }
 
+/// One of two values of one type by a scalar, where NaN counts as true.
+Term choice(Term condition, Term if_true, Term if_false);
+/// A lambda's body with these for its arguments, and with what is then constant folded.
+Term with_arguments(Term body, const Ids& arguments);
+/// Like apply(), for operands that may be numbers.
+Term apply_folding(Term body, const Ids& operands);
+/// The lambda's body that a call, a map or a join applies to its operands.
+Term formula_of(Term cellwise);
+
 /// `fast` if all its cells are finite, and otherwise `plain`, which is computed only then.
 Term finite_or(Term fast, Term plain);
 /// Whether `finite_or` made this node, so that its second branch is rarely taken.

@@ -5,6 +5,7 @@
 
 #include "expr/base/error.h"
 #include "expr/syntax/composites.h"
+#include "expr/syntax/literals.h"
 #include "expr/syntax/scanner.h"
 
 namespace onnx2expr::expr {
@@ -14,7 +15,6 @@ using Kind = Written::Kind;
 using Operands = std::span<const Written>;
 
 constexpr int max_depth = 3000;
-constexpr std::int64_t bits_per_byte = 8;
 
 class Lowering {
  public:
@@ -147,10 +147,13 @@ class Lowering {
     const std::optional<Ids> ids = values(node.operands);
     if (!ids) return std::nullopt;
     const Ids set(ids->begin() + 1, ids->end());
-    // Deployment may yet turn a name in the list into a number.
-    if (!std::ranges::all_of(set, [&](Id id) { return graph_[id].op == Op::number; }))
-      return opaque(node, graph_.type(ids->front()).decayed());
-    return graph_.member(ids->front(), set);
+    if (std::ranges::all_of(set, [&](Id id) { return graph_[id].op == Op::number; }))
+      return graph_.member(ids->front(), set);
+    Id is_any = graph_.number(0);
+    for (const Id each : set)
+      is_any = graph_.call(Builtin::logical_or,
+                           {graph_.call(Builtin::equal, {ids->front(), each}), is_any});
+    return is_any;
   }
 
   Id choose(const Written& node, Id condition, Id if_true, Id if_false) {
@@ -186,6 +189,11 @@ class Lowering {
     return choices[0];
   }
 
+  /// A parameter may stand for a label, or for a value.
+  MaybeId label(std::string_view text) {
+    return parameters_.contains(text) ? std::nullopt : MaybeId(graph_.key(unquoted(text)));
+  }
+
   MaybeId peek(const Written& node) {
     const MaybeId tensor = value(node.operands[0]);
     Names dimensions;
@@ -194,7 +202,7 @@ class Lowering {
       const Written& index = address.operands[0];
       const bool is_label =
           address.name != "[" && (index.kind == Kind::name || index.kind == Kind::text);
-      if (const MaybeId id = is_label ? std::nullopt : value(index)) indices.push_back(*id);
+      if (const MaybeId id = is_label ? label(index.source) : value(index)) indices.push_back(*id);
       if (tensor) dimensions.push_back(dimension_of(address, graph_.type(*tensor)));
     }
     if (!tensor) return std::nullopt;
@@ -227,7 +235,10 @@ class Lowering {
     Names words;
     for (const Written& word : Operands(node.operands).first(inputs.size()))
       words.emplace_back(word.name);
-    return with_locals(words, inputs, node.operands.back());
+    auto outer = std::exchange(locals_, {});  // A lambda sees only its own arguments.
+    const MaybeId body = with_locals(words, inputs, node.operands.back());
+    locals_ = std::move(outer);
+    return body;
   }
 
   /// The type of a generator or a literal. `order` receives its dimensions as they are written.
@@ -243,7 +254,8 @@ class Lowering {
   MaybeId generator(const Written& node) {
     Names order;
     const Type type = declared_type(node, order);
-    if (node.operands.empty()) return opaque(node, type);
+    if (node.operands.empty())
+      return named_generator(graph_, node.name, type).value_or(opaque(node, type));
     std::vector<MaybeId> variables;
     for (const std::string& word : order) variables.emplace_back(graph_.variable(word));
     const MaybeId body = with_locals(order, variables, node.operands[0]);
@@ -256,8 +268,8 @@ class Lowering {
     const std::optional<Ids> cells = values(node.operands);
     if (node.kind == Kind::array && std::ssize(node.operands) != type.size())
       throw Error("'{}' needs {} cells", excerpt(node), type.size());
-    const bool is_row_major = node.kind == Kind::array && type.is_dense() && order == type.names();
-    return cells && is_row_major ? graph_.literal(type, *cells) : opaque(node, type);
+    return (cells ? literal_of(graph_, node, type, order, *cells) : std::nullopt)
+        .value_or(opaque(node, type));
   }
 
   MaybeId call(const Written& node) {
@@ -329,7 +341,7 @@ class Lowering {
     const MaybeId body = lambda(node.operands[1], {block});
     if (!tensor || !body) return std::nullopt;
     return node.name == "map_subspaces" ? graph_.map_subspaces(*tensor, *body)
-                                        : opaque(node, graph_.type(*tensor));
+                                        : graph_.filter_subspaces(*tensor, *body);
   }
 
   MaybeId reduced(const Written& node, MaybeId tensor, Aggregator aggregator, const Names& over) {
@@ -352,7 +364,10 @@ class Lowering {
   MaybeId extreme(const Written& node, Aggregator aggregator, Builtin builtin) {
     const MaybeId left = value(arguments(node, 2)[0]);
     const Written& second = node.operands[1];
-    if (second.kind == Kind::name && !left) return std::nullopt;
+    if (second.kind == Kind::name && !left) {
+      if (environment_.is_function(second.name, 0)) value(second);
+      return std::nullopt;
+    }
     if (second.kind == Kind::name && graph_.type(*left).find(name(second)) != nullptr)
       return graph_.reduce(*left, aggregator, {name(second)});
     const MaybeId right = value(second);
@@ -398,21 +413,22 @@ class Lowering {
   /// `cell_order(t, max)` and `top(n, t)`
   MaybeId ordering(const Written& node) {
     const std::optional<Ids> ids = values(arguments(node, 2).first(node.name == "top" ? 2 : 1));
-    return ids ? MaybeId(opaque(node, graph_.type(ids->back()).decayed())) : std::nullopt;
+    if (!ids) return std::nullopt;
+    return or_in_container(node, graph_.type(ids->back()).decayed(), [&] {
+      if (node.name == "top") return largest_cells(graph_, ids->back(), ids->front());
+      return graph_.cell_order(ids->back(),
+                               aggregator_named(name(node.operands[1])).value_or(Aggregator::sum));
+    });
   }
 
   MaybeId unpack_bits(const Written& node) {
     const MaybeId tensor = value(arguments(node, 1, 2)[0]);
     if (!tensor) return std::nullopt;
-    std::vector<Dimension> dimensions = graph_.type(*tensor).dimensions();
-    const auto last =
-        std::ranges::find(std::views::reverse(dimensions), false, &Dimension::is_mapped);
-    if (graph_.type(*tensor).cell() != CellType::int8 || last == dimensions.rend())
-      throw Error("unpack_bits needs int8 cells along an indexed dimension");
-    last->size *= bits_per_byte;
     const CellType cell =
         node.operands.size() > 1 ? cell_type(node.operands[1]) : CellType::float32;
-    return opaque(node, {cell, std::move(dimensions)});
+    const std::string order = node.operands.size() > 2 ? name(node.operands[2]) : "big";
+    if (order != "big" && order != "little") throw Error("'{}' is not an order of bits", order);
+    return unpacked_bits(graph_, *tensor, cell, order == "big");
   }
 
   Graph& graph_;

@@ -54,6 +54,12 @@ std::string to_identifier(std::string_view text, std::string_view fallback) {
   return is_letter(name[0]) ? name : fmt::format("{}_{}", fallback, name);
 }
 
+bool is_plain_label(std::string_view label) {
+  return !label.empty() && std::ranges::all_of(label, [](char c) {
+    return c >= ' ' && c <= '~' && std::string_view("{}\"'\\#").find(c) == std::string_view::npos;
+  });
+}
+
 bool is_keyword(std::string_view name) { return is_listed(name, keywords); }
 
 bool is_reserved(std::string_view name) {

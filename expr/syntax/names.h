@@ -22,6 +22,9 @@ bool is_reserved(std::string_view name);
 /// Whether `query(name)` would be misread.
 bool is_reserved_in_query(std::string_view name);
 
+/// Whether a label survives deployment in the text of a profile, between double quotes.
+bool is_plain_label(std::string_view label);
+
 /// Hands out names that are distinct from each other and from Vespa's own.
 class NameTable {
  public:

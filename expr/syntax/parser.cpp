@@ -167,7 +167,9 @@ class Parser {
                                      {"rename", &Parser::rename},
                                      {"concat", &Parser::concat},
                                      {"cell_cast", &Parser::cell_cast},
-                                     {"map_subspaces", &Parser::map_subspaces}};
+                                     {"map_subspaces", &Parser::map_subspaces},
+                                     {"filter_subspaces", &Parser::filter_subspaces},
+                                     {"cell_order", &Parser::cell_order}};
     const auto* form = std::ranges::find(forms, name, &Form::first);
     if (form == std::end(forms)) return std::nullopt;
     scanner_.expect("(");
@@ -185,6 +187,18 @@ class Parser {
     return graph_.map_subspaces(tensor, lambda({graph_.type(tensor).dense_part()}));
   }
 
+  Id filter_subspaces(Id tensor) {
+    return graph_.filter_subspaces(tensor, lambda({graph_.type(tensor).dense_part()}));
+  }
+
+  Id cell_order(Id tensor) { return graph_.cell_order(tensor, aggregator()); }
+
+  Aggregator aggregator() {
+    const std::optional<Aggregator> found = aggregator_named(scanner_.identifier());
+    if (!found) scanner_.fail("expected an aggregator");
+    return *found;
+  }
+
   Id join(Id left) {
     const Id right = leading_argument();
     return graph_.join(left, right, lambda({Type(), Type()}));
@@ -196,11 +210,10 @@ class Parser {
   }
 
   Id reduce(Id tensor) {
-    const std::optional<Aggregator> aggregator = aggregator_named(scanner_.identifier());
-    if (!aggregator) scanner_.fail("expected an aggregator");
+    const Aggregator kind = aggregator();
     Names dimensions;
     while (scanner_.accept(",")) dimensions.push_back(scanner_.identifier());
-    return graph_.reduce(tensor, *aggregator, std::move(dimensions));
+    return graph_.reduce(tensor, kind, std::move(dimensions));
   }
 
   Id rename(Id tensor) {
@@ -260,15 +273,21 @@ class Parser {
     return graph_.reference(std::move(text), *type);
   }
 
+  Id index() {
+    if (scanner_.accept("(")) return closed(expression());
+    const char next = scanner_.next();
+    if (next == '"' || next == '\'') return graph_.key(scanner_.quoted());
+    if (next > '9') return graph_.key(scanner_.identifier());
+    return graph_.number(static_cast<double>(scanner_.integer()));
+  }
+
   Id peek(Id tensor) {
     Names dimensions;
     Ids indices;
     do {
       dimensions.push_back(scanner_.identifier());
       scanner_.expect(":");
-      indices.push_back(scanner_.accept("(")
-                            ? closed(expression())
-                            : graph_.number(static_cast<double>(scanner_.integer())));
+      indices.push_back(index());
     } while (scanner_.accept(","));
     scanner_.expect("}");
     return graph_.peek(tensor, std::move(dimensions), indices);

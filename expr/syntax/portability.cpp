@@ -38,7 +38,8 @@ void PortabilityChecker::visit(Id id, Context context) {
   }
   for (std::size_t i = 0; const Id child : node.children) {
     Context inner = context;
-    inner.in_lambda |= i >= node.operands().size() && node.op != Op::map_subspaces;
+    inner.in_lambda |= i >= node.operands().size() && node.op != Op::map_subspaces &&
+                       node.op != Op::filter_subspaces;
     inner.is_condition = node.op == Op::branch && i == 0;
     // The container computes arithmetic in its first operand, but a comparison in a new value.
     inner.is_overwritten = node.op == Op::call && !is_relation(node.builtin()) && i == 0;

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include "expr/syntax/names.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -92,6 +93,10 @@ class Printer {
       case Op::number: return put(print_number(node.number()));
       case Op::reference:
       case Op::variable: return put(node.names[0]);
+      case Op::label:
+        return is_identifier(node.names[0]) && !is_keyword(node.names[0])
+                   ? put(node.names[0])
+                   : format("\"{}\"", node.names[0]);
       case Op::argument: return put(node.number() == 0 ? "a" : "b");
       case Op::call: return call(node);
       case Op::branch: open_call("if", node.children); return put(")");
@@ -102,7 +107,12 @@ class Printer {
         return put("]");
       case Op::map: return with_lambda("map", node);
       case Op::join: return with_lambda("join", node);
+      case Op::merge: return with_lambda("merge", node);
       case Op::map_subspaces: return with_lambda("map_subspaces", node);
+      case Op::filter_subspaces: return with_lambda("filter_subspaces", node);
+      case Op::cell_order:
+        open_call("cell_order", node.children);
+        return format(", {})", to_string(node.aggregator()));
       case Op::reduce:
         open_call("reduce", node.children);
         format(", {}", to_string(node.aggregator()));
@@ -172,7 +182,8 @@ class Printer {
     for (std::size_t i = 0; i < node.names.size(); ++i) {
       format("{}{}:", i == 0 ? "{" : ",", node.names[i]);
       // Without parentheses, a computed index would be read as a label.
-      const bool computed = graph_[node.indices()[i]].op != Op::number;
+      const Op kind = graph_[node.indices()[i]].op;
+      const bool computed = kind != Op::number && kind != Op::label;
       if (computed) put("(");
       value(node.indices()[i]);
       if (computed) put(")");
@@ -183,7 +194,9 @@ class Printer {
   /// The container needs the parentheses, and drops them around a lone tree.
   void forest(const Node& node) {
     Names features;
-    for (const Id child : node.children) features.push_back(references_.at(child));
+    for (const Id child : node.children)
+      features.push_back(references_.contains(child) ? references_.at(child)
+                                                     : Printer(graph_, references_).run(child));
     std::string_view separator = "(";
     for (const std::uint32_t root : node.forest().roots) {
       put(std::exchange(separator, " + "));

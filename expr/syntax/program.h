@@ -10,11 +10,36 @@
 #include <variant>
 #include <vector>
 
+#include <algorithm>
 #include "expr/ir/cells.h"
 #include "expr/ir/dependencies.h"
 #include "expr/ir/type.h"
 
 namespace onnx2expr::expr {
+
+/// How the cells of an input are read from rank features.
+struct Wiring {
+  enum class Form : std::uint8_t {
+    cells,     ///< Those of one source.
+    row,       ///< One source for each cell.
+    unpacked,  ///< The bits of a source's bytes.
+    present,   ///< 1 for each row or element that there is.
+    labels,    ///< The labels of a mapped tensor, as ids.
+  };
+
+  Form form = Form::cells;
+  Names sources = {};  ///< Rank features or expressions.
+  Type type = {};      ///< Of each.
+  /// For an array: the feature that gives its length.
+  std::string count = {};
+  /// For a multi-hot input: the label of each cell.
+  std::shared_ptr<const Names> keys = {};
+  /// The axis that has any number of rows. Inputs with equal `row_set` have the same rows.
+  std::optional<std::int64_t> open_axis = {};
+  std::size_t row_set = 0;
+  std::int64_t id_count = 0;     ///< Labels are ids below this.
+  bool ignores_misfits = false;  ///< Otherwise a label or a length that does not fit gives NaN.
+};
 
 /// An input of the model, and where its value comes from.
 struct Input {
@@ -22,6 +47,7 @@ struct Input {
   std::string dtype;   ///< The element type in the model, such as "float" or "string".
   std::string source;  ///< The binding, such as "query(dense)".
   Type type;           ///< With the model's axes as d0, d1, ...
+  Wiring wiring = {};
 };
 
 /// A rank feature that the expressions read.
@@ -36,6 +62,8 @@ struct Feature {
   std::string default_value = {};
   /// Whether the user gave its type, and so vouches for a rank feature that we do not know.
   bool is_stated = false;
+  /// The cells that it stands for when it is not set; empty if it has no such default.
+  std::vector<double> when_unset = {};
 
   std::string type_text() const { return is_string ? "string" : type.to_string(); }
 };
@@ -44,6 +72,7 @@ struct Constant {
   std::string name;
   Type type;
   Cells cells;
+  Names labels = {};  ///< Of the blocks of cells, if a dimension is mapped.
 };
 
 struct Function {
@@ -109,6 +138,13 @@ struct Program {
   std::filesystem::path origin;
   /// Null unless it reads some of its work from a field of the document.
   std::shared_ptr<const Precomputation> precomputation;
+  /// The function of each bound expression, by its text.
+  std::map<std::string, std::string> bound_expressions;
+
+  bool takes_any_rows() const {
+    return std::ranges::any_of(
+        inputs, [](const Input& input) { return input.wiring.open_axis.has_value(); });
+  }
 };
 
 }  // namespace onnx2expr::expr

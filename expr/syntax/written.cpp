@@ -236,19 +236,25 @@ class WrittenParser {
     if (!is_array && !scanner_.accept("{")) return cells.push_back(expression());
     for (bool first = true; !scanner_.accept(is_array ? "]" : "}"); first = false) {
       if (!first) scanner_.expect(",");
-      if (!is_array) skip_key();
+      const std::string_view own = is_array ? "" : key();
+      const std::size_t start = cells.size();
       append_cells(cells);
+      for (Written& cell : std::span(cells).subspan(is_array ? cells.size() : start))
+        cell.key = own;
     }
   }
 
   /// `label:` or `{dimension:label, ...}:`
-  void skip_key() {
+  std::string_view key() {
+    const std::size_t start = scanner_.start();
     std::vector<Written> address;
     if (scanner_.accept("{"))
       append_list("}", address);
     else
       value();
+    const std::string_view text = scanner_.since(start);
     scanner_.expect(":");
+    return text;
   }
 
   Scanner scanner_;

@@ -30,7 +30,7 @@ struct Written {
     generator,  ///< `name` is the type, with its keyword. `range`, `diag` and `random` have no
                 ///< body.
     array,      ///< `name:[operands]`, where `name` is the type. Nested arrays are flattened.
-    cells,      ///< `name:{...}`, with the cells' values as operands.
+    cells,      ///< `name:{...}`, with the cells' values as operands, each with its `key`.
     cases,      ///< A switch: the value, each case and its result, and the default.
   };
 
@@ -40,6 +40,7 @@ struct Written {
   std::string_view name = {};
   std::string_view source = {};
   std::vector<Written> operands = {};
+  std::string_view key = {};  ///< Of a cell: `label` or `{dimension:label, ...}`.
 };
 
 /// Calls `visit` for each part from the left, and goes into those for which it returns true.

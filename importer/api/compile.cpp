@@ -1,11 +1,14 @@
 #include "importer/api/compile.h"
 
+#include "expr/base/files.h"
 #include "expr/optimize/optimize.h"
 #include "expr/syntax/limits.h"
 #include "expr/syntax/names.h"
 #include "importer/interface/inputs.h"
-#include "importer/interface/outputs.h"
+#include "importer/interface/lower.h"
+#include "importer/interface/named_features.h"
 #include "importer/interface/storage.h"
+#include "importer/onnx/inner_values.h"
 #include "importer/onnx/loader.h"
 #include "importer/ops/operators.h"
 
@@ -71,21 +74,6 @@ void warn_of_slow_deployment(int levels, Context& context) {
 
 bool may_run_in_container(Inputs& inputs, const Options& options) {
   return options.phase == Phase::global || inputs.host().may_run_in_container();
-}
-
-/// Each input is bound when a node first asks for it, so one that nothing needs costs nothing.
-Outputs lower(Context& context, Inputs& inputs, const Options& options) {
-  const Frame frame{context.model.opsets};
-  Scope scope(context, frame, context.model.graph, nullptr);
-  for (const model::InputDef& input : context.model.graph.inputs)
-    scope.define(input.name, [&] { return inputs.make(input); });
-  Outputs outputs(scope, options);
-  if (may_run_in_container(inputs, options)) {
-    for (const expr::Root& text : inputs.text_inputs(outputs.roots())) outputs.expose(text);
-  }
-  // The budget is for lowering. Optimising must not cost a model its conversion.
-  context.builder.graph().observe(nullptr);
-  return outputs;
 }
 
 expr::Optimization level_for(Inputs& inputs, const Outputs& outputs, const Options& options) {
@@ -158,8 +146,13 @@ expr::Naming naming(const Context& context, const Declarations& declarations,
 
 Compilation run_stages(Context& context, const Options& options) {
   expr::Graph& graph = context.builder.graph();
-  Inputs inputs(context, options);
-  const Outputs outputs = lower(context, inputs, options);
+  const ScoreText score(context.model.graph, options.score);
+  Inputs inputs(context, options, score.features);
+  Outputs outputs = lower(context, inputs, options, score);
+  if (may_run_in_container(inputs, options)) {
+    for (const expr::Root& feature : inputs.read_for_container(outputs.roots()))
+      outputs.expose(feature);
+  }
   const expr::Target target = target_for(inputs, outputs, options);
   const auto [optimized, cuts, storage] =
       with_storage(optimize_and_cut(context, outputs.roots(), target), context, inputs, options,
@@ -170,7 +163,11 @@ Compilation run_stages(Context& context, const Options& options) {
   Interface interface = outputs.interface(code.roots);
   interface.whole_features = inputs.whole_features();
   const std::string guard = storage.chosen ? code.roots.back() : "";
+  const std::map<std::string, std::string> marked = std::move(code.marked);
   expr::Program program = outputs.program(declarations, std::move(code));
+  for (const auto& [text, label] : inputs.features().expression_labels()) {
+    if (marked.contains(label)) program.bound_expressions[text] = marked.at(label);
+  }
   if (storage.chosen) add_precomputation(program, storage.chosen->precomputation, guard);
   program = inputs.host().placed(std::move(program));
   program.is_backend_only = optimized.is_backend_only;
@@ -186,6 +183,28 @@ Compilation run_stages(Context& context, const Options& options) {
           storage.choices};
 }
 
+void cut_at_bound_values(model::Model& model, const Source& source, const Options& options) {
+  std::vector<model::InputDef> inputs = model.graph.inputs;
+  Strings inner;
+  for (const std::string& name : std::views::keys(options.bindings)) {
+    const auto makes_it = [&](const model::NodeDef& node) {
+      return std::ranges::count(node.outputs, name) > 0;
+    };
+    if (name.empty() || std::ranges::count(inputs, name, &model::InputDef::name) > 0) continue;
+    if (std::ranges::any_of(model.graph.nodes, makes_it) ||
+        std::ranges::count(std::views::keys(model.graph.initializers), name) > 0) {
+      inner.push_back(name);
+      inputs.push_back({.name = name, .form = "", .shape = {}});
+    }
+  }
+  if (inner.empty()) return;
+  const InputSizes sizes(inputs, options);
+  for (model::InputDef& input : inputs) {
+    input.shape = sizes.partial_shape(input);
+  }
+  cut_at(model, describe_values(bytes_of(source, options.limits), inner, inputs));
+}
+
 Compilation compile_named(const model::Model& model, const std::string& name,
                           const Options& options) {
   check_options(options);
@@ -198,14 +217,17 @@ Compilation compile_named(const model::Model& model, const std::string& name,
     builder.budget().allow_for_cells(graph->listed_items());
   }
   Context context{name, model, extended ? *extended : standard, builder, options.max_length};
-  return run_stages(context, options);
+  for (const std::string& note : model.notes) context.remark({Severity::note, note});
+  return run_stages(context, with_bindings_by_name(context, options));
 }
 
 }  // namespace
 
 std::optional<expr::StorageChoice> gain_of_precomputing(const model::Model& model,
                                                         const Source& source, Options options) {
-  const auto is_of_query = [](const auto& binding) { return binding.second.starts_with("query("); };
+  const auto is_of_query = [](const auto& binding) {
+    return binding.second.starts_with("query(") && is_feature(binding.second);
+  };
   if (options.precompute || options.stateless || std::ranges::all_of(options.bindings, is_of_query))
     return std::nullopt;
   options.precompute = true;
@@ -217,12 +239,18 @@ std::optional<expr::StorageChoice> gain_of_precomputing(const model::Model& mode
   return choice;
 }
 
-model::Model load(const Source& source, const Limits& limits) {
+model::Model load(const Source& source, const Options& options) {
   model::Model model;
   report_for(source.file, [&] {
-    model = source.bytes ? parse_model(*source.bytes, {}, limits) : load_model(source.file, limits);
+    model = source.bytes ? parse_model(*source.bytes, {}, options.limits)
+                         : load_model(source.file, options.limits);
+    cut_at_bound_values(model, source, options);
   });
   return model;
+}
+
+std::string bytes_of(const Source& source, const Limits& limits) {
+  return source.bytes ? *source.bytes : read_file(source.file, limits.file_size);
 }
 
 Compilation compile(const model::Model& model, const Source& source, const Options& options) {

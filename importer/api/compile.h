@@ -23,9 +23,13 @@ struct Compilation {
 
 /// The two halves of convert(), for those who also need the model. Both throw Error.
 
-model::Model load(const Source& source, const Limits& limits);
+/// The inner values that `options` bind are inputs of this model.
+model::Model load(const Source& source, const Options& options);
 /// `source` only names the profile, and the file in messages.
 Compilation compile(const model::Model& model, const Source& source, const Options& options);
+
+/// Throws Failure.
+std::string bytes_of(const Source& source, const Limits& limits);
 
 /// What `precompute` would choose, if it is not set and would store something. Throws Error.
 std::optional<expr::StorageChoice> gain_of_precomputing(const model::Model& model,

@@ -30,7 +30,7 @@ std::string profile_name(const Source& source, const Options& options) {
 }
 
 Conversion convert(const Source& source, const Options& options) {
-  return compile(load(source, options.limits), source, options).conversion;
+  return compile(load(source, options), source, options).conversion;
 }
 
 std::vector<OperatorInfo> list_operators() {

@@ -2,8 +2,13 @@
 
 #include <algorithm>
 
+#include <ranges>
 #include "expr/base/failure.h"
+#include "expr/cost/steps.h"
+#include "expr/syntax/names.h"
 #include "importer/api/compile.h"
+#include "importer/interface/binding_syntax.h"
+#include "importer/interface/score.h"
 #include "importer/interface/sizes.h"
 
 namespace onnx2expr {
@@ -50,14 +55,19 @@ std::vector<std::string> advice_on(const expr::Program& program, const Inspectio
     advice.emplace_back(
         "No input is bound to the document. Add --bind to see the cost for each document.");
   }
-  if ((cost == 0 ? inspection.estimate.nanoseconds_per_query : cost) * close_estimates >
-      inspection.runtime_nanoseconds) {
+  if (program.takes_any_rows()) {
+    advice.push_back(
+        fmt::format("It takes any number of rows, which onnx() cannot. The estimate is for {}.",
+                    expr::typical_rows));
+  } else if ((cost == 0 ? inspection.estimate.nanoseconds_per_query : cost) * close_estimates >
+             inspection.runtime_nanoseconds) {
     advice.push_back(fmt::format(
         "Vespa's onnx() feature may serve it as fast or faster, in about {:.2f} us: measure both.",
         inspection.runtime_nanoseconds / 1000));
   }
   std::int64_t weights = 0;
-  for (const expr::Constant& constant : program.constants) weights += constant.type.size();
+  for (const expr::Constant& constant : program.constants)
+    weights += static_cast<std::int64_t>(constant.cells.size());
   if (weights > many_weights)
     advice.emplace_back(
         "With this many weights, use -o with --constants binary, which loads much faster.");
@@ -68,7 +78,9 @@ std::vector<std::string> advice_on(const expr::Program& program, const Inspectio
 
 InputNames input_names(const Source& source, const Limits& limits) {
   InputNames names;
-  const model::Model model = load(source, limits);
+  Options options;
+  options.limits = limits;
+  const model::Model model = load(source, options);
   for (const model::InputDef& input : model.graph.inputs) {
     names.inputs.insert(input.name);
     for (const Extent& extent : input.shape.value_or(Extents()))
@@ -77,9 +89,30 @@ InputNames input_names(const Source& source, const Limits& limits) {
   return names;
 }
 
+bool may_read(const Source& source, const Options& options, const std::string& feature) {
+  try {
+    const model::Model model = load(source, options);
+    expr::Names read = ScoreText(model.graph, options.score).features;
+    for (const std::string& binding : std::views::values(options.bindings)) {
+      for (const std::string& each : parse_binding(binding).sources)
+        std::ranges::copy(features_in(each), std::back_inserter(read));
+    }
+    for (const model::InputDef& input : model.graph.inputs) {
+      if (!options.bindings.contains(input.name))
+        read.push_back("query(" + expr::to_identifier(input.name, "input") + ")");
+    }
+    const std::string name = parse_feature(feature);
+    return std::ranges::any_of(read, [&](const std::string& each) {
+      return each == name || each.starts_with(name.substr(0, name.size() - 1) + ',');
+    });
+  } catch (const std::runtime_error&) {
+    return true;
+  }
+}
+
 Inspection inspect(const Source& source, const Options& options) {
   Inspection result;
-  const model::Model model = load(source, options.limits);
+  const model::Model model = load(source, options);
   report_for(source.file, [&] { describe_model(model, options, result); });
   try {
     auto [conversion, caveats, interface, census, savings, missed, storage] =
@@ -90,7 +123,11 @@ Inspection inspect(const Source& source, const Options& options) {
     const expr::Program& program = result.conversion.emplace(std::move(conversion)).program;
     result.estimate = expr::estimate(program);
     for (const Caveat caveat : caveats) result.caveats.emplace_back(to_string(caveat));
-    result.runtime_nanoseconds = census.workload.nanoseconds();
+    for (const expr::Input& input : program.inputs) {
+      if (input.wiring.open_axis)
+        std::ranges::find(result.inputs, input.name, &Inspection::Input::name)->open_sizes.clear();
+    }
+    if (!program.takes_any_rows()) result.runtime_nanoseconds = census.workload.nanoseconds();
     result.advice = advice_on(program, result);
     if (const auto gain = gain_of_precomputing(model, source, options)) {
       result.advice.push_back(fmt::format(

@@ -37,7 +37,7 @@ struct Inspection {
   std::vector<expr::RuleSaving> savings;
   /// What a larger `extra_constants` would gain.
   std::optional<expr::MissedSaving> missed_saving;
-  /// The estimate for one evaluation by Vespa's onnx() feature.
+  /// The estimate for one evaluation by Vespa's onnx() feature; 0 for any number of rows.
   double runtime_nanoseconds = 0;
   /// With `precompute`: what documents could store, by rising size.
   std::vector<expr::StorageChoice> storage;
@@ -51,6 +51,10 @@ struct InputNames {
 
 /// Throws Error if the model cannot be read.
 InputNames input_names(const Source& source, const Limits& limits = {});
+
+/// Whether a binding, the score or an unbound input names the feature, or an element of it. It is
+/// true if they cannot be read.
+bool may_read(const Source& source, const Options& options, const std::string& feature);
 
 /// Describes a model, whether or not it can be converted. Throws Error if it cannot be read, or if
 /// the options do not fit it.

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "expr/application/resolver.h"
+#include "expr/base/files.h"
 #include "expr/syntax/names.h"
+#include "importer/interface/binding_syntax.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -16,7 +18,9 @@ bool has_narrow_cells(const expr::ModelSignature::Value& output) {
   return output.cell == CellType::int8 || output.cell == CellType::bfloat16;
 }
 
+/// A booster is read as a number, and an ONNX model as tensors.
 const std::string& function_of(const Migrant::Copy& copy, const std::string& output) {
+  if (!copy.options.score.empty()) return copy.compilation.conversion.program.score_function;
   return std::ranges::find(copy.compilation.conversion.program.outputs, output, &expr::Output::name)
       ->function;
 }
@@ -37,6 +41,8 @@ Migrant::Migrant(const std::shared_ptr<const expr::Application>& application,
       model_(load(source_, {})),
       signature_(application->sources().read_signature(*used.model.file(application->sources()))),
       name_(names.claim(plain_name(used.model, file), *used.schema)) {
+  if (is_booster() == model_.library.empty())
+    throw unsupported("the file is not of the kind that its feature reads");
   if (used.shared_use) {
     throw Problem(*used.shared_use, "this use stands for different models in different profiles",
                   "give the models names of their own");
@@ -54,6 +60,8 @@ Migrant::Migrant(const std::shared_ptr<const expr::Application>& application,
 }
 
 const expr::ModelSignature::Value& Migrant::output_of(const expr::OnnxUse& use) const {
+  // Vespa's xgboost() leaves the link function to the user.
+  if (is_booster()) return signature_->outputs.at(used_.model.booster_feature == "xgboost" ? 1 : 0);
   const auto* output = used_.model.output_for(use.feature, *signature_);
   if (output == nullptr)
     throw Problem(use.place, use.feature.to_string() + " is not an output of the model");
@@ -74,8 +82,34 @@ Options Migrant::options_for(const Profile& profile, const std::string& name) co
   options.into = profile.name;
   options.schema = expr::Schema{profile.schema->name, {}, application_};
   options.outputs = used_outputs();
-  for (const model::InputDef& input : model_.graph.inputs) bind(input, profile, options);
+  if (is_booster()) {
+    bind_booster(options);
+  } else {
+    for (const model::InputDef& input : model_.graph.inputs) bind(input, profile, options);
+  }
   return options;
+}
+
+/// Vespa reads each name as a feature. For UBJSON, a file beside the model may give the names.
+void Migrant::bind_booster(Options& options) const {
+  options.score = options.outputs.at(0);
+  options.phase = Phase::none;
+  const bool is_ubjson = source_.file.extension() == ".ubj";
+  const fs::path list =
+      source_.file.parent_path() / (source_.file.stem().string() + "-features.txt");
+  const expr::Names listed =
+      is_ubjson && fs::exists(list) ? parse_feature_lines(read_file(list)) : expr::Names();
+  const std::set<std::string> needed = model_.graph.needed_for(options.outputs);
+  for (std::size_t i = 0; i < model_.graph.inputs.size(); ++i) {
+    const std::string& name = model_.graph.inputs[i].name;
+    if (!needed.contains(name)) continue;
+    const bool is_number = name.find_first_not_of("0123456789") == std::string::npos;
+    options.bindings[name] = i < listed.size() ? listed[i]
+                             : is_number       ? "xgboost_input_" + name
+                             : is_ubjson && name == fmt::format("f{}", i)
+                                 ? fmt::format("xgboost_input_{}", i)
+                                 : name;
+  }
 }
 
 /// Vespa takes the dimensions in the order of their names, and reshapes nothing.

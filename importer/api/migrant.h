@@ -22,6 +22,7 @@ class Migrant {
   };
 
   const expr::UsedModel& used() const { return used_; }
+  bool is_booster() const { return !used_.model.booster_feature.empty(); }
   const model::Model& model() const { return model_; }
   const Source& source() const { return source_; }
   const std::vector<Copy>& copies() const { return copies_; }
@@ -37,6 +38,7 @@ class Migrant {
   const expr::ModelSignature::Value& output_of(const expr::OnnxUse& use) const;
   Options options_for(const expr::Profile& profile, const std::string& name) const;
   void bind(const model::InputDef& input, const expr::Profile& profile, Options& options) const;
+  void bind_booster(Options& options) const;
   /// The function that stands for an output in every profile.
   std::string replacement(const std::string& output) const;
   void add_forwarders(expr::Edits& edits) const;

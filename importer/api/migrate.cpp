@@ -10,6 +10,8 @@
 #include "importer/api/package_writer.h"
 #include "importer/api/read_application.h"
 #include "importer/api/verifier.h"
+#include "importer/boosters/readers.h"
+#include "importer/boosters/vespa_import.h"
 
 namespace onnx2expr {
 namespace {
@@ -93,6 +95,19 @@ void note_gain_of_precomputing(const Migrant& migrant, Migration::Model& report)
        "once it is in the project, add 'precompute = true', and feed through 'onnx2expr feed'"});
 }
 
+/// The score is to be the library's, which that of Vespa's own import is not always.
+void compare_with_import(const Migrant& migrant, Migration::Model& report) {
+  const std::string& library = migrant.model().library;
+  const Strings differences =
+      differences_of_vespas_import(read_booster(bytes_of(migrant.source(), {})));
+  report.reason =
+      differences.empty()
+          ? fmt::format("Vespa's import agreed with {} on every row that was tried", library)
+          : fmt::format("the score becomes that of {}, from which Vespa's import differs", library);
+  for (const std::string& difference : differences)
+    report.details.push_back({Severity::warning, "the score changes " + difference});
+}
+
 void verify_copies(const Migrant& migrant, Migration::Model& report) {
   constexpr double microseconds_for_rows = 200'000;
   VerifyOptions settings;
@@ -126,8 +141,12 @@ class Planner {
 
   Migration run() && {
     require_readable();
-    used_ = expr::find_onnx_models(*application_);
+    used_ = expr::find_onnx_models(*application_, !options_.models.empty());
     require_named_models();
+    // A booster is considered only when it is named.
+    std::erase_if(used_, [&](const expr::UsedModel& used) {
+      return !used.model.booster_feature.empty() && !is_named(used);
+    });
     migration_.models.reserve(used_.size());
     for (const expr::UsedModel& used : used_) consider(used);
     if (const std::optional<MigratedPackage> package = assemble()) describe(*package);
@@ -152,6 +171,11 @@ class Planner {
            (used.model.block.statement == nullptr && fs::path(used.model.paths[0]).stem() == name);
   }
 
+  bool is_named(const expr::UsedModel& used) const {
+    return std::ranges::any_of(options_.models,
+                               [&](const std::string& name) { return is_called(used, name); });
+  }
+
   void require_named_models() const {
     Strings names;
     for (const expr::UsedModel& used : used_) names.push_back(used.model.name);
@@ -172,8 +196,7 @@ class Planner {
     Migration::Model& report =
         migration_.models.emplace_back(used.model.name, used.place().to_string(), fs::path(),
                                        Strings(used.readers.begin(), used.readers.end()));
-    const auto is_it = [&](const std::string& name) { return is_called(used, name); };
-    if (!options_.models.empty() && std::ranges::none_of(options_.models, is_it))
+    if (!options_.models.empty() && !is_named(used))
       return keep(report, Verdict::not_chosen, "--model does not name it");
     if (used.uses.empty() && !used.shared_use)
       return keep(report, Verdict::unused, "no profile uses it");
@@ -183,9 +206,13 @@ class Planner {
     report.file = migration_.root / *file;
     const auto convert = [&] { migrants_.emplace_back(application_, used, report.file, names_); };
     if (!attempt(report, "it cannot be converted as it is bound", convert)) return;
-    weigh(migrants_.back(), options_.all, report);
-    if (report.verdict <= Verdict::slower) note_gain_of_precomputing(migrants_.back(), report);
-    if (report.verdict == Verdict::migrated) verify_copies(migrants_.back(), report);
+    if (migrants_.back().is_booster()) {
+      compare_with_import(migrants_.back(), report);
+    } else {
+      weigh(migrants_.back(), options_.all, report);
+      if (report.verdict <= Verdict::slower) note_gain_of_precomputing(migrants_.back(), report);
+      if (report.verdict == Verdict::migrated) verify_copies(migrants_.back(), report);
+    }
     if (report.verdict == Verdict::migrated)
       chosen_.push_back(&migrants_.back());
     else

@@ -7,6 +7,7 @@
 #include "expr/base/files.h"
 #include "importer/graph/node.h"
 #include "importer/onnx/loader.h"
+#include "importer/onnx/runtime_copy.h"
 #include "importer/verify/departures.h"
 #include "importer/verify/features.h"
 
@@ -15,17 +16,11 @@ namespace {
 
 /// In the order of the graph, and `value` with them.
 Strings values_on_the_way(const model::GraphDef& graph, const std::string& value) {
-  std::set<std::string> needed = {value};
+  const std::set<std::string> needed = graph.needed_for({value});
   Strings names;
-  for (const model::NodeDef& node : std::views::reverse(graph.nodes)) {
-    const std::size_t known = names.size();
-    std::ranges::copy_if(std::views::reverse(node.outputs), std::back_inserter(names),
+  for (const model::NodeDef& node : graph.nodes)
+    std::ranges::copy_if(node.outputs, std::back_inserter(names),
                          [&](const auto& name) { return !name.empty() && needed.contains(name); });
-    if (names.size() == known) continue;
-    needed.insert(node.inputs.begin(), node.inputs.end());
-    needed.insert(node.captures.begin(), node.captures.end());
-  }
-  std::ranges::reverse(names);
   return names;
 }
 
@@ -34,6 +29,9 @@ expr::Program convert_values(const Subject& subject, const Strings& names) {
   Options options = subject.options;
   options.outputs = names;
   options.score.clear();
+  std::erase_if(options.defaults, [&](const auto& each) {
+    return subject.options.score.find(each.first) != std::string::npos;
+  });
   options.exposed.clear();
   options.phase = Phase::none;
   options.rerank_count.reset();
@@ -67,14 +65,19 @@ FirstDifference blame(const model::Model& model, const std::string& value, const
 
 }  // namespace
 
-std::unique_ptr<Runtime> start_runtime(const Source& source, const Strings& values,
-                                       const Limits& limits) {
+std::unique_ptr<Runtime> start_runtime(const Subject& subject, const Strings& values) {
+  const Source& source = subject.reference;
+  Arrays map_keys;
+  for (const model::InputDef& input : subject.model.graph.inputs) {
+    if (input.keys) map_keys.emplace(input.name, *input.keys);
+  }
   std::unique_ptr<Runtime> started;
   report_for(source.file, [&] {
-    const std::string bytes =
-        source.bytes ? *source.bytes : read_file(source.file, limits.file_size);
-    started = std::make_unique<Runtime>(serialize_with_outputs(bytes, values),
-                                        std::filesystem::absolute(source.file).parent_path());
+    started = std::make_unique<Runtime>(
+        serialize_with_outputs(
+            bytes_of(source, subject.options.limits), values,
+            {&subject.model, subject.takes_any_rows, subject.follows_specification}),
+        std::filesystem::absolute(source.file).parent_path(), map_keys);
   });
   return started;
 }
@@ -87,8 +90,7 @@ std::optional<FirstDifference> find_first_difference(const Subject& subject, con
     if (names.empty()) return std::nullopt;
     const expr::Program program = convert_values(subject, names);
     const expr::Values functions = expr::Evaluator(program).run(carry(program, inputs).features);
-    Arrays expected = start_runtime(subject.reference, names, subject.options.limits)
-                          ->run(inputs, program.outputs);
+    Arrays expected = start_runtime(subject, names)->run(inputs, program.outputs);
     expected.insert(inputs.begin(), inputs.end());
     for (const expr::Output& output : program.outputs) {
       if (!expected.contains(output.name)) continue;

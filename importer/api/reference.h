@@ -7,10 +7,6 @@
 /// The model as ONNX Runtime runs it, beside the converted one.
 namespace onnx2expr::importer {
 
-/// With `values` as its outputs, unless there are none. Throws Error.
-std::unique_ptr<Runtime> start_runtime(const Source& source, const Strings& values,
-                                       const Limits& limits);
-
 struct FirstDifference {
   Diagnostic node;
   std::string_view departure;  ///< Why it differs on purpose; empty if it does not.
@@ -21,7 +17,13 @@ struct Subject {
   const Source& source;
   const Options& options;
   const Source& reference;
+  bool takes_any_rows = false;
+  /// False where the question is what `onnx()` serves.
+  bool follows_specification = true;
 };
+
+/// With `values` as its outputs, unless there are none. Throws Error.
+std::unique_ptr<Runtime> start_runtime(const Subject& subject, const Strings& values);
 
 using ToleranceOf = std::function<Tolerance(const std::string& value)>;
 

@@ -7,9 +7,12 @@
 #include "expr/eval/fast_evaluator.h"
 #include "expr/syntax/precomputation.h"
 #include "importer/api/reference.h"
+#include "importer/verify/blend.h"
+#include "importer/verify/bound_input.h"
 #include "importer/verify/columns.h"
 #include "importer/verify/features.h"
 #include "importer/verify/order.h"
+#include "importer/verify/random_fields.h"
 #include "importer/verify/random_rows.h"
 
 namespace onnx2expr::importer {
@@ -31,6 +34,7 @@ struct Trial {
   expr::Values features = {};
   expr::Values functions = {};
   bool has_narrow_cells = false;
+  bool fits_model = true;
   std::set<std::string> from_runtime = {};  ///< The expected values that the row did not have.
 };
 
@@ -45,7 +49,9 @@ class Verifier {
         baseline_(baseline),
         columns_(columns_of(subject.model, subject.options, program_, compilation.interface)),
         landmarks_(subject.model.graph),
-        evaluator_(program_) {
+        evaluator_(program_),
+        random_fields_(program_, compilation.interface.whole_features, landmarks_.words,
+                       settings.seed) {
     for (const expr::Output& output : program_.outputs)
       judged_.push_back({output, std::nullopt, {output.name}});
     for (const expr::Output& value : compilation.interface.exposed)
@@ -56,10 +62,13 @@ class Verifier {
       field_filler_.emplace(program_.precomputation->values);
       with_stored_ = with_stale_ = judged_;
     }
-    for (const Judged& each : judged_) {
-      if (std::ranges::count(values_, each.value.name, &expr::Output::name) == 0)
-        values_.push_back(each.value);
-    }
+    const auto add_value = [&](const expr::Output& value) {
+      if (std::ranges::count(values_, value.name, &expr::Output::name) == 0)
+        values_.push_back(value);
+    };
+    for (const Judged& each : std::span(judged_).first(judged_.size() - (is_blend() ? 1 : 0)))
+      add_value(each.value);
+    for (const Interface::Term& term : compilation.interface.terms) add_value(term.value);
   }
 
   Verification run() && {
@@ -77,13 +86,26 @@ class Verifier {
 
  private:
   bool is_random() const { return settings_.data.empty(); }
+  bool is_blend() const { return !compilation_.interface.terms.empty(); }
 
   void judge(Trial trial) {
     const std::string loss = evaluate(trial);
     if (!loss.empty() && !result_.first_mismatch)
       result_.first_mismatch = {trial.row.origin, "", loss,
                                 std::nullopt,     "", MismatchKind::binding};
-    ask_runtime(trial);
+    if (const model::Model& model = subject_.model;
+        !model.library.empty() && trial.row.expected.empty()) {
+      remark(Severity::warning,
+             fmt::format("the rows have no predictions of {}, so this checks the conversion of the "
+                         "trees, but not how the file was read",
+                         model.library),
+             fmt::format("give --data with a column for each feature, and one called '{}'",
+                         model.graph.outputs[0]));
+    }
+    if (trial.fits_model) ask_runtime(trial);
+    if (is_blend())
+      add_expected_blend(compilation_.interface, with_defaults(program_, trial.features),
+                         trial.row.expected);
     for (Judged& judged : judged_) compare_expected(trial, judged, !loss.empty());
     for (const Served& served : trial.row.served) compare_served(trial, served);
     record_score(trial);
@@ -128,19 +150,52 @@ class Verifier {
       return "";
     }
     try {
-      Carried carried = carry(program_, row.inputs, compilation_.interface.whole_features);
+      Carried carried =
+          carry(program_, row.inputs, compilation_.interface.whole_features, row.fields);
+      const bool has_fields = reads_fields(program_) || !row.fields.empty();
+      if (is_random() && (has_fields || is_blend()))
+        carried.features = random_fields_.varied(std::move(carried.features));
       trial.functions = evaluator_.run(trial.features = carried.features);
       if (!is_random()) {
         trial.has_narrow_cells = carried.has_narrow_cells;
-        return carried.loss;
+        const std::string misfit = has_fields ? take_inputs_from_features(trial) : "";
+        return misfit.empty() ? carried.loss : misfit;
       }
-      if (baseline_ == Baseline::onnx_feature) row.features = std::move(carried.features);
-      if (!row.features && !row.is_extreme && !carried.lost_integer.empty())
-        return carried.lost_integer;
+      const bool loses_integer =
+          baseline_ == Baseline::model && !row.is_extreme && !carried.lost_integer.empty();
+      if (loses_integer) return carried.lost_integer;
+      if (baseline_ == Baseline::onnx_feature || has_fields)
+        row.features = std::move(carried.features);
       row.inputs = std::move(carried.held);
       return "";
     } catch (const Failure& failure) {
       throw failure.within(row.origin);
+    }
+  }
+
+  /// Returns why the model cannot take them.
+  std::string take_inputs_from_features(Trial& trial) const {
+    Row& row = trial.row;
+    Strings words = landmarks_.words;
+    words.insert(words.end(), row.words.begin(), row.words.end());
+    for (const Array& given : std::views::values(row.inputs)) {
+      if (given.vocabulary)
+        words.insert(words.end(), given.vocabulary->begin(), given.vocabulary->end());
+    }
+    try {
+      for (auto& [name, array] : to_inputs(program_, columns_, trial.features, words)) {
+        // An integer that a double cannot hold stays as it is, so that the difference shows.
+        const auto given = row.inputs.find(name);
+        const auto input = std::ranges::find(program_.inputs, name, &expr::Input::name);
+        const bool stays =
+            given != row.inputs.end() && (input == program_.inputs.end() ||
+                                          (is_integer(array.dtype) && !input->wiring.open_axis));
+        if (!stays) row.inputs.insert_or_assign(name, std::move(array));
+      }
+      return "";
+    } catch (const Failure& failure) {
+      trial.fits_model = false;
+      return fmt::format("{}, so the score is NaN", failure.what());
     }
   }
 
@@ -149,7 +204,7 @@ class Verifier {
     Strings names;
     std::ranges::transform(values_, std::back_inserter(names), &expr::Output::name);
     if (names == subject_.model.graph.outputs) names.clear();
-    return *(runtime_ = start_runtime(subject_.reference, names, subject_.options.limits));
+    return *(runtime_ = start_runtime(subject_, names));
   }
 
   /// For the values that the row does not give. A random row, or one from Vespa, may be invalid in
@@ -324,6 +379,7 @@ class Verifier {
   Columns columns_;
   Landmarks landmarks_;
   expr::Evaluator evaluator_;
+  RandomFields random_fields_;
   std::vector<Judged> judged_;        ///< The outputs, the exposed values, and last the score.
   std::vector<expr::Output> values_;  ///< The model's values behind them, each once.
   std::unique_ptr<Runtime> runtime_;
@@ -348,7 +404,12 @@ Verification verify(const model::Model& model, const Source& source, const Optio
                     const Compilation& compilation, const VerifyOptions& settings,
                     Baseline baseline) {
   const Source reference = settings.reference.empty() ? source : settings.reference;
-  const Subject subject{model, source, options, reference};
+  const Subject subject{model,
+                        source,
+                        options,
+                        reference,
+                        compilation.conversion.program.takes_any_rows(),
+                        baseline == Baseline::model};
   Verification result;
   report_for(source.file,
              [&] { result = Verifier(subject, compilation, settings, baseline).run(); });

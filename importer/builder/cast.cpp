@@ -6,6 +6,7 @@
 
 #include "expr/base/failure.h"
 #include "importer/builder/cellwise.h"
+#include "importer/builder/numerals.h"
 #include "importer/data/number_formats.h"
 
 namespace onnx2expr::importer {
@@ -33,13 +34,14 @@ bool holds_all(DType to, DType from) {
 
 Value to_integer(const Value& x, DType to) {
   if (!is_float(x.dtype())) {
-    return holds_all(to, x.dtype())
-               ? retype(x, to)
-               : map(x, to, [&](const Scalar& a) { return wrap_around(a, to); });
+    if (!holds_all(to, x.dtype()))
+      return map(x, to, [&](const Scalar& a) { return wrap_around(a, to); });
+    return x.builder().bounded(retype(x, to), {lowest(x.dtype()), highest(x.dtype())});
   }
   // ONNX leaves a float that is out of range undefined, but its own cases wrap the smallest types.
   if (info(to).bits < 8) return to_integer(map(exact(x), DType::int64, truncate), to);
-  return map(exact(x), to, truncate);
+  // No digit is lost on the way, so it counts as an integer that doubles hold.
+  return x.builder().bounded(map(exact(x), to, truncate), {-largest_exact, largest_exact});
 }
 
 Scalar limit_range(const Scalar& a, DType to, const CastRules& rules) {
@@ -95,6 +97,8 @@ Value to_float(const Value& x, DType to, const CastRules& rules) {
 
 Value cast(const Value& x, DType to, const CastRules& rules) {
   if (x.dtype() == to) return x;
+  if (to == DType::string && is_integer(x.dtype())) return as_numerals(x);
+  if (has_numerals(x) && is_integer(to)) return cast(number_of_numerals(x), to);
   if (x.dtype() == DType::string || to == DType::string || info(to).kind == Kind::complex) {
     throw unsupported("cannot cast {} to {}: ranking expressions hold only real numbers",
                       to_string(x.dtype()), to_string(to));

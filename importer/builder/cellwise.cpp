@@ -4,6 +4,7 @@
 
 #include "expr/syntax/forms.h"
 #include "importer/builder/indexing.h"
+#include "importer/builder/numerals.h"
 #include "importer/builder/placement.h"
 #include "importer/builder/views.h"
 #include "importer/data/number_formats.h"
@@ -116,6 +117,7 @@ Value loosely_rounded(const Value& x) {
 
 Value hashed(const Value& x) {
   if (!x.vocabulary()) return x;
+  if (has_numerals(x)) throw cannot_read_numerals();
   std::vector<double> hashes;
   for (const std::string& text : *x.vocabulary()) hashes.push_back(expr::hash_of(text));
   const Value positions = x.with_vocabulary(nullptr).with_dtype(DType::int64);

@@ -113,12 +113,22 @@ struct Roles {
   Axes idle;  ///< Neither operand varies.
 };
 
+bool is_open_axis(const Value& x, const Value& y, std::int64_t axis) {
+  return x.builder().open_sizes().contains(std::max(x.dim(axis), y.dim(axis)));
+}
+
 Roles find_roles(const Value& x, const Value& y, const Axes& summed) {
   Roles roles{.batch = {}, .left = {}, .summed = summed, .right = {}, .idle = {}};
   for (const std::int64_t axis : other_axes(summed, x.rank())) {
     (x.varies(axis) ? (y.varies(axis) ? roles.batch : roles.left)
                     : (y.varies(axis) ? roles.right : roles.idle))
         .push_back(axis);
+  }
+  for (Axes* own : {&roles.left, &roles.right}) {
+    if (own->size() < 2) continue;
+    const auto is_open = [&](auto axis) { return is_open_axis(x, y, axis); };
+    std::ranges::copy_if(*own, std::back_inserter(roles.batch), is_open);
+    std::erase_if(*own, is_open);
   }
   // Axes merge for nothing when they are taken in the order in which they are stored.
   const auto sort_as_stored = [](Axes& axes, const Value& operand) {
@@ -140,6 +150,8 @@ Value contract(const Value& x, const Value& y, const Axes& axes) {
   const std::int64_t terms = cell_count(project(full, summed));
   if (cell_count(full) == 0) return x.builder().filled(shape, 0, x.dtype());
   if (terms == 1) return x * y;
+  if (std::ranges::any_of(summed, [&](auto axis) { return is_open_axis(x, y, axis); }))
+    return reduce(x * y, Aggregator::sum, summed);
 
   const Roles roles = find_roles(x, y, summed);
   const Axes order = concatenated(

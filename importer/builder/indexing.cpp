@@ -5,6 +5,7 @@
 #include "expr/base/failure.h"
 #include "expr/syntax/forms.h"
 #include "importer/builder/arithmetic.h"
+#include "importer/builder/numerals.h"
 #include "importer/builder/placement.h"
 #include "importer/builder/views.h"
 
@@ -115,10 +116,15 @@ Value concat(const Values& pieces, std::int64_t axis) {
   }
   if (parts.empty()) return first.builder().filled(shape, 0, first.dtype());
   if (parts.size() == 1) return parts[0];
+  if (std::ranges::all_of(parts, has_numerals)) {
+    for (Value& part : parts) part = number_of_numerals(part);
+    return as_numerals(concat(parts, axis));
+  }
   for (Value& part : parts) part = hashed(part);
   if (std::ranges::all_of(parts, &Value::is_constant)) return fold_concat(parts, axis, shape);
   const Shape rest = remove_axes(shape, {axis}, false);
-  if (cell_count(rest) * cell_count(shape) <= max_concat_work)
+  if (cell_count(rest) * cell_count(shape) <= max_concat_work ||
+      !first.builder().open_sizes().empty())
     return emit_concat(parts, axis, shape);
   for (Value& part : parts) part = flatten(move_axis(part, axis, 0));
   const Value flat = emit_concat(parts, 0, {cell_count(shape)});
@@ -158,7 +164,8 @@ Value from_end(const Value& indices, std::int64_t size) {
 Value take(const Value& data, std::int64_t axis, const Value& indices) {
   axis = normalize_axis(axis, data.rank());
   if (indices.is_constant()) {
-    return split_axis(select_positions(data, axis, indices.integers()), axis, indices.shape());
+    return out_of_row(
+        split_axis(select_positions(data, axis, indices.integers()), axis, indices.shape()));
   }
   // Repeated indices are looked up once.
   const Value distinct = indices.with_layout(indices.layout().without_repeats());

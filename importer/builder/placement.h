@@ -27,6 +27,10 @@ expr::Id place(const Value& value, const expr::Names& names);
 /// A node with a dimension for each name that is not empty, even where the value does not vary.
 expr::Id place_fully(const Value& value, const expr::Names& names);
 
+/// A single cell of a row that was put together from scalars, as that scalar. Any other value as it
+/// is.
+Value out_of_row(const Value& x);
+
 /// The same value in row-major storage of its own.
 Value materialize(const Value& value);
 

@@ -40,6 +40,14 @@ Value fold_reduction(const Value& x, Aggregator aggregator, const Axes& axes) {
   return {x.builder(), std::move(result)};
 }
 
+/// With a cell of its own for each that is repeated.
+Value over_all_cells(const Value& x) {
+  Axes long_axes = axes_between(0, x.rank());
+  std::erase_if(long_axes, [&](std::int64_t axis) { return x.dim(axis) == 1; });
+  const expr::Names names = name_varying_axes({&x, 1}, long_axes);
+  return {x.builder(), x.dtype(), place_fully(x, names), x.shape(), names};
+}
+
 Value emit_reduction(const Value& x, Aggregator aggregator, const Axes& axes) {
   expr::Names names = name_varying_axes({&x, 1});
   const expr::Id operand = place(x, names);
@@ -70,6 +78,11 @@ Scalar identity(Aggregator aggregator, DType dtype) {
 Value reduce(const Value& x, Aggregator aggregator, const Axes& axes) {
   const Shape shape = remove_axes(x.shape(), axes, true);
   if (x.size() == 0) return x.builder().filled(shape, identity(aggregator, x.dtype()), x.dtype());
+  const auto is_counted = [&](auto axis) {
+    return !x.varies(axis) && x.builder().open_sizes().contains(x.dim(axis));
+  };
+  if (std::ranges::any_of(axes, is_counted))
+    return emit_reduction(over_all_cells(x), aggregator, normalize_axes(axes, x.rank()));
   // Along an axis that is broadcast, the one cell is counted again and again.
   const Value distinct = x.with_layout(x.layout().without_repeats());
   const std::int64_t repeats =

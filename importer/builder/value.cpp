@@ -78,6 +78,23 @@ Builder::Builder(const Limits& limits) : limits_(limits), budget_(limits) {
   graph_.observe([this] { budget_.spend_nodes(cost_of_ir_node); });
 }
 
+expr::Range Builder::range_of(const Value& x) {
+  if (x.size() == 0) return {0, 0};
+  if (x.is_constant()) {
+    const auto [low, high] = std::ranges::minmax(
+        x.with_layout(x.layout().without_repeats()).cells(), {}, &Scalar::number);
+    return {low.number(), high.number()};
+  }
+  const expr::Range range = ranges_.of({graph_, x.node()});
+  const bool is_narrow = is_integer(x.dtype()) && info(x.dtype()).bits < 64;
+  return is_narrow ? range.within({lowest(x.dtype()), highest(x.dtype())}) : range;
+}
+
+Value Builder::bounded(const Value& x, expr::Range range) {
+  if (!x.is_constant()) ranges_.assume(x.node(), range);
+  return x;
+}
+
 void Builder::admit(const Shape& shape) {
   check_size(shape, limits_);
   budget_.spend_nodes(static_cast<double>(2 + shape.size()) * cost_of_axis);

@@ -5,8 +5,10 @@
 #include <set>
 #include <span>
 
+#include <map>
 #include "expr/base/limits.h"
 #include "expr/ir/graph.h"
+#include "expr/ir/range.h"
 #include "importer/builder/layout.h"
 #include "importer/data/array.h"
 #include "importer/data/budget.h"
@@ -98,6 +100,13 @@ class Builder {
   expr::Graph& graph() { return graph_; }
   const Limits& limits() const { return limits_; }
   Budget& budget() { return budget_; }
+  /// Bounds on the cells of a value. Those of a 64-bit feature are infinite.
+  expr::Range range_of(const Value& x);
+  /// Returns `x`, of which more is known than its formula shows.
+  Value bounded(const Value& x, expr::Range range);
+  /// The sizes that stand for any number of rows, each with a node for that number; see
+  /// expr/mapped/rows.h. An axis of such a size must stay a dimension of its own.
+  std::map<std::int64_t, expr::Id>& open_sizes() { return open_sizes_; }
 
   /// Throws Failure unless a value may have this shape, and pays for making one.
   void admit(const Shape& shape);
@@ -131,7 +140,9 @@ class Builder {
   expr::Graph graph_;
   Limits limits_;
   Budget budget_;
+  expr::Ranges ranges_;
   std::set<std::shared_ptr<const Array>> stored_;
+  std::map<std::int64_t, expr::Id> open_sizes_;
 };
 
 }  // namespace onnx2expr::importer

@@ -10,6 +10,8 @@ namespace onnx2expr::importer {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+/// Up to here, a double holds every integer.
+constexpr double largest_exact = 0x1p53;
 
 /// Wide enough for every ONNX integer, signed or not.
 __extension__ using Int128 = __int128;

@@ -53,6 +53,11 @@ Axes other_axes(const Axes& axes, std::int64_t rank) {
   return rest;
 }
 
+Shape without_ones(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
 Ints concatenated(Ints first, const Ints& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;

@@ -40,6 +40,7 @@ Axes axes_between(std::int64_t first, std::int64_t last);
 /// The axes that are not in `axes`, in ascending order.
 Axes other_axes(const Axes& axes, std::int64_t rank);
 Ints concatenated(Ints first, const Ints& second);
+Shape without_ones(Shape shape);
 
 /// The sizes at `axes`, in that order.
 template <typename Size>

@@ -51,6 +51,22 @@ Operator find_operator(const Context& context, const model::NodeDef& node, int o
       .with_hint("'onnx2expr ops' lists the operators that can be converted");
 }
 
+Obstacles::Entry obstacle_at(const model::NodeDef& node, int opset, const Failure& failure) {
+  Obstacles::Entry entry{failure.fault, describe(node, opset, failure.what(), failure.hint)};
+
+  const std::optional<int> latest = OperatorSchema::latest_opset(node.domain);
+  if (latest && opset > *latest && failure.fault == Fault::invalid && failure.hint.empty()) {
+    entry.fault = Fault::unsupported;
+    entry.diagnostic.message = fmt::format("opset {} is newer than those known, and in opset {} {}",
+                                           opset, *latest, failure.what());
+    entry.diagnostic.hint = fmt::format("export the model with opset {} or older", *latest);
+  }
+  if (entry.fault == Fault::unsupported && entry.diagnostic.hint.empty())
+    entry.diagnostic.hint =
+        "--bind its output to a field that holds it, or serve the model with onnx()";
+  return entry;
+}
+
 std::vector<Obstacles::Entry> find_unknown_operators(Context& context, const model::Opsets& opsets,
                                                      const model::NodeDef& node) {
   std::vector<Obstacles::Entry> entries;
@@ -66,7 +82,7 @@ std::vector<Obstacles::Entry> find_unknown_operators(Context& context, const mod
     try {
       find_operator(context, *next, opset);
     } catch (const Failure& failure) {
-      entries.push_back({failure.fault, describe(*next, opset, failure.what(), failure.hint)});
+      entries.push_back(obstacle_at(*next, opset, failure));
     }
     const model::Function* function = find_function(context, *next);
     if (function != nullptr && entered.insert(function).second) {

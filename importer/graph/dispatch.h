@@ -16,4 +16,8 @@ Operator find_operator(const Context& context, const model::NodeDef& node, int o
 std::vector<Obstacles::Entry> find_unknown_operators(Context& context, const model::Opsets& opsets,
                                                      const model::NodeDef& node);
 
+/// A node's failure, with a remedy. What is invalid in the known opsets may be valid in a newer
+/// one.
+Obstacles::Entry obstacle_at(const model::NodeDef& node, int opset, const Failure& failure);
+
 }  // namespace onnx2expr::importer

@@ -6,6 +6,7 @@
 
 #include "expr/syntax/program.h"
 #include "importer/builder/value.h"
+#include "importer/builder/words.h"
 
 namespace onnx2expr::importer {
 
@@ -14,6 +15,15 @@ namespace onnx2expr::importer {
 struct Length {
   std::int64_t axis;
   Value count;  ///< An int64 scalar, no greater than the padded size.
+};
+
+/// All digits of a 64-bit integer, of which a tensor has only the first 53.
+struct WideInteger {
+  Words words;
+  /// Whether it was computed from a value that may have lost digits already.
+  bool may_be_rounded = false;
+  /// Whether it passes 2^63 as a matter of course, as a hash does.
+  bool wraps = false;
 };
 
 /// Whatever a name in an ONNX graph can stand for.
@@ -34,10 +44,13 @@ struct Item {
 
   std::variant<std::monostate, Value, Values> content;
   std::optional<Length> length;
-  /// A bool scalar: whether something that this was computed from did not fit its padding.
+  /// A scalar that is positive or NaN if something that this was computed from did not fit.
   std::optional<Value> overflow;
+  std::shared_ptr<const WideInteger> wide;
   /// For a classifier's scores, the class of each column.
   std::vector<expr::Label> classes;
+  /// Whether it comes from a field that may hold any id, or be unset. A look-up then tests it.
+  bool may_hold_any_id = false;
 };
 
 using Items = std::vector<Item>;

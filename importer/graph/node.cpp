@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "importer/builder/builder.h"
 #include "importer/builder/placement.h"
 #include "importer/builder/views.h"
 #include "importer/graph/caveats.h"
@@ -21,6 +22,22 @@ std::set<std::string> inputs_behind(const Value& value) {
     if (value.graph()[id].op == expr::Op::reference) names.insert(value.graph().label(id));
   }
   return names;
+}
+
+bool only_moves_cells(const std::string& op) {
+  static const std::set<std::string> all = {"ArrayFeatureExtractor",
+                                            "Cast",
+                                            "Concat",
+                                            "Flatten",
+                                            "Gather",
+                                            "Identity",
+                                            "Reshape",
+                                            "Slice",
+                                            "Split",
+                                            "Squeeze",
+                                            "Transpose",
+                                            "Unsqueeze"};
+  return all.contains(op);
 }
 
 template <typename T>
@@ -48,6 +65,8 @@ Node::Node(Scope& scope, const model::NodeDef& definition, int opset,
       inputs_(std::move(inputs)) {}
 
 Builder& Node::builder() const { return scope_.context().builder; }
+
+const model::Model& Node::model() const { return scope_.context().model; }
 
 const Item& Node::item(std::size_t index) const {
   return index < inputs_.size() ? *inputs_[index] : absent;
@@ -82,6 +101,18 @@ const Value& Node::constant_input(std::size_t index) const {
 
 std::int64_t Node::integer_input(std::size_t index) const {
   return reshape(constant_input(index), {}).integers()[0];
+}
+
+Value Node::index_input(std::size_t index, std::int64_t size) {
+  Value indices = fill_padding(input(index), item(index).length, 0);
+  if (!item(index).may_hold_any_id || indices.is_constant()) return indices;
+  const auto bound = static_cast<double>(size);
+  const auto fits = [&](const Scalar& a) { return a >= -bound && a < bound; };
+  const Value faults = map(indices, DType::float32,
+                           [&](const Scalar& a) { return select(fits(a), 0, not_a_number); });
+  const Value any = reshape(reduce(faults, Aggregator::sum, axes_between(0, faults.rank())), {});
+  depend_on(any.with_dtype(DType::boolean));
+  return map(indices, [&](const Scalar& a) { return select(fits(a), a, 0); });
 }
 
 bool Node::has_output(std::size_t index) const {
@@ -200,10 +231,8 @@ Items Node::run(const model::GraphDef& subgraph, const Items& arguments) {
     throw invalid("its subgraph takes {} inputs, but is given {}", subgraph.inputs.size(),
                   arguments.size());
   }
-  Items results =
-      Scope(scope_.context(), scope_.frame(), subgraph, &scope_).run(arguments, subgraph.outputs);
-  for (const Item& result : results) overflow_ = either_overflow(overflow_, result.overflow);
-  return results;
+  return Scope(scope_.context(), scope_.frame(), subgraph, &scope_)
+      .run(arguments, subgraph.outputs);
 }
 
 Items Node::call(const model::Function& function, bool is_definition) {
@@ -242,8 +271,13 @@ Items Node::expand() {
   return call(*function, true);
 }
 
-std::int64_t Node::max_length() const {
+void Node::depend_on(const std::optional<Value>& overflow) {
+  overflow_ = either_overflow(overflow_, overflow);
+}
+
+std::int64_t Node::max_length(std::optional<std::int64_t> most) const {
   if (const std::optional<std::int64_t> length = scope_.context().max_length) return *length;
+  if (most) return std::max<std::int64_t>(*most, 1);
   throw unsupported("the size of its result depends on the input")
       .with_hint("give an upper bound with --max-length");
 }
@@ -256,8 +290,8 @@ Value Node::annotate(const Value& value, std::string_view role, std::string comm
   return value.with_node(graph.function(value.node()));
 }
 
-void Node::warn(std::string message) const {
-  Diagnostic warning = describe(definition_, opset_, std::move(message));
+void Node::warn(std::string message, std::string hint) const {
+  Diagnostic warning = describe(definition_, opset_, std::move(message), std::move(hint));
   warning.severity = Severity::warning;
   scope_.context().remark(std::move(warning));
 }
@@ -270,22 +304,55 @@ bool Node::may_be_query_text(const Value& text) const {
                              [&](expr::Id id) { return sources.contains(id); });
 }
 
+void Node::read_counts_at_run_time() {
+  const auto& counts = builder().open_sizes();
+  if (counts.empty()) return;
+  const std::string& op = definition_.op_type;
+  const auto number_in = [](const Item* input) {
+    const bool is_one = input->is_tensor() && input->tensor().size() == 1 &&
+                        input->tensor().is_constant() && is_integer(input->tensor().dtype());
+    return is_one ? input->tensor().integers()[0] : 0;
+  };
+  // Exporters compare a shape with -1.
+  const bool compares = op.starts_with("Less") || op.starts_with("Greater") || op == "Min" ||
+                        op == "Max" || op == "Clip" ||
+                        (op == "Equal" && std::ranges::none_of(inputs_, [&](auto* input) {
+                           return number_in(input) < 0;
+                         }));
+  if (!compares && !(op == "Cast" && is_float(dtype("to"))) &&
+      !(op == "CastLike" && is_float(input(1).dtype())))
+    return;
+  for (const Item*& input : inputs_) {
+    const auto count = counts.find(number_in(input));
+    if (count == counts.end()) continue;
+    const Value& known = input->tensor();
+    input = &counts_.emplace_back(
+        Value(builder(), known.dtype(), count->second, known.shape(), expr::Names(known.rank())));
+  }
+}
+
 Items Node::lower(const Operator& op) {
   if (schema_) {
     schema_->check_form(definition_);
     // ONNX's own definitions do not always keep to the types of the operators that they use.
-    if (!scope_.frame().is_definition) schema_->check_types(signatures());
+    if (!scope_.frame().is_definition && definition_.op_type != "DictVectorizer")
+      schema_->check_types(signatures());
   }
+  read_counts_at_run_time();
   for (const Item* input : inputs_) {
     if (input->length && op.padding == Padding::refused) throw cannot_take_padding();
-    overflow_ = either_overflow(overflow_, input->overflow);
+    depend_on(input->overflow);
   }
+  const bool has_any_ids = std::ranges::any_of(inputs_, &Item::may_hold_any_id);
   Items results = op.lower(*this).items;
   for (Item& result : results) {
     if (op.padding == Padding::cellwise && result.is_tensor()) {
       result.length = common_length(inputs_, result.tensor().rank());
     }
     result.overflow = either_overflow(result.overflow, overflow_);
+    result.may_hold_any_id |=
+        has_any_ids && result.is_tensor() &&
+        (is_integer(result.tensor().dtype()) || only_moves_cells(definition_.op_type));
   }
   add_caveats(definition_, inputs_, results, scope_.context().caveats);
   return results;

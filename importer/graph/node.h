@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include <list>
 #include "importer/graph/context.h"
 #include "importer/onnx/schema.h"
 
@@ -20,6 +21,7 @@ class Node {
 
   Builder& builder() const;
   int opset() const { return opset_; }
+  const model::Model& model() const;
 
   std::size_t input_count() const { return inputs_.size(); }
   bool has_input(std::size_t index) const { return !item(index).is_absent(); }
@@ -32,6 +34,9 @@ class Node {
   const Value& constant_input(std::size_t index) const;
   /// A constant input of one cell.
   std::int64_t integer_input(std::size_t index) const;
+  /// An input of indices into an axis of that size. If it may hold any id, one that is out of range
+  /// makes every result NaN.
+  Value index_input(std::size_t index, std::int64_t size);
 
   std::size_t output_count() const { return definition_.outputs.size(); }
   bool has_output(std::size_t index) const;
@@ -70,11 +75,13 @@ class Node {
   /// The outputs by ONNX's definition of the operator in terms of others.
   Items expand();
 
-  /// The size to which results of data-dependent size are padded.
-  std::int64_t max_length() const;
+  /// The size to which a result of data-dependent size is padded: --max-length, or else `most`.
+  std::int64_t max_length(std::optional<std::int64_t> most) const;
+  /// Makes every output that depends on this node NaN after that overflow.
+  void depend_on(const std::optional<Value>& overflow);
   /// Gives a value a function of its own, named after this node and `role`, under a comment.
   Value annotate(const Value& value, std::string_view role, std::string comment) const;
-  void warn(std::string message) const;
+  void warn(std::string message, std::string hint = {}) const;
   /// Whether a text may come from a query, where Vespa reads what looks like a number as one.
   bool may_be_query_text(const Value& text) const;
 
@@ -87,12 +94,15 @@ class Node {
   const T* get(std::string_view name, bool required) const;
   model::Attributes attributes() const;
   Signatures signatures() const;
+  /// A number of rows is a constant only for as long as it goes into a shape.
+  void read_counts_at_run_time();
 
   Scope& scope_;
   const model::NodeDef& definition_;
   int opset_;
   std::optional<OperatorSchema> schema_;
   std::vector<const Item*> inputs_;
+  std::list<Item> counts_;
   std::optional<Value> overflow_;
   mutable model::Attributes defaults_;
 };

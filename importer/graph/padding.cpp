@@ -1,10 +1,21 @@
 #include "importer/graph/padding.h"
 
+#include "expr/ir/term.h"
 #include "importer/builder/builder.h"
 #include "importer/builder/placement.h"
 
 namespace onnx2expr::importer {
 namespace {
+
+/// Whether one overflow is the other, or a sum of a few that has it.
+bool covers(expr::Term all, expr::Term one, int depth = 8) {
+  const bool is_sum = all->is_call(Builtin::add);
+  return all == one ||
+         (is_sum && depth > 0 &&
+          (covers(all.left(), one, depth - 1) || covers(all.right(), one, depth - 1)));
+}
+
+}  // namespace
 
 Value true_size(const Item& item, std::int64_t axis) {
   if (item.length && item.length->axis != axis) throw cannot_take_padding();
@@ -13,16 +24,27 @@ Value true_size(const Item& item, std::int64_t axis) {
                      : x.builder().scalar(Scalar::integer(x.dim(axis)), DType::int64);
 }
 
-}  // namespace
-
 Item padded(const Value& tensor, std::int64_t axis, const Value& count) {
   const auto room = static_cast<double>(tensor.dim(axis));
   const Value total = reshape(count, {});
   const auto clipped = [&](const Scalar& a) { return select(a <= room, a, room); };
-  Item item(tensor, Length{axis, map(total, DType::int64, clipped)});
-  item.overflow =
-      map(total, DType::boolean, [&](const Scalar& a) { return select(a <= room, 0, 1); });
+  Item item(tensor,
+            Length{axis, tensor.builder().bounded(map(total, DType::int64, clipped), {0, room})});
+  item.overflow = exceeds(total, tensor.dim(axis));
   return item;
+}
+
+Value exceeds(const Value& count, std::int64_t room) {
+  return map(reshape(count, {}), DType::boolean,
+             [&](const Scalar& a) { return select(a <= static_cast<double>(room), 0, 1); });
+}
+
+std::optional<std::int64_t> modest_bound(const Value& count) {
+  // Far less than the types of 16 bits hold, whose bounds say nothing of the model.
+  constexpr double modest = 4096;
+  const double most = count.builder().range_of(count).high;
+  return most <= modest ? std::optional(static_cast<std::int64_t>(std::max(most, 0.0)))
+                        : std::nullopt;
 }
 
 Value fill_padding(const Value& x, const std::optional<Length>& length, const Scalar& fill) {
@@ -96,7 +118,9 @@ Item append(const Item& first, const Item& second, std::int64_t axis) {
 
 std::optional<Value> either_overflow(const std::optional<Value>& a, const std::optional<Value>& b) {
   if (!a || !b) return a ? a : b;
-  return place(*a, {}) == place(*b, {}) ? *a : maximum(*a, *b);
+  const expr::Term first(a->graph(), place(*a, {}));
+  const expr::Term second = first.at(place(*b, {}));
+  return covers(first, second) ? *a : covers(second, first) ? *b : *a + *b;
 }
 
 Value show_overflow(const Value& x, const std::optional<Value>& overflow) {
@@ -108,7 +132,9 @@ Value show_overflow(const Value& x, const std::optional<Value>& overflow) {
 
 Failure cannot_take_padding() {
   return unsupported("it cannot take an input whose size depends on the data")
-      .with_hint("cellwise operators, Shape, Size, Gather and the reductions can");
+      .with_hint(
+          "cellwise operators, products, look-ups and reductions can; else export the model with a "
+          "fixed size and a mask");
 }
 
 }  // namespace onnx2expr::importer

@@ -12,6 +12,15 @@ namespace onnx2expr::importer {
 /// or be NaN, and then every output that depends on the tensor becomes NaN.
 Item padded(const Value& tensor, std::int64_t axis, const Value& count);
 
+/// The overflow of a count that is too large, or NaN.
+Value exceeds(const Value& count, std::int64_t room);
+
+/// The most that a count can be, if that is little enough to pad to without being asked.
+std::optional<std::int64_t> modest_bound(const Value& count);
+
+/// The size of an axis, as a scalar. Throws Failure if another axis is padded.
+Value true_size(const Item& item, std::int64_t axis);
+
 /// `x` with `fill` in its padding.
 Value fill_padding(const Value& x, const std::optional<Length>& length, const Scalar& fill);
 

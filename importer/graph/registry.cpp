@@ -17,6 +17,14 @@ void Registry::Domain::expand(const std::string& name, int first_opset) {
   add(name, first_opset, [](Node& n) { return n.expand(); });
 }
 
+void Registry::Domain::precede(const std::string& name,
+                               const std::function<Results(Node&, const Lowering&)>& first) {
+  for (auto& [key, entry] : registry_.entries_) {
+    if (std::get<0>(key) == domain_ && std::get<1>(key) == name)
+      entry.lower = [first, own = entry.lower](Node& n) { return first(n, own); };
+  }
+}
+
 void Registry::Domain::refuse(std::initializer_list<const char*> names, const std::string& reason) {
   for (const char* name : names) {
     registry_.entries_[{domain_, name, 1}] = {.lower = nullptr, .refusal = reason};

@@ -43,6 +43,9 @@ class Registry {
     void cellwise(const std::string& name, int first_opset, Lowering lower);
     /// Converts the operator through the definition that ONNX gives in terms of others.
     void expand(const std::string& name, int first_opset);
+    /// Puts `first` before each version of an operator. Its own lowering is the second argument.
+    void precede(const std::string& name,
+                 const std::function<Results(Node&, const Lowering&)>& first);
     void refuse(std::initializer_list<const char*> names, const std::string& reason);
 
    private:

@@ -62,6 +62,18 @@ const model::NodeDef* Scope::producer(std::string_view name) const {
   return source.operation == nullptr ? nullptr : source.operation->node;
 }
 
+std::string Scope::origin_of(std::string name, const Strings& operators) const {
+  // The count ends the walk in a graph that has a cycle.
+  for (std::size_t steps = 0; steps < graph_.nodes.size(); ++steps) {
+    const model::NodeDef* node = producer(name);
+    if (node == nullptr || node->inputs.empty() ||
+        std::ranges::count(operators, node->op_type) == 0)
+      break;
+    name = node->inputs[0];
+  }
+  return name;
+}
+
 Items Scope::run(const Items& arguments, const Strings& names) {
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     define(graph_.inputs[i].name, [&argument = arguments[i]] { return argument; });
@@ -214,13 +226,12 @@ void Scope::take_census(const Operation& operation, std::span<const Item* const>
 }
 
 void Scope::report(Operation& operation, const Failure& failure) const {
-  Diagnostic diagnostic = failure.diagnostic();
+  Obstacles::Entry entry{failure.fault, failure.diagnostic()};
   if (const model::NodeDef* node = operation.node) {
-    diagnostic =
-        describe(*node, opset_of(context_, frame_.opsets, *node), failure.what(), failure.hint);
-    if (frame_.is_definition) diagnostic.node.clear();
+    entry = obstacle_at(*node, opset_of(context_, frame_.opsets, *node), failure);
+    if (frame_.is_definition) entry.diagnostic.node.clear();
   }
-  operation.troubled().problems.push_back({failure.fault, std::move(diagnostic)});
+  operation.troubled().problems.push_back(std::move(entry));
 }
 
 Obstacles Scope::gather(const std::vector<const Operation*>& failed) {

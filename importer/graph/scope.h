@@ -40,6 +40,8 @@ class Scope {
 
   /// The node that makes a value, if a node does.
   const model::NodeDef* producer(std::string_view name) const;
+  /// The value that becomes `name` by passing through any number of these operators.
+  std::string origin_of(std::string name, const Strings& operators) const;
 
  private:
   struct Argument {

@@ -11,13 +11,8 @@ namespace {
 
 constexpr std::int64_t bits_per_byte = 8;
 
-Shape without_ones(Shape shape) {
-  std::erase(shape, 1);
-  return shape;
-}
-
 std::optional<std::string> only_mapped_dimension(const expr::Type& type) {
-  const expr::Names mapped = type.without(type.dense_part().names()).names();
+  const expr::Names mapped = type.mapped_names();
   return mapped.size() == 1 ? std::optional(mapped[0]) : std::nullopt;
 }
 
@@ -105,6 +100,28 @@ std::optional<Value> adapt_presence(Builder& builder, expr::Id source, const Wan
   }
   const Value counts = first_rows(builder, source, cell_count(wanted.shape));
   return reshape(map(counts, wanted.dtype, [](const Scalar& a) { return a > 0; }), wanted.shape);
+}
+
+void note_square(Context& context, const std::string& input, const expr::Feature& feature,
+                 const Wanted& wanted) {
+  if (feature.type.dimensions() == interface_type(wanted.dtype, wanted.shape).dimensions()) return;
+  expr::Names order = feature.type.mapped_names();
+  for (const expr::Dimension& dimension : feature.type.dimensions()) {
+    if (dimension.size > 1) order.push_back(dimension.name);
+  }
+  std::vector<std::string> pairs;
+  std::set<std::int64_t> sizes;
+  for (std::size_t axis = 0; axis < wanted.shape.size() && pairs.size() < order.size(); ++axis) {
+    if (wanted.shape[axis] == 1) continue;
+    sizes.insert(wanted.shape[axis]);
+    pairs.push_back(fmt::format("{} is axis {}", order[pairs.size()], axis));
+  }
+  if (sizes.size() == pairs.size()) return;
+  context.remark({.severity = Severity::note,
+                  .message = fmt::format("{} fits the input '{}' in more than one way, and is "
+                                         "taken in the order of its dimensions' names: {}",
+                                         feature.name, input, fmt::join(pairs, ", ")),
+                  .hint = "for another order, bind an expression that renames them"});
 }
 
 Value has_rows_beyond(Builder& builder, expr::Id source, std::int64_t rows) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "importer/graph/item.h"
+#include "importer/graph/context.h"
 
 /// From a rank feature, in whatever form Vespa stores it, to an input of the model.
 namespace onnx2expr::importer {
@@ -22,6 +22,9 @@ std::optional<Value> adapt_bits(Builder& builder, expr::Id source, const Wanted&
 /// 1 for each label 0, 1, ... that the mapped dimension of `source` has, and 0 for the others.
 std::optional<Value> adapt_presence(Builder& builder, expr::Id source, const Wanted& wanted);
 
+/// Remarks on a feature whose dimensions would also fit the input in another order.
+void note_square(Context& context, const std::string& input, const expr::Feature& feature,
+                 const Wanted& wanted);
 /// Whether the mapped dimension of `source` has a label that is not one of the first `rows`.
 Value has_rows_beyond(Builder& builder, expr::Id source, std::int64_t rows);
 

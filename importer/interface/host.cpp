@@ -59,6 +59,11 @@ Host::Host(const Options& options, const std::string& name, const expr::Names& f
     : options_(options), name_(name), remarks_(remarks) {
   for (const auto& [text, type] : options.types) {
     const std::string feature = parse_feature(text);
+    if (const std::optional<Collection> whole = Collection::of_type(type);
+        whole && feature.starts_with("attribute(")) {
+      stated_collections_[feature] = *whole;
+      continue;
+    }
     stated_[feature] = feature_of_type(feature, type);
     stated_[feature].is_stated = true;
   }

@@ -14,6 +14,21 @@ struct Offer {
   bool reads_query = false;
 };
 
+/// An array or a weighted set that is an attribute.
+struct Collection {
+  /// Nothing for any other type.
+  static std::optional<Collection> of_type(std::string_view type);
+
+  bool holds_text() const { return element == "string" || element == "uri"; }
+  bool holds_labels() const {
+    return holds_text() || element == "byte" || element == "int" || element == "long";
+  }
+  bool operator==(const Collection&) const = default;
+
+  bool is_set = false;
+  std::string element;
+};
+
 /// The place of a model in the user's application: the profile that it goes into, or a new one with
 /// its parents. With no application, it has only the options to go by.
 class Host {
@@ -26,6 +41,13 @@ class Host {
   /// bound it. Throws Failure.
   Offer offer(const expr::Feature& natural, const std::optional<std::string>& unbound_input);
 
+  /// Nothing unless the feature is the whole of such an attribute.
+  std::optional<Collection> collection(const std::string& feature) const;
+  bool is_text(const std::string& attribute) const;
+  bool has_application() const { return schema_ != nullptr; }
+  bool has_function(std::string_view name, std::size_t arity) const;
+  /// Declares a query input with a default, which is spelled as in a schema. Throws Failure.
+  void give_default(expr::Feature& input, const std::string& value);
   /// Whether the container may come to compute the model, whatever its own phase.
   bool may_run_in_container() const;
 
@@ -59,6 +81,7 @@ class Host {
   std::string name_;
   std::vector<Diagnostic>& remarks_;
   std::map<std::string, expr::Feature> stated_;
+  std::map<std::string, Collection> stated_collections_;
   std::map<std::string, std::string> properties_;  ///< Defaults in their old form, to be copied.
 
   // These are null with no application.

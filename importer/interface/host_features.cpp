@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <ranges>
 
+#include "expr/application/rank_features.h"
 #include "expr/base/error.h"
+#include "expr/base/text.h"
 #include "expr/syntax/names.h"
 #include "expr/syntax/scanner.h"
+#include "importer/interface/binding_syntax.h"
 #include "importer/interface/host.h"
 
 namespace onnx2expr::importer {
@@ -105,6 +108,71 @@ Feature feature_of_type(const std::string& name, const std::string& type) {
   }
 }
 
+std::optional<Collection> Collection::of_type(std::string_view type) {
+  const std::string_view form = expr::trimmed(type.substr(0, type.find('<')));
+  if (form != "array" && form != "weightedset") return std::nullopt;
+  return Collection{form == "weightedset", std::string(expr::type_argument(type))};
+}
+
+std::optional<Collection> Host::collection(const std::string& feature) const {
+  if (!feature.starts_with("attribute(") || !is_feature(feature)) return std::nullopt;
+  const auto stated = stated_collections_.find(feature);
+  std::optional<Collection> given =
+      stated == stated_collections_.end() ? std::nullopt : std::optional(stated->second);
+  const std::string field = argument_of(feature, "attribute");
+  if (schema_ == nullptr || !schema_->fields.attributes.contains(field)) return given;
+  const expr::Attribute& attribute = schema_->fields.attributes.at(field);
+  const auto declared = schema_->fields.types.find(field);
+  std::optional<Collection> real;
+  if (attribute.is_collection)
+    real = {declared != schema_->fields.types.end() && declared->second.starts_with("weightedset"),
+            attribute.type};
+  if (given && given != real)
+    throw Problem(attribute.place,
+                  fmt::format("--type contradicts the type of the field '{}'", field),
+                  "leave out --type");
+  return real;
+}
+
+bool Host::is_text(const std::string& attribute) const {
+  if (const std::optional<Feature> given = stated(attribute)) return given->is_string;
+  return resolver_ != nullptr && resolver_->meaning(attribute).content == Content::text;
+}
+
+bool Host::has_function(std::string_view name, std::size_t arity) const {
+  const Definition* function =
+      resolver_ == nullptr ? nullptr : resolver_->find(Part::function, name);
+  return function != nullptr && function->statement->all(Role::parameter).size() == arity;
+}
+
+void Host::give_default(Feature& input, const std::string& value) {
+  const std::string name = argument_of(input.name, "query");
+  const Definition* declared = resolver_ == nullptr ? nullptr : resolver_->find(Part::input, name);
+  const Definition* property =
+      resolver_ == nullptr ? nullptr : default_property(resolver_->visible(), name);
+  // Vespa's two engines take different ones of a property and a declaration.
+  const Definition* rival = property != nullptr     ? property
+                            : options_.into.empty() ? nullptr
+                                                    : declared;
+  if (rival != nullptr) {
+    std::string own = rival == property ? std::string(property->statement->first(Role::value))
+                                        : expr::default_of(*declared);
+    std::erase(own, '"');
+    if (own == value) return;
+    throw Problem(rival->place(),
+                  fmt::format("the profile '{}' decides what {} is when it is not sent",
+                              rival->owner->name, input.name),
+                  "set the default there, and leave out --default");
+  }
+  properties_.erase(input.name);
+  if (input.is_string) {
+    properties_[input.name] = value;
+  } else {
+    input.is_inherited = false;
+    input.default_value = value;
+  }
+}
+
 std::optional<Feature> Host::stated(const std::string& feature) const {
   const auto found = stated_.find(feature);
   return found == stated_.end() ? std::nullopt : std::optional(found->second);
@@ -132,6 +200,9 @@ Offer Host::unchecked(const Feature& natural) {
     feature = stated_.at(name);
   } else if (declared != nullptr && !declared->type.empty()) {
     feature = feature_of_type(name, declared->type);
+  } else if (name.starts_with("tensorFrom") || name.starts_with("elementwise(")) {
+    feature.type = expr::type_of_rank_feature(expr::to_reference(expr::parse_written(name)));
+    if (name.find("(query(") != std::string::npos) feature.dependencies = expr::Dependency::query;
   } else if (!is_query && !options_.stateless && !natural.type.is_scalar()) {
     remark(Severity::note,
            fmt::format("{} is taken to be {}, and the score is wrong if it is not", name,
@@ -223,12 +294,11 @@ void Host::check_attribute(const std::string& feature) const {
   if (found == schema_->fields.attributes.end()) return;
   const expr::Attribute& attribute = found->second;
   if (attribute.is_collection) {
-    throw Problem(
-        attribute.place,
-        fmt::format("'{}' is a collection, for which {} is always 0", field, feature),
-        fmt::format(
-            "bind its elements, as in [attribute({0},0), attribute({0},1)], or make it a tensor",
-            field));
+    throw Problem(attribute.place,
+                  fmt::format("'{}' is a collection, for which {} is always 0", field, feature),
+                  fmt::format("bind it alone to an input, or read attribute({0},0), "
+                              "attribute({0}).count or tensorFromLabels(attribute({0}),x)",
+                              field));
   }
   if (attribute.type == "raw" || attribute.type == "predicate" ||
       attribute.type.starts_with("reference"))

@@ -4,8 +4,10 @@
 #include <ranges>
 #include <set>
 
+#include "expr/application/rank_features.h"
 #include "expr/base/failure.h"
 #include "expr/emit/model_calls.h"
+#include "expr/syntax/forms.h"
 #include "expr/syntax/names.h"
 #include "importer/builder/builder.h"
 #include "importer/builder/placement.h"
@@ -22,18 +24,15 @@ expr::Feature natural_feature(const std::string& name, const Wanted& wanted) {
 }
 
 bool can_be_tensor(const std::string& feature) {
+  if (!is_feature(feature) || feature.find(',') != std::string::npos ||
+      feature.ends_with(").count"))
+    return false;
   return feature.starts_with("query(") || feature.starts_with("attribute(") ||
          feature.starts_with("constant(") || expr::is_identifier(feature);
 }
 
 bool is_reserved_in_model_file(std::string_view name) {
   return expr::is_reserved(name) || !expr::can_name_model_input(name);
-}
-
-Failure mismatch(const std::string& source, const expr::Feature& feature, const Wanted& wanted) {
-  return wrong_usage("{} is {}, but the input is {} of shape {}, or {}", source,
-                     feature.type_text(), to_string(wanted.dtype), to_string(wanted.shape),
-                     natural_feature("", wanted).type_text());
 }
 
 std::map<std::string, Binding> bindings_of(const std::vector<model::InputDef>& inputs,
@@ -45,27 +44,35 @@ std::map<std::string, Binding> bindings_of(const std::vector<model::InputDef>& i
       throw wrong_usage("the input '{}' is both bound and constant", name);
     bindings[name] = parse_binding(text);
   }
+  for (const std::string& name : std::views::keys(options.vocabularies))
+    find_input(inputs, name, "--vocabulary");
   // Names that are valid as they stand have the first choice.
   expr::NameTable names(options.stateless ? is_reserved_in_model_file : expr::is_reserved_in_query);
   for (const bool valid : {true, false}) {
     for (const model::InputDef& input : inputs) {
       if (expr::is_identifier(input.name) != valid || bindings.contains(input.name)) continue;
       const std::string name = names.claim(expr::to_identifier(input.name, "input"));
-      bindings[input.name].features = {options.stateless ? name : "query(" + name + ")"};
+      bindings[input.name].sources = {options.stateless ? name : "query(" + name + ")"};
     }
   }
   return bindings;
 }
 
-expr::Names features_of(const std::map<std::string, Binding>& bindings) {
-  expr::Names features;
-  for (const auto& [input, binding] : bindings)
-    features.insert(features.end(), binding.features.begin(), binding.features.end());
+expr::Names features_of(const std::map<std::string, Binding>& bindings, expr::Names features) {
+  for (const Binding& binding : std::views::values(bindings)) {
+    for (const std::string& source : binding.sources)
+      std::ranges::copy(features_in(source), std::back_inserter(features));
+  }
   return features;
 }
 
-/// The type in which a feature's values come. For a bool or an integer input it is not the input's
-/// own, so that a cast follows.
+bool is_complete(const PartialShape& shape) {
+  return shape &&
+         std::ranges::all_of(*shape, [](const Extent& extent) { return extent.size.has_value(); });
+}
+
+}  // namespace
+
 DType delivered_as(const Offer& offer, DType wanted) {
   if (wanted != DType::boolean && !is_integer(wanted)) return wanted;
   if (!offer.feature.type.is_scalar()) {
@@ -83,20 +90,30 @@ DType delivered_as(const Offer& offer, DType wanted) {
   }
 }
 
-}  // namespace
-
-Inputs::Inputs(Context& context, const Options& options)
+Inputs::Inputs(Context& context, const Options& options, const expr::Names& in_score)
     : context_(context),
       options_(options),
       sizes_(context.model.graph.inputs, options),
       bindings_(bindings_of(context.model.graph.inputs, options)),
-      host_(options, context.name, features_of(bindings_), context.remarks) {}
+      host_(options, context.name, features_of(bindings_, in_score), context.remarks),
+      features_(context, options, host_),
+      open_axes_(context) {
+  if (options.cut_rows) cut_lengths();
+}
 
 Item Inputs::make(const model::InputDef& input) {
   Builder& builder = context_.builder;
   if (std::shared_ptr<const Array> constant = sizes_.constant(input))
     return builder.stored(std::move(constant));
-  const Wanted wanted{element_type(input), sizes_.shape(input)};
+  const Binding& binding = bindings_.at(input.name);
+  const bool is_unbound = !options_.bindings.contains(input.name);
+  const PartialShape partial = sizes_.partial_shape(input);
+  Wanted wanted{element_type(input), {}};
+  // Only the type of its source can tell whether an input may stay open.
+  if (is_complete(partial) || !partial || is_unbound || binding.form == Form::row)
+    wanted.shape = sizes_.shape(input);
+  for (std::size_t axis = wanted.shape.size(); axis < partial->size(); ++axis)
+    wanted.shape.push_back((*partial)[axis].size.value_or(1));
   try {
     builder.admit(wanted.shape);
     if (cell_count(wanted.shape) == 0) return builder.filled(wanted.shape, 0, wanted.dtype);
@@ -104,138 +121,166 @@ Item Inputs::make(const model::InputDef& input) {
     if (is_integer(wanted.dtype) && info(wanted.dtype).bits == 64)
       context_.caveats.insert(Caveat::wide_integer);
     Made& made = made_[input.name];
-    made.input = {input.name, std::string(to_string(wanted.dtype)),
-                  bindings_.at(input.name).to_string(), natural_feature("", wanted).type};
-    made.dtype = wanted.dtype;
-    return bind(input, wanted, made.references);
+    made = {{input.name, std::string(to_string(wanted.dtype)), binding.to_string(),
+             natural_feature("", wanted).type},
+            {},
+            wanted.dtype};
+    expr::Wiring& wiring = made.input.wiring = {binding.form, binding.sources};
+    wiring.ignores_misfits = options_.cut_rows;
+    features_.take_recent();
+    Item item = bind({input, wanted, wiring, is_unbound});
+    made.references = features_.take_recent();
+    if (wiring.open_axis) {
+      std::vector<expr::Dimension> axes = interface_type(wanted.dtype, wanted.shape).dimensions();
+      std::ranges::find(axes, fmt::format("d{}", *wiring.open_axis), &expr::Dimension::name)->size =
+          expr::Dimension::mapped;
+      made.input.type = {cell_type(wanted.dtype), axes};
+    }
+    return item;
   } catch (const Failure& failure) {
+    if (failure.is_finding) throw;
     throw failure.within(fmt::format("the input '{}'", input.name));
   }
 }
 
-Item Inputs::bind(const model::InputDef& input, const Wanted& wanted, expr::Ids& references) {
-  Builder& builder = context_.builder;
-  const Binding& binding = bindings_.at(input.name);
-  if (binding.form == Form::row) return bind_row(binding, wanted, references);
-
-  const std::string& name = binding.features[0];
-  const bool is_default = !options_.bindings.contains(input.name);
-  const Offer offer =
-      host_.offer(can_be_tensor(name) ? natural_feature(name, wanted)
-                                      : expr::Feature{name, {}, wanted.dtype == DType::string},
-                  is_default ? std::optional(input.name) : std::nullopt);
-  const expr::Feature& feature = offer.feature;
-  const std::string own_name =
-      is_default ? fmt::format("give it a name of its own: --bind '{}=query({}_{})'", input.name,
-                               context_.name, expr::to_identifier(input.name, "input"))
-                 : "";
-  const bool holds_hashes = feature.is_string || (feature.type.cell() == expr::CellType::float64 &&
-                                                  !feature.type.is_scalar());
-  if (wanted.dtype == DType::string ? !holds_hashes : feature.is_string)
-    throw mismatch(name, feature, wanted).with_hint(own_name);
-  references.push_back(reference(offer));
-  const expr::Id source = builder.graph().function(references.back());
-  const expr::ScopedLabel label(builder.graph(), input.name + "_cells");
-  // An input that is left unbound is declared as the model's own, and is sent as such.
-  const bool is_own = is_default && !feature.is_inherited;
-  const DType delivered = is_own ? wanted.dtype : delivered_as(offer, wanted.dtype);
-  const std::optional<Value> value =
-      binding.form == Form::unpacked  ? adapt_bits(builder, source, wanted)
-      : binding.form == Form::present ? adapt_presence(builder, source, wanted)
-                                      : adapt(builder, source, {delivered, wanted.shape});
-  if (!value) {
-    throw mismatch(name, feature, wanted)
-        .with_hint(binding.form == Form::feature || options_.schema
-                       ? own_name
-                       : "name the schema with --schema, or state the type with --type");
+Item Inputs::bind(Target target) {
+  const Wanted& wanted = target.wanted;
+  expr::Wiring& wiring = target.wiring;
+  const bool strings = wanted.dtype == DType::string;
+  if (wiring.form == Form::row) {
+    if (std::ssize(wiring.sources) != cell_count(wanted.shape))
+      throw wrong_usage("it has {} cells, but {} features are bound to it",
+                        cell_count(wanted.shape), wiring.sources.size());
+    std::vector<Bound> cells;
+    for (const std::string& source : wiring.sources)
+      cells.push_back(features_.read({source, {}, strings}));
+    Item row = row_of(cells, wanted);
+    row.may_hold_any_id = true;
+    return row;
   }
-  if (binding.form == Form::feature) note_square(input.name, feature, wanted);
+  std::string& name = wiring.sources[0];
+  if (const std::optional<Collection> collection = host_.collection(name)) {
+    if (!reads_labels_of(target, *collection)) return bind_array(target, *collection);
+    name = fmt::format("tensorFrom{}({},{})", collection->is_set ? "WeightedSet" : "Labels", name,
+                       expr::key_dimension);
+  }
+  const bool is_open = !is_complete(sizes_.partial_shape(target.input));
+  expr::Feature natural = can_be_tensor(name) && !is_open ? natural_feature(name, wanted)
+                                                          : expr::Feature{name, {}, strings};
+  if (target.input.keys && name.starts_with("query("))
+    natural.type = {cell_type(wanted.dtype), {{expr::key_dimension}}};
+  const Bound source =
+      features_.read(natural, target.is_unbound ? std::optional(target.input.name) : std::nullopt);
+  const expr::Type& type = wiring.type = source.offer.feature.type;
+  const bool holds_hashes = source.offer.feature.is_string ||
+                            (type.cell() == expr::CellType::float64 && !type.is_scalar());
+  wiring.open_axis = open_axis_of(target, type);
+  if (!wiring.open_axis) sizes_.shape(target.input);
+  if (strings ? !holds_hashes : source.offer.feature.is_string)
+    throw mismatch(target, source.offer.feature);
+  if (wiring.open_axis) return bind_rows(target, source);
+  if (wiring.form == Form::labels)
+    throw wrong_usage("labels(...) needs a mapped tensor, and an input with an open size");
+  const bool has_only_labels = type.dimensions().size() == 1 && !type.is_dense();
+  if (has_only_labels && wiring.form != Form::unpacked && without_ones(wanted.shape).size() <= 1 &&
+      (cell_count(wanted.shape) > 1 || target.input.keys))
+    return bind_multi_hot(target, source);
+  if (options_.vocabularies.contains(target.input.name))
+    throw wrong_usage(
+        "--vocabulary needs a collection or a mapped tensor, and a vector as the input");
+  return bind_tensor(target, source);
+}
+
+Failure Inputs::mismatch(const Target& target, const expr::Feature& feature) const {
+  const Wanted& wanted = target.wanted;
+  std::string hint;
+  if (target.is_unbound) {
+    hint = fmt::format("give it a name of its own: --bind '{}=query({}_{})'", target.input.name,
+                       context_.name, expr::to_identifier(target.input.name, "input"));
+  } else if (!options_.schema && (target.wiring.form != Form::cells || !is_feature(feature.name))) {
+    hint = "name the schema with --schema, or state the type with --type";
+  }
+  if (target.wiring.open_axis) {
+    return wrong_usage("{} is {}, but the input is {} of shape {}", feature.name,
+                       feature.type_text(), to_string(wanted.dtype), to_string(target.input.shape))
+        .with_hint(hint);
+  }
+  return wrong_usage("{} is {}, but the input is {} of shape {}, or {}", feature.name,
+                     feature.type_text(), to_string(wanted.dtype), to_string(wanted.shape),
+                     natural_feature("", wanted).type_text())
+      .with_hint(hint);
+}
+
+void Inputs::note_misfits(const std::string& condition) {
+  context_.remark({Severity::note, "the score is NaN where " + condition,
+                   "add --cut-rows to ignore such rows"});
+}
+
+Item Inputs::bind_tensor(const Target& target, const Bound& bound) {
+  Builder& builder = context_.builder;
+  const Wanted& wanted = target.wanted;
+  const Form form = target.wiring.form;
+  const expr::Feature& feature = bound.offer.feature;
+  // A booster has many inputs of one number, and each function costs the backend a call.
+  const bool is_bare =
+      !context_.model.library.empty() && feature.type.is_scalar() && !feature.is_string;
+  const expr::Id source = is_bare ? bound.term.id() : builder.graph().function(bound.term.id());
+  const expr::ScopedLabel label(builder.graph(), target.input.name + "_cells");
+  // An input that is left unbound is declared as the model's own, and is sent as such.
+  const bool is_own = target.is_unbound && !feature.is_inherited;
+  const DType delivered = is_own ? wanted.dtype : delivered_as(bound.offer, wanted.dtype);
+  const std::optional<Value> value = form == Form::unpacked ? adapt_bits(builder, source, wanted)
+                                     : form == Form::present
+                                         ? adapt_presence(builder, source, wanted)
+                                         : adapt(builder, source, {delivered, wanted.shape});
+  if (!value) throw mismatch(target, feature);
+  if (form == Form::cells) note_square(context_, target.input.name, feature, wanted);
   const Value cells = cast(*value, wanted.dtype);
   // Vespa may deliver more digits than the model's type has.
   Item item = feature.type.is_scalar() || !is_own ? loosely_rounded(cells) : cells;
+  item.may_hold_any_id = !is_own && (feature.type.is_scalar() || !is_feature(feature.name));
   if (!feature.type.is_dense() && !options_.cut_rows) {
     const std::int64_t rows =
-        binding.form == Form::present
+        form == Form::present
             ? value->size()
-            : row_count(feature.type, value->size() / (binding.form == Form::unpacked ? 8 : 1));
+            : row_count(feature.type, value->size() / (form == Form::unpacked ? 8 : 1));
     item.overflow = has_rows_beyond(builder, source, rows);
-    context_.remark(
-        {.severity = Severity::note,
-         .message = fmt::format("the score is NaN where {} has a label other than 0 to {}", name,
-                                rows - 1),
-         .hint = "add --cut-rows to ignore such rows"});
+    note_misfits(fmt::format("{} has a label other than 0 to {}", feature.name, rows - 1));
   }
   return item;
 }
 
-Value Inputs::bind_row(const Binding& binding, const Wanted& wanted, expr::Ids& references) {
-  if (std::ssize(binding.features) != cell_count(wanted.shape)) {
-    throw wrong_usage("it has {} cells, but {} features are bound to it", cell_count(wanted.shape),
-                      binding.features.size());
-  }
+Value Inputs::row_of(const std::vector<Bound>& cells, const Wanted& wanted) const {
   const bool strings = wanted.dtype == DType::string;
-  Values cells;
-  for (const std::string& name : binding.features) {
-    const Offer offer = host_.offer({name, {}, strings}, std::nullopt);
-    if (!offer.feature.type.is_scalar() || offer.feature.is_string != strings)
-      throw mismatch(name, offer.feature, {wanted.dtype, {}});
-    references.push_back(reference(offer));
-    const Value cell(context_.builder, delivered_as(offer, wanted.dtype), references.back(), {1},
-                     {""});
-    cells.push_back(loosely_rounded(cast(cell, wanted.dtype)));
+  Values values;
+  for (const auto& [term, offer] : cells) {
+    const bool is_one_cell =
+        offer.feature.type.is_scalar() ||
+        (!is_feature(offer.feature.name) && term.type().is_dense() && term.type().size() == 1);
+    if (!is_one_cell || offer.feature.is_string != strings) {
+      throw wrong_usage("{} is {}, but a cell of the input is {}", offer.feature.name,
+                        offer.feature.type_text(), to_string(wanted.dtype));
+    }
+    const DType delivered = delivered_as(offer, wanted.dtype);
+    const Value cell = term->op == expr::Op::number && !strings
+                           ? context_.builder.filled({1}, term->number(), delivered)
+                           : Value(context_.builder, delivered,
+                                   sum_over(term, term.type().names()).id(), {1}, {""});
+    values.push_back(loosely_rounded(cast(cell, wanted.dtype)));
   }
-  return reshape(concat(cells, 0), wanted.shape);
+  return reshape(concat(values, 0), wanted.shape);
 }
 
-void Inputs::note_square(const std::string& input, const expr::Feature& feature,
-                         const Wanted& wanted) {
-  if (feature.type.dimensions() == interface_type(wanted.dtype, wanted.shape).dimensions()) return;
-  expr::Names order = feature.type.without(feature.type.dense_part().names()).names();
-  for (const expr::Dimension& dimension : feature.type.dimensions()) {
-    if (dimension.size > 1) order.push_back(dimension.name);
-  }
-  std::vector<std::string> pairs;
-  std::set<std::int64_t> sizes;
-  for (std::size_t axis = 0; axis < wanted.shape.size() && pairs.size() < order.size(); ++axis) {
-    if (wanted.shape[axis] == 1) continue;
-    sizes.insert(wanted.shape[axis]);
-    pairs.push_back(fmt::format("{} is axis {}", order[pairs.size()], axis));
-  }
-  if (sizes.size() == pairs.size()) return;
-  context_.remark({.severity = Severity::note,
-                   .message = fmt::format("{} fits the input '{}' in more than one way, and is "
-                                          "taken in the order of its dimensions' names: {}",
-                                          feature.name, input, fmt::join(pairs, ", ")),
-                   .hint = "for another order, bind a function that renames them"});
-}
-
-expr::Id Inputs::reference(const Offer& offer) {
-  const expr::Feature& feature = offer.feature;
-  if (options_.stateless && !feature.type.is_scalar() &&
-      !expr::can_name_model_input(feature.name)) {
-    throw wrong_usage("Vespa cannot load a .model file with a tensor called {}", feature.name)
-        .with_hint("bind it to another plain name, or leave it unbound");
-  }
-  const expr::Feature& known = features_.try_emplace(feature.name, feature).first->second;
-  if (known.type_text() != feature.type_text()) {
-    throw wrong_usage("{} would be both {} and {}", feature.name, known.type_text(),
-                      feature.type_text());
-  }
-  expr::Graph& graph = context_.builder.graph();
-  const expr::Id id = graph.reference(feature.name, feature.type, feature.dependencies);
-  if (const DType held = delivered_as(offer, DType::int64);
-      feature.type.is_scalar() && !is_float(held))
-    whole_features_.emplace(feature.name, held);
-  if (feature.is_string && offer.reads_query) context_.query_texts.insert(id);
-  if (offer.reads_text_input) text_inputs_.emplace(id, expr::to_identifier(feature.name, "input"));
-  return id;
-}
-
-std::vector<expr::Root> Inputs::text_inputs(std::span<const expr::Id> roots) const {
+std::vector<expr::Root> Inputs::read_for_container(std::span<const expr::Id> roots) const {
   std::vector<expr::Root> found;
-  for (const expr::Id id :
-       text_inputs_.empty() ? expr::Ids() : expr::reachable(context_.builder.graph(), roots)) {
-    if (text_inputs_.contains(id)) found.push_back({id, text_inputs_.at(id)});
+  const expr::Ids read = expr::reachable(context_.builder.graph(), roots);
+  for (const auto& [id, offer] : features_.all()) {
+    // It takes a built-in feature for a number, unless that comes through a function.
+    const bool is_built_in_tensor =
+        !offer.feature.type.is_scalar() && expr::find_rank_feature(offer.feature.name.substr(
+                                               0, offer.feature.name.find('('))) != nullptr;
+    if ((offer.reads_text_input || is_built_in_tensor) && std::ranges::binary_search(read, id))
+      found.push_back({id, expr::to_identifier(offer.feature.name, "input")});
   }
   return found;
 }
@@ -244,12 +289,11 @@ std::vector<expr::FedInput> Inputs::fed_inputs(expr::FedFeatures& fed) const {
   std::vector<expr::FedInput> found;
   for (const Made& made : std::views::values(made_)) {
     for (const expr::Id id : made.references) {
-      std::optional<expr::FedInput> input =
-          fed.find(features_.at(context_.builder.graph()[id].names[0]));
+      std::optional<expr::FedInput> input = fed.find(features_.feature(id));
       if (!input) continue;
       input->reference = id;
       input->holds_integers = is_integer(made.dtype) || made.dtype == DType::boolean;
-      input->holds_text = made.dtype == DType::string;
+      input->holds_text = made.dtype == DType::string || features_.feature(id).is_string;
       found.push_back(std::move(*input));
     }
   }
@@ -257,21 +301,31 @@ std::vector<expr::FedInput> Inputs::fed_inputs(expr::FedFeatures& fed) const {
 }
 
 Declarations Inputs::declarations(const expr::Ids& nodes) const {
-  const expr::Graph& graph = context_.builder.graph();
   Declarations result;
   std::set<expr::Id> declared;
+  const auto is_read = [&](expr::Id id) { return std::ranges::binary_search(nodes, id); };
+  const auto declare = [&](expr::Id id) {
+    if (is_read(id) && declared.insert(id).second) result.features.push_back(features_.feature(id));
+  };
   for (const model::InputDef& input : context_.model.graph.inputs) {
     const auto made = made_.find(input.name);
     if (made == made_.end()) continue;
-    bool is_used = false;
-    for (const expr::Id id : made->second.references) {
-      if (!std::ranges::binary_search(nodes, id)) continue;
-      is_used = true;
-      if (declared.insert(id).second) result.features.push_back(features_.at(graph[id].names[0]));
-    }
-    if (is_used) result.inputs.push_back(made->second.input);
+    const expr::Ids& references = made->second.references;
+    std::ranges::for_each(references, declare);
+    if (references.empty() || std::ranges::any_of(references, is_read))
+      result.inputs.push_back(made->second.input);
   }
+  std::ranges::for_each(std::views::keys(features_.all()), declare);
   return result;
+}
+
+std::map<std::string, DType> Inputs::whole_features() const {
+  std::map<std::string, DType> found;
+  for (const Offer& offer : std::views::values(features_.all())) {
+    const DType held = delivered_as(offer, DType::int64);
+    if (offer.feature.type.is_scalar() && !is_float(held)) found.emplace(offer.feature.name, held);
+  }
+  return found;
 }
 
 }  // namespace onnx2expr::importer

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <map>
+#include <string>
 
-#include "importer/graph/context.h"
-#include "importer/interface/adapt.h"
+#include "expr/mapped/multi_hot.h"
 #include "importer/interface/binding_syntax.h"
-#include "importer/interface/host.h"
+#include "importer/interface/open_axes.h"
+#include "importer/interface/rank_inputs.h"
 #include "importer/interface/sizes.h"
 
 namespace onnx2expr::importer {
@@ -18,25 +19,28 @@ struct Declarations {
 /// Connects a model's inputs to rank features, or to constants.
 class Inputs {
  public:
-  /// Throws Failure for an option that does not fit the model.
-  Inputs(Context& context, const Options& options);
+  /// `in_score` are the features that the score reads. Throws Failure for an option that does not
+  /// fit the model.
+  Inputs(Context& context, const Options& options, const expr::Names& in_score);
 
   /// Throws Failure.
   Item make(const model::InputDef& input);
 
   Host& host() { return host_; }
+  RankInputs& features() { return features_; }
+  OpenAxes& open_axes() { return open_axes_; }
+  /// The roots, with the multi-hot inputs as their entries.
+  expr::Ids with_entries(const expr::Ids& roots);
 
   /// The features under `roots` that the backend must read for the container, with a label for
   /// each.
-  std::vector<expr::Root> text_inputs(std::span<const expr::Id> roots) const;
-
+  std::vector<expr::Root> read_for_container(std::span<const expr::Id> roots) const;
   /// The bound features that follow from fed fields.
   std::vector<expr::FedInput> fed_inputs(expr::FedFeatures& fed) const;
-
   /// Of what `nodes` read, which are in ascending order.
   Declarations declarations(const expr::Ids& nodes) const;
   /// The scalar features that hold only integers or bools.
-  const std::map<std::string, DType>& whole_features() const { return whole_features_; }
+  std::map<std::string, DType> whole_features() const;
 
  private:
   struct Made {
@@ -44,21 +48,43 @@ class Inputs {
     expr::Ids references;
     DType dtype;
   };
+  /// An input that is being bound.
+  struct Target {
+    const model::InputDef& input;
+    Wanted wanted;
+    expr::Wiring& wiring;
+    bool is_unbound;
+  };
 
-  Item bind(const model::InputDef& input, const Wanted& wanted, expr::Ids& references);
-  Value bind_row(const Binding& binding, const Wanted& wanted, expr::Ids& references);
-  void note_square(const std::string& input, const expr::Feature& feature, const Wanted& wanted);
-  expr::Id reference(const Offer& offer);
+  Item bind(Target target);
+  Item bind_tensor(const Target& target, const Bound& bound);
+  Value row_of(const std::vector<Bound>& cells, const Wanted& wanted) const;
+  Failure mismatch(const Target& target, const expr::Feature& feature) const;
+  void note_misfits(const std::string& condition);
+
+  // In inputs_collections.cpp.
+  Item bind_array(const Target& target, const Collection& array);
+  Item bind_multi_hot(const Target& target, const Bound& source);
+  Item bind_rows(const Target& target, const Bound& source);
+  /// Nothing unless the input can take any number of the rows of `type`.
+  std::optional<std::int64_t> open_axis_of(const Target& target, const expr::Type& type) const;
+  bool reads_labels_of(const Target& target, const Collection& collection) const;
+  void cut_lengths();
+  std::shared_ptr<const expr::Names> vocabulary_of(const Target& target) const;
 
   Context& context_;
   const Options& options_;
   InputSizes sizes_;
   std::map<std::string, Binding> bindings_;
   Host host_;
-  std::map<std::string, DType> whole_features_;
-  std::map<expr::Id, std::string> text_inputs_;
-  std::map<std::string, expr::Feature> features_;
+  RankInputs features_;
+  OpenAxes open_axes_;
+  std::map<expr::Id, expr::MultiHot> multi_hots_;
   std::map<std::string, Made> made_;
 };
+
+/// The type in which a feature's values come. For a bool or an integer input it is not the input's
+/// own, so that a cast follows.
+DType delivered_as(const Offer& offer, DType wanted);
 
 }  // namespace onnx2expr::importer

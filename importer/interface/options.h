@@ -29,7 +29,7 @@ struct Options {
   std::map<std::string, std::string> constants;  ///< By input: a JSON literal or a .pb file.
   std::optional<std::int64_t> max_length;
 
-  std::map<std::string, std::string> bindings;  ///< By input.
+  std::map<std::string, std::string> bindings;  ///< By input, or by inner value.
   std::map<std::string, std::string> types;     ///< By rank feature: a Vespa type, or "string".
   /// The schema that the profile is for, from which the types of bound features are read.
   std::optional<expr::Schema> schema;
@@ -38,7 +38,7 @@ struct Options {
 
   std::vector<std::string> outputs;  ///< By default the model's own.
   std::vector<std::string> exposed;  ///< Values to list in match-features.
-  std::string score;                 ///< `OUTPUT`, or `OUTPUT[index or label]`.
+  std::string score;                 ///< `OUTPUT`, `OUTPUT[index or label]` or an expression.
   std::optional<Phase> phase;        ///< By default the first, if there is a score.
   std::optional<int> rerank_count;
   std::vector<std::string> inherits;
@@ -61,6 +61,10 @@ struct Options {
   bool precompute = false;
   /// How many bytes that field may take in each document. By default 4,096.
   std::optional<std::int64_t> max_stored = {};
+  /// By rank feature: what it stands for when it is not set.
+  std::map<std::string, std::string> defaults = {};
+  /// By multi-hot input: a file with the label of each cell, one on each line.
+  std::map<std::string, std::string> vocabularies = {};
 };
 
 }  // namespace onnx2expr

@@ -5,6 +5,7 @@
 #include "importer/interface/inputs.h"
 #include "importer/interface/interface.h"
 #include "importer/interface/options.h"
+#include "importer/interface/score.h"
 
 namespace onnx2expr::importer {
 
@@ -13,11 +14,15 @@ namespace onnx2expr::importer {
 class Outputs {
  public:
   /// Resolves them all. Throws Obstacles or Failure.
-  Outputs(Scope& scope, const Options& options);
+  Outputs(Scope& scope, const Options& options, const ScoreText& text, Inputs& inputs);
 
   const expr::Ids& roots() const { return roots_; }
   const Strings& labels() const { return labels_; }
+  /// With the same values, in which an open size may have become a mapped dimension.
+  void replace_roots(expr::Ids roots);
 
+  /// The score, or with none all roots.
+  expr::Ids ranked_by() const { return score_ ? expr::Ids{roots_[*score_]} : roots_; }
   /// Lists one more node in match-features.
   void expose(const expr::Root& root) { exposed_.push_back(add_root(root.id, root.label)); }
 
@@ -40,6 +45,9 @@ class Outputs {
 
   std::size_t add_root(expr::Id id, const std::string& label);
   Entry add_value(const std::string& name, const Item& item);
+  void add_score(const Score& score, const Item& item);
+  /// `items` are those of its terms.
+  void add_blend(const ScoreText& score, std::span<const Item> items, Inputs& inputs);
   /// The one that was asked for. Only a profile of our own has one by default.
   Phase phase() const {
     return options_.phase.value_or(options_.into.empty() ? Phase::first : Phase::none);
@@ -57,6 +65,7 @@ class Outputs {
   std::vector<Entry> inner_values_;  ///< The exposed values that are not outputs.
   std::optional<std::size_t> score_;
   std::optional<Interface::Score> scored_cell_;
+  std::vector<Interface::Term> terms_;
 };
 
 /// A failure as an obstacle at the node that makes the value `name`.

@@ -16,8 +16,22 @@ struct Score {
 /// The only output of floats if it has one cell, or the positive class of a binary classifier.
 std::optional<Score> obvious_score(const Scope& scope, const Strings& names, const Items& outputs);
 
-/// The name of the value in `OUTPUT` or `OUTPUT[...]`.
-std::string scored_value(const Scope& scope, const std::string& text);
+/// What `--score` says.
+struct ScoreText {
+  /// A value of the model, as `NAME` or `NAME[...]`.
+  struct Term {
+    std::string value;
+    std::string text;
+    std::string name;  ///< In `expression`.
+  };
+
+  /// Throws Failure.
+  ScoreText(const model::GraphDef& graph, const std::string& text);
+
+  std::string expression;  ///< Empty if the score is one term.
+  std::vector<Term> terms;
+  expr::Names features;
+};
 
 /// The cell that `text` picks from that value. Throws Failure.
 Score chosen_score(const std::string& text, const std::string& name, const Item& item);

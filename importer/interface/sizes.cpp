@@ -42,7 +42,8 @@ const model::InputDef& find_input(const std::vector<model::InputDef>& inputs,
   Strings names;
   for (const model::InputDef& input : inputs) names.push_back(input.name);
   throw wrong_usage("{}: the model has no input '{}'", flag, name)
-      .with_hint(real_names("inputs", name, names));
+      .with_hint(real_names("inputs", name, names) +
+                 (flag == "--bind" ? "; any inner value may be bound too" : ""));
 }
 
 InputSizes::InputSizes(const std::vector<model::InputDef>& inputs, const Options& options) {
@@ -138,6 +139,14 @@ Shape InputSizes::shape(const model::InputDef& input) const {
                      ? fmt::format("add --shape {}={}", input.name, fmt::join(pattern, "x"))
                      : fmt::format("add --dim {}=N", fmt::join(open, "=N --dim ")))
       .as_finding();
+}
+
+bool InputSizes::has_default_batch(const model::InputDef& input) const {
+  if (!input.shape || input.shape->empty() || input.shape->front().size ||
+      shapes_.contains(input.name))
+    return false;
+  const auto bound = symbols_.find(input.shape->front().symbol);
+  return bound == symbols_.end() || bound->second.origin.empty();
 }
 
 std::shared_ptr<const Array> InputSizes::constant(const model::InputDef& input) const {

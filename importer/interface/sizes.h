@@ -17,6 +17,8 @@ class InputSizes {
   PartialShape partial_shape(const model::InputDef& input) const;
   /// Throws a Failure that shows the flag to add, if a size is still open.
   Shape shape(const model::InputDef& input) const;
+  /// Whether its first axis is 1 only because nothing says otherwise.
+  bool has_default_batch(const model::InputDef& input) const;
   /// Null unless the input is made constant.
   std::shared_ptr<const Array> constant(const model::InputDef& input) const;
 

@@ -7,6 +7,9 @@
 #include <onnx/defs/parser.h>
 
 #include "expr/base/files.h"
+
+#include "importer/boosters/readers.h"
+#include "importer/onnx/booster_graph.h"
 #include "importer/onnx/plain_locale.h"
 #include "importer/onnx/proto.h"
 #include "importer/onnx/raw_data.h"
@@ -18,6 +21,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t sniffed_bytes = 512;
+// A binary model starts with its IR version.
+constexpr char ir_version_tag = 0x08;
 // Protobuf's own limit on nested messages. The parser of the text format has none.
 constexpr int max_brackets = 100;
 
@@ -62,10 +67,20 @@ void reject_mistake(std::string_view head) {
   if (auto mistake = recognize_mistake(without_byte_order_mark(head))) throw std::move(*mistake);
 }
 
-onnx::ModelProto parse(std::string_view bytes) {
+model::Model take_checked(onnx::ModelProto& proto, const Storage& storage) {
+  if (!proto.has_graph()) throw not_a_model();
+  if (proto.graph().output_size() == 0) throw invalid("the model has no outputs");
+  return take_model(proto, storage);
+}
+
+}  // namespace
+
+onnx::ModelProto parse_proto(std::string_view bytes) {
   const std::string_view text = without_byte_order_mark(bytes);
   const std::string_view head = text.substr(0, sniffed_bytes);
   reject_mistake(head);
+  if (bytes.front() != ir_version_tag && looks_like_booster(head))
+    return to_onnx(read_booster(bytes));
   onnx::ModelProto proto;
   if (looks_like_text_model(head)) {
     parse_text(std::string(text), proto);
@@ -75,19 +90,10 @@ onnx::ModelProto parse(std::string_view bytes) {
   return proto;
 }
 
-model::Model take_checked(onnx::ModelProto& proto, const Storage& storage) {
-  if (!proto.has_graph()) throw not_a_model();
-  if (proto.graph().output_size() == 0) throw invalid("the model has no outputs");
-  return take_model(proto, storage);
-}
-
-}  // namespace
-
 model::Model load_model(const fs::path& file, const Limits& limits) {
   std::ifstream in = open_file(file, limits.file_size);
   const fs::path folder = fs::absolute(file).parent_path();
-  // A binary model starts with its IR version. Streaming it avoids holding the weights twice.
-  constexpr int ir_version_tag = 0x08;
+  // Streaming a binary model avoids holding the weights twice.
   if (in.peek() != ir_version_tag) {
     // A checkpoint of gigabytes is recognised without reading it.
     std::string head(sniffed_bytes, '\0');
@@ -102,7 +108,7 @@ model::Model load_model(const fs::path& file, const Limits& limits) {
 
 model::Model parse_model(std::string_view bytes, const fs::path& folder, const Limits& limits) {
   check_file_size(bytes.size(), limits.file_size);
-  onnx::ModelProto proto = parse(bytes);
+  onnx::ModelProto proto = parse_proto(bytes);
   return take_checked(proto, {folder, limits});
 }
 
@@ -124,14 +130,6 @@ std::string serialize_tensor(const Array& array) {
   } else {
     proto.set_raw_data(to_raw_data(array));
   }
-  return proto.SerializeAsString();
-}
-
-std::string serialize_with_outputs(std::string_view bytes, const Strings& outputs) {
-  onnx::ModelProto proto = parse(bytes);
-  // ONNX Runtime infers the types of outputs that declare none.
-  if (!outputs.empty()) proto.mutable_graph()->clear_output();
-  for (const std::string& name : outputs) proto.mutable_graph()->add_output()->set_name(name);
   return proto.SerializeAsString();
 }
 

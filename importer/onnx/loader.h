@@ -23,7 +23,4 @@ Array load_tensor(const std::filesystem::path& file, const Limits& limits = {});
 /// What load_tensor() reads.
 std::string serialize_tensor(const Array& array);
 
-/// The model in binary form, with the named values as its outputs, unless there are none.
-std::string serialize_with_outputs(std::string_view bytes, const Strings& outputs);
-
 }  // namespace onnx2expr::importer

@@ -1,6 +1,8 @@
 #include "importer/onnx/model.h"
 
 #include <algorithm>
+#include <ranges>
+#include <unordered_map>
 
 namespace onnx2expr::importer::model {
 
@@ -26,6 +28,23 @@ std::int64_t GraphDef::listed_items() const {
     for (const auto& [key, attribute] : node.attributes) std::visit(add, attribute);
   }
   return count;
+}
+
+std::set<std::string> GraphDef::needed_for(const Strings& values) const {
+  std::unordered_map<std::string_view, const NodeDef*> producers;
+  for (const NodeDef& node : nodes) {
+    for (const std::string& output : node.outputs) producers[output] = &node;
+  }
+  std::set<std::string> needed;
+  for (Strings pending = values; !pending.empty();) {
+    const auto [name, is_new] = needed.insert(std::move(pending.back()));
+    pending.pop_back();
+    const auto producer = producers.find(*name);
+    if (!is_new || name->empty() || producer == producers.end()) continue;
+    for (const Strings* read : {&producer->second->inputs, &producer->second->captures})
+      pending.insert(pending.end(), read->begin(), read->end());
+  }
+  return needed;
 }
 
 double GraphDef::bulk() const {

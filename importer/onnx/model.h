@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include <set>
 #include "importer/data/array.h"
 
 /// An ONNX model as plain data, so that nothing outside this folder needs protobuf.
@@ -79,6 +80,8 @@ struct InputDef {
   std::string form;  ///< Empty for a tensor, and otherwise "a sequence", "a map" and so on.
   std::int64_t element_type = 0;
   PartialShape shape;
+  /// For a map that is read as a row of numbers: the key of each cell.
+  std::shared_ptr<const Array> keys = {};
 };
 
 struct GraphDef {
@@ -93,6 +96,8 @@ struct GraphDef {
   std::int64_t listed_items() const;
   /// Its size in nodes, where one with long lists counts as several.
   double bulk() const;
+  /// These values, and all that they are computed from.
+  std::set<std::string> needed_for(const Strings& values) const;
 };
 
 /// The version of each domain.
@@ -109,6 +114,14 @@ struct Model {
   Opsets opsets;
   /// By domain, name and overload.
   std::map<std::tuple<std::string, std::string, std::string>, Function> functions;
+  /// The last inputs of the graph, which are inner values in the file.
+  std::vector<InputDef> cut_values = {};
+
+  /// What the metadata calls the cells of the row that the model, or a booster's trees, read.
+  Strings feature_names = {};
+  /// For a booster's own file: the library, and what the user should know of how it was read.
+  std::string library = {};
+  Strings notes = {};
 
   /// The main graph, the functions' bodies, and all subgraphs.
   std::vector<const GraphDef*> graphs() const;

@@ -4,7 +4,9 @@
 #include <set>
 #include <unordered_set>
 
+#include <nlohmann/json.hpp>
 #include "expr/base/failure.h"
+#include "importer/onnx/booster_graph.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -116,24 +118,47 @@ std::vector<model::NodeDef> take_nodes(google::protobuf::RepeatedPtrField<onnx::
   return nodes;
 }
 
-model::InputDef read_input(const onnx::ValueInfoProto& proto) {
-  const onnx::TypeProto& type = proto.type();
-  model::InputDef input{.name = proto.name(),
-                        .form = type.has_tensor_type()     ? ""
-                                : type.has_sequence_type() ? "a sequence"
-                                : type.has_map_type()      ? "a map"
-                                : type.has_optional_type() ? "an optional"
-                                                           : "of no known type",
-                        .element_type = type.tensor_type().elem_type(),
-                        .shape = {}};
-  if (!type.tensor_type().has_shape()) return input;
-  input.shape.emplace();
-  for (const auto& dimension : type.tensor_type().shape().dim()) {
-    // Some exporters write -1 for an open size.
-    const bool known = dimension.has_dim_value() && dimension.dim_value() >= 0;
-    input.shape->push_back(known ? Extent(dimension.dim_value()) : Extent(dimension.dim_param()));
+/// From a JSON list of texts. Anything else is not ours to judge, and names nothing.
+Strings listed_feature_names(const std::string& text) {
+  // No list of texts has a second level.
+  const auto is_shallow = [](int depth, auto /*event*/, auto& /*value*/) { return depth <= 1; };
+  const auto list = nlohmann::json::parse(text, is_shallow, false);
+  const bool has_texts = list.is_array() && std::ranges::all_of(list, &nlohmann::json::is_string);
+  return has_texts ? list.get<Strings>() : Strings();
+}
+
+/// Some exporters write 0 for an open batch. Beside an input that has cells, it does mean empty.
+void open_empty_batches(model::GraphDef& graph) {
+  const auto has_empty_batch = [](const model::InputDef& input) {
+    return input.shape && !input.shape->empty() && input.shape->front().size == 0;
+  };
+  if (!std::ranges::all_of(graph.inputs, has_empty_batch)) return;
+  for (model::InputDef& input : graph.inputs) {
+    if (input.shape) input.shape->front() = Extent(std::string());
   }
-  return input;
+}
+
+/// A map that only a DictVectorizer reads is that node's row, which the node then passes on.
+void read_maps_as_rows(model::GraphDef& graph) {
+  for (model::InputDef& input : graph.inputs) {
+    if (input.form != "a map") continue;
+    const auto reads_it = [&](const model::NodeDef& node) {
+      return std::ranges::count(node.inputs, input.name) +
+                 std::ranges::count(node.captures, input.name) >
+             0;
+    };
+    const auto node = std::ranges::find_if(graph.nodes, reads_it);
+    if (std::ranges::count_if(graph.nodes, reads_it) != 1 || node->op_type != "DictVectorizer")
+      continue;
+    const auto& texts = node->attribute<Strings>("string_vocabulary");
+    const auto& numbers = node->attribute<Ints>("int64_vocabulary");
+    Array keys = texts.empty() ? Array(DType::int64, {std::ssize(numbers)})
+                               : Array({std::ssize(texts)}, texts);
+    if (texts.empty()) keys.cells = numbers;
+    input.form.clear();
+    input.shape = Extents{1, keys.size()};
+    input.keys = std::make_shared<const Array>(std::move(keys));
+  }
 }
 
 model::GraphDef take_graph(onnx::GraphProto& proto, const Storage& storage) {
@@ -162,6 +187,28 @@ model::GraphDef take_graph(onnx::GraphProto& proto, const Storage& storage) {
 }
 
 }  // namespace
+
+model::InputDef read_input(const onnx::ValueInfoProto& proto) {
+  const onnx::TypeProto& type = proto.type();
+  model::InputDef input{.name = proto.name(),
+                        .form = type.has_tensor_type()     ? ""
+                                : type.has_sequence_type() ? "a sequence"
+                                : type.has_map_type()      ? "a map"
+                                : type.has_optional_type() ? "an optional"
+                                                           : "of no known type",
+                        .element_type = type.tensor_type().elem_type(),
+                        .shape = {}};
+  if (type.has_map_type())
+    input.element_type = type.map_type().value_type().tensor_type().elem_type();
+  if (!type.tensor_type().has_shape()) return input;
+  input.shape.emplace();
+  for (const auto& dimension : type.tensor_type().shape().dim()) {
+    // Some exporters write -1 for an open size.
+    const bool known = dimension.has_dim_value() && dimension.dim_value() >= 0;
+    input.shape->push_back(known ? Extent(dimension.dim_value()) : Extent(dimension.dim_param()));
+  }
+  return input;
+}
 
 model::Attribute take_attribute(onnx::AttributeProto& attribute, const Storage& storage) {
   using Proto = onnx::AttributeProto;
@@ -200,6 +247,14 @@ model::Model take_model(onnx::ModelProto& model, const Storage& storage) {
   constexpr std::int64_t first_version_with_opsets = 3;
   model::Model result{
       take_graph(*model.mutable_graph(), storage), read_opsets(model.opset_import()), {}};
+  for (const onnx::StringStringEntryProto& entry : model.metadata_props()) {
+    if (entry.key() == feature_names_key)
+      result.feature_names = listed_feature_names(entry.value());
+    if (entry.key() == library_key) result.library = entry.value();
+    if (entry.key() == note_key) result.notes.push_back(entry.value());
+  }
+  open_empty_batches(result.graph);
+  read_maps_as_rows(result.graph);
   if (model.ir_version() < first_version_with_opsets) result.opsets.try_emplace("", 1);
   for (onnx::FunctionProto& function : *model.mutable_functions()) {
     model::Function taken = take_function(function, storage);

@@ -18,7 +18,7 @@ Failure mistake(std::string_view what, std::string remedy) {
 std::optional<Failure> recognize_mistake(std::string_view head) {
   const auto has = [&](std::string_view part) { return head.find(part) != std::string_view::npos; };
   const std::string from_torch = "export it with torch.onnx.export";
-  const std::string from_booster = "convert it with onnxmltools";
+
   if (head.empty()) return invalid("the file is empty");
   if (head.starts_with("version https://git-lfs")) {
     return mistake("a Git LFS pointer", "fetch the file with 'git lfs pull'");
@@ -29,23 +29,31 @@ std::optional<Failure> recognize_mistake(std::string_view head) {
   }
   if (head.starts_with("\x1f\x8b")) return mistake("a gzip file", "unpack it with gunzip");
   if (head.size() > 1 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5) {
-    return mistake("a Python pickle", "export the model with skl2onnx or torch.onnx.export");
+    return mistake("a Python pickle",
+                   "for a booster, run pickle.load(open(FILE, 'rb')).save_model('model.json'), "
+                   "with .booster_ before .save_model for LightGBM's estimators and format='json' "
+                   "for CatBoost; export any other model with skl2onnx or torch.onnx.export");
   }
   if (head.size() >= 8 && head.substr(4, 4) == "ORTM") {
     return mistake("ONNX Runtime's .ort format", "use the .onnx file that it was made from");
   }
   if (head.starts_with("\x89HDF")) return mistake("an HDF5 file", "export it with tf2onnx");
-  if (head.starts_with("tree\n") || head.starts_with("tree\r")) {
-    return mistake("a LightGBM model", from_booster);
+  if (head.starts_with("CBM1")) {
+    return mistake("CatBoost's binary format",
+                   "save it as JSON: catboost.CatBoost().load_model(FILE).save_model('model.json', "
+                   "format='json')");
   }
-  const std::string_view text = after_space(head);
-  if (text.starts_with('{') || text.starts_with('[')) {
-    if (has("\"tree_info\"") || has("\"num_tree_per_iteration\"")) {
-      return mistake("a LightGBM JSON model", from_booster);
-    }
-    if (has("learner") || has("\"nodeid\"")) return mistake("an XGBoost JSON model", from_booster);
-    return mistake("JSON", "export the model in ONNX's binary format");
+  // Its header is 136 bytes, and then comes the name of the objective.
+  const bool names_booster = head.size() > 144 && (has("gbtree") || has("dart")) &&
+                             head.substr(137, 7) == std::string(7, '\0');
+  if (head.starts_with("binf") || (names_booster && !head.starts_with('{') && head[0] != '\x08')) {
+    return mistake("XGBoost's old binary format",
+                   "save it as JSON, with a version before 3.1: "
+                   "xgboost.Booster(model_file=FILE).save_model('model.json')");
   }
+  if (head.starts_with("booster[0]"))
+    return mistake("a text dump of XGBoost's trees",
+                   "save the model with booster.save_model('model.json')");
   return std::nullopt;
 }
 

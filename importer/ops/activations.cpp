@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "importer/graph/padding.h"
 #include "importer/ops/choice.h"
 #include "importer/ops/common.h"
 
@@ -56,22 +57,26 @@ Value plus_bias(const Node& n) { return n.has_input(1) ? n.input(0) + n.input(1)
 
 }  // namespace
 
+Scalar activation(const Scalar& a, std::string_view name, std::optional<double> alpha,
+                  std::optional<double> beta) {
+  if (name == "Relu") return call(Builtin::relu, a);
+  if (name == "Sigmoid") return sigmoid(a);
+  if (name == "Tanh") return tanh(a);
+  if (name == "LeakyRelu") return leaky_relu(a, alpha.value_or(0.01F));
+  if (name == "Elu") return elu(a, alpha.value_or(1));
+  if (name == "ThresholdedRelu") return select(a > alpha.value_or(1), a, 0);
+  if (name == "HardSigmoid") return hard_sigmoid(a, alpha.value_or(0.2F), beta.value_or(0.5));
+  if (name == "Softplus") return softplus(a);
+  if (name == "Softsign") return a / (fabs(a) + 1);
+  if (name == "Affine") return (a * alpha.value_or(1)) + beta.value_or(0);
+  if (name == "ScaledTanh") return tanh(a * beta.value_or(1)) * alpha.value_or(1);
+  throw unsupported("the activation '{}' is not known", name);
+}
+
 Value activation(const Value& x, std::string_view name, std::optional<double> alpha,
                  std::optional<double> beta) {
-  return map(name == "ThresholdedRelu" ? exact(x) : x, [&](const Scalar& a) -> Scalar {
-    if (name == "Relu") return call(Builtin::relu, a);
-    if (name == "Sigmoid") return sigmoid(a);
-    if (name == "Tanh") return tanh(a);
-    if (name == "LeakyRelu") return leaky_relu(a, alpha.value_or(0.01F));
-    if (name == "Elu") return elu(a, alpha.value_or(1));
-    if (name == "ThresholdedRelu") return select(a > alpha.value_or(1), a, 0);
-    if (name == "HardSigmoid") return hard_sigmoid(a, alpha.value_or(0.2F), beta.value_or(0.5));
-    if (name == "Softplus") return softplus(a);
-    if (name == "Softsign") return a / (fabs(a) + 1);
-    if (name == "Affine") return (a * alpha.value_or(1)) + beta.value_or(0);
-    if (name == "ScaledTanh") return tanh(a * beta.value_or(1)) * alpha.value_or(1);
-    throw unsupported("the activation '{}' is not known", name);
-  });
+  return map(name == "ThresholdedRelu" ? exact(x) : x,
+             [&](const Scalar& a) { return activation(a, name, alpha, beta); });
 }
 
 Value gelu(const Value& x, bool tanh_approximation) {
@@ -126,8 +131,12 @@ void add_activations(Registry& registry) {
     return gelu(n.input(0),
                 choice<Approximation>(n, "approximate", Case::lower) == Approximation::tanh);
   });
-  ops.add("Softmax", 1, [](Node& n) { return softmax(n.input(0), softmax_axes(n)); });
-  ops.add("LogSoftmax", 1, [](Node& n) { return log_softmax(n.input(0), softmax_axes(n)); });
+  for (const auto& [name, function] :
+       {std::pair("Softmax", &softmax), std::pair("LogSoftmax", &log_softmax)}) {
+    ops.cellwise(name, 1, [function](Node& n) {
+      return function(fill_padding(n.input(0), n.item(0).length, -infinity), softmax_axes(n));
+    });
+  }
 
   Registry::Domain microsoft = registry.domain(microsoft_domain);
   microsoft.cellwise("Gelu", 1, [](Node& n) { return gelu(n.input(0), false); });

@@ -2,6 +2,7 @@
 
 #include "importer/data/number_formats.h"
 #include "importer/ops/choice.h"
+#include "importer/ops/common.h"
 #include "importer/ops/operators.h"
 
 namespace onnx2expr::importer {
@@ -11,6 +12,17 @@ enum class ShiftDirection : std::uint8_t { left, right };
 
 // The sign and the 53 bits that a double holds.
 constexpr int run_time_bits = 54;
+
+Value shift(Node& n) {
+  const DType dtype = n.input(0).dtype();
+  const bool left = choice<ShiftDirection>(n, "direction", Case::upper) == ShiftDirection::left;
+  return join(n.input(0), n.input(1), dtype, [&](const Scalar& a, const Scalar& distance) {
+    const Scalar factor = pow(2, call(Builtin::min, distance, 64));
+    return left ? (a * factor) % std::ldexp(1, info(dtype).bits) : (a - (a % factor)) / factor;
+  });
+}
+
+}  // namespace
 
 /// Splits both operands into bits along a new last axis, combines those, and adds them up again.
 Value bit_by_bit(const Value& x, const Value& y, Builtin combine) {
@@ -33,22 +45,9 @@ Value bit_by_bit(const Value& x, const Value& y, Builtin combine) {
   return map(squeeze(reduce(parts, Aggregator::sum, {-1}), {-1}), dtype, std::identity());
 }
 
-Value shift(Node& n) {
-  const DType dtype = n.input(0).dtype();
-  const bool left = choice<ShiftDirection>(n, "direction", Case::upper) == ShiftDirection::left;
-  return join(n.input(0), n.input(1), dtype, [&](const Scalar& a, const Scalar& distance) {
-    const Scalar factor = pow(2, call(Builtin::min, distance, 64));
-    return left ? (a * factor) % std::ldexp(1, info(dtype).bits) : (a - (a % factor)) / factor;
-  });
-}
-
-}  // namespace
-
 void add_bitwise(Registry& registry) {
   Registry::Domain ops = registry.domain("");
-  for (const auto& [name, builtin] :
-       {std::pair("BitwiseAnd", Builtin::multiply), std::pair("BitwiseOr", Builtin::max),
-        std::pair("BitwiseXor", Builtin::not_equal)}) {
+  for (const auto& [name, builtin] : bitwise_operators) {
     ops.cellwise(name, 18,
                  [builtin](Node& n) { return bit_by_bit(n.input(0), n.input(1), builtin); });
   }

@@ -10,9 +10,27 @@ namespace onnx2expr::importer {
 Value second_operand(const Node& n);
 
 /// An activation of one cell, by its ONNX name. `alpha` and `beta` default as in that operator.
+Scalar activation(const Scalar& a, std::string_view name, std::optional<double> alpha,
+                  std::optional<double> beta);
 Value activation(const Value& x, std::string_view name, std::optional<double> alpha = {},
                  std::optional<double> beta = {});
 Value gelu(const Value& x, bool tanh_approximation);
+
+inline constexpr std::array bitwise_operators = {std::pair("BitwiseAnd", Builtin::multiply),
+                                                 std::pair("BitwiseOr", Builtin::max),
+                                                 std::pair("BitwiseXor", Builtin::not_equal)};
+
+/// Combines each bit of `x` with that of `y`.
+Value bit_by_bit(const Value& x, const Value& y, Builtin combine);
+
+/// All 64 bits of an input. The node's result depends on the lowest, so it warns if those may have
+/// been lost.
+Words exact_words(const Node& n, std::size_t index);
+
+/// A result of `count` cells along its last axis, which `make` builds given the room for them.
+/// `most` is a bound that needs no --max-length.
+Item of_length(const Node& n, const Value& count, std::optional<std::int64_t> most,
+               const std::function<Value(std::int64_t)>& make);
 
 /// Zero mean and unit variance over `axes`.
 struct Standardized {

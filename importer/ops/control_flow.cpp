@@ -12,7 +12,14 @@ Item either(const Value& condition, const Item& if_true, const Item& if_false) {
   if (!if_true.is_tensor() || !if_false.is_tensor()) {
     throw unsupported("it chooses between sequences or optionals at run time");
   }
-  return choose(condition, if_true, if_false);
+  Item chosen = choose(condition, if_true, if_false);
+  if (if_true.overflow || if_false.overflow) {
+    const Value none = condition.like(0);
+    chosen.overflow =
+        where(condition, if_true.overflow.value_or(none), if_false.overflow.value_or(none));
+  }
+  chosen.may_hold_any_id = if_true.may_hold_any_id || if_false.may_hold_any_id;
+  return chosen;
 }
 
 Items if_node(Node& n) {
@@ -37,10 +44,11 @@ class Turns {
     collected.resize(body_outputs - carried.size());
   }
 
-  void finish_turn(std::span<const Item> results) {
+  void finish_turn(Node& n, std::span<const Item> results) {
     std::ranges::copy(results.first(carried.size()), carried.begin());
     for (std::size_t i = 0; i < collected.size(); ++i) {
       collected[i].push_back(unpadded(results[carried.size() + i]));
+      n.depend_on(results[carried.size() + i].overflow);
     }
   }
 
@@ -64,15 +72,25 @@ Items items_between(const Node& n, std::size_t first, std::size_t last) {
   return items;
 }
 
+std::int64_t most_trips(Node& n) {
+  if (!n.has_input(0)) return std::numeric_limits<std::int64_t>::max();
+  if (n.input(0).is_constant()) return n.integer_input(0);
+  const std::int64_t trips = n.max_length(modest_bound(n.input(0)));
+  n.depend_on(exceeds(n.input(0), trips));
+  return trips;
+}
+
 Items loop(Node& n) {
   const model::GraphDef& body = n.graph("body");
   if (body.outputs.empty()) throw invalid("its body has no outputs");
-  const std::int64_t trips =
-      n.has_input(0) ? n.integer_input(0) : std::numeric_limits<std::int64_t>::max();
+  const std::int64_t trips = most_trips(n);
   Value running =
       n.has_input(1) ? reshape(unpadded(n.item(1)), {}) : n.builder().scalar(1, DType::boolean);
   Turns turns(items_between(n, 2, n.input_count()), body.outputs.size() - 1);
   for (std::int64_t trip = 0; trip < trips; ++trip) {
+    if (n.has_input(0) && !n.input(0).is_constant())
+      running =
+          running * compare(Builtin::greater, reshape(n.input(0), {}), static_cast<double>(trip));
     const std::optional<Scalar> known = running.splat();
     if (known && known->number() == 0) break;
     if (!known && (trips > n.builder().limits().nodes || !turns.collected.empty())) {
@@ -85,7 +103,8 @@ Items loop(Node& n) {
     for (std::size_t i = 0; !known && i < turns.carried.size(); ++i) {
       results[1 + i] = either(running, results[1 + i], turns.carried[i]);
     }
-    turns.finish_turn(std::span(results).subspan(1));
+    turns.finish_turn(n, std::span(results).subspan(1));
+    if (results[0].overflow) n.depend_on(where(running, *results[0].overflow, running.like(0)));
     running = running * reshape(unpadded(results[0]), {});
   }
   return std::move(turns).results();
@@ -108,7 +127,7 @@ Items scan_over(Node& n, const Items& inputs, std::string_view directions_name) 
   for (std::int64_t step = 0; step < scanned[0].dim(0); ++step) {
     Items arguments = turns.carried;
     for (const Value& x : scanned) arguments.emplace_back(row(x, 0, step));
-    turns.finish_turn(n.run(body, arguments));
+    turns.finish_turn(n, n.run(body, arguments));
   }
   return std::move(turns).results(n.ints("scan_output_axes"), n.ints("scan_output_directions"));
 }
@@ -120,7 +139,7 @@ Items scan_batches(Node& n) {
   for (std::int64_t batch = 0; batch < n.input(1).dim(0); ++batch) {
     Items inputs;
     for (const Value& x : n.inputs(1)) inputs.emplace_back(row(x, 0, batch));
-    batches.finish_turn(scan_over(n, inputs, "directions"));
+    batches.finish_turn(n, scan_over(n, inputs, "directions"));
   }
   return std::move(batches).results();
 }

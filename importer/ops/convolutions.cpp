@@ -8,7 +8,7 @@ namespace onnx2expr::importer {
 namespace {
 
 std::int64_t group_count(const Node& n, std::int64_t channels) {
-  const std::int64_t groups = n.integer("group");
+  const std::int64_t groups = n.integer("group", 1);
   if (groups < 1 || channels % groups != 0) {
     throw invalid("{} channels do not divide into {} groups", channels, groups);
   }
@@ -87,6 +87,19 @@ Value conv_transpose(Node& n) {
   return plus_channel_bias(n, correlate(x, grouped, SlidingWindow(slides, x.shape())));
 }
 
+Value fused_conv(Node& n) {
+  Value y = plus_channel_bias(n, convolve(n, n.input(0), n.input(1)));
+  if (n.has_input(3)) y = y + n.input(3);
+  if (!n.has("activation")) return y;
+  const auto parameter = [&](std::size_t index) {
+    const std::vector<float>& all = n.reals("activation_params");
+    return index < all.size() ? std::optional<double>(all[index]) : std::nullopt;
+  };
+  if (n.text("activation") == "Clip")
+    return clamp(y, parameter(0).value_or(-infinity), parameter(1).value_or(infinity));
+  return activation(y, n.text("activation"), parameter(0), parameter(1));
+}
+
 Value col2im(Node& n) {
   const Value& columns = n.input(0);
   const Shape image = n.constant_input(1).integers();
@@ -119,6 +132,7 @@ void add_convolutions(Registry& registry) {
   ops.add("ConvTranspose", 1, conv_transpose);
   ops.add("Col2Im", 18, col2im);
   ops.expand("CausalConvWithState", 27);
+  registry.domain(microsoft_domain).add("FusedConv", 1, fused_conv);
 }
 
 }  // namespace onnx2expr::importer

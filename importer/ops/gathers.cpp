@@ -9,7 +9,7 @@ Item gather(Node& n) {
   const std::int64_t axis = normalize_axis(n.integer("axis"), data.rank());
   const std::optional<Length>& data_length = n.item(0).length;
   const std::optional<Length>& index_length = n.item(1).length;
-  Value indices = fill_padding(n.input(1), index_length, 0);
+  Value indices = n.index_input(1, data.dim(axis));
   std::optional<Length> length = index_length;
   if (length) length->axis += axis;
 
@@ -30,10 +30,11 @@ Item gather(Node& n) {
 Item gather_nd(Node& n) {
   const Value& data = n.input(0);
   const std::optional<Length>& length = n.item(1).length;
-  const Value indices = fill_padding(n.input(1), length, 0);
+  const std::int64_t batch_axes = n.integer("batch_dims", 0);
+  const Value indices = n.input(1).dim(-1) == 1 ? n.index_input(1, data.dim(batch_axes))
+                                                : fill_padding(n.input(1), length, 0);
   if (n.item(0).length || (length && length->axis + 1 == indices.rank()))
     throw cannot_take_padding();
-  const std::int64_t batch_axes = n.integer("batch_dims", 0);
   const Value offsets = flat_offsets(data.shape(), indices, batch_axes);
   const std::int64_t addressed = batch_axes + indices.dim(-1);
   const Value rows = split_axis(to_matrix(data, addressed), 1,
@@ -94,7 +95,8 @@ void add_gathers(Registry& registry) {
   ops.add("GatherND", 11, gather_nd, Padding::handled);
   ops.add("GatherElements", 11, [](Node& n) {
     const std::int64_t axis = n.integer("axis");
-    return take_elements(n.input(0), axis, from_end(n.input(1), n.input(0).dim(axis)));
+    return take_elements(n.input(0), axis,
+                         from_end(n.index_input(1, n.input(0).dim(axis)), n.input(0).dim(axis)));
   });
   ops.add("OneHot", 9, one_hot);
   ops.add("ReverseSequence", 10, reverse_sequence);

@@ -1,3 +1,5 @@
+#include "importer/builder/placement.h"
+#include "importer/graph/padding.h"
 #include "importer/ops/common.h"
 
 namespace onnx2expr::importer {
@@ -6,6 +8,25 @@ namespace {
 Value scaled(const Value& x, double factor) {
   if (factor == 1) return x;
   return is_float(x.dtype()) ? x * factor : cast(cast(x, DType::float64) * factor, x.dtype());
+}
+
+/// Either the summed axis is padded in both operands, or one other axis is.
+Item padded_matmul(const Item& a, const Item& b) {
+  const Value& x = a.tensor();
+  const Value& y = b.tensor();
+  const bool sums_left = a.length && a.length->axis == x.rank() - 1;
+  const bool sums_right = b.length && b.length->axis == std::max<std::int64_t>(y.rank() - 2, 0);
+  if (sums_left && sums_right && place(a.length->count, {}) == place(b.length->count, {}))
+    return matmul(fill_padding(x, a.length, 0), fill_padding(y, b.length, 0));
+  if (sums_left || sums_right || (a.length && b.length)) throw cannot_take_padding();
+  const Value product = matmul(x, y);
+  std::optional<Length> length = a.length ? a.length : b.length;
+  if (!length) return product;
+  const bool are_columns = b.length && length->axis == y.rank() - 1;
+  // A vector as the other operand takes an axis away.
+  const std::int64_t lost = (a.length ? y : x).rank() == 1 && !are_columns ? 1 : 0;
+  length->axis += product.rank() + lost - (a.length ? x : y).rank();
+  return {product, length};
 }
 
 Value gemm(Node& n) {
@@ -45,14 +66,28 @@ Value matrix_operand(const Node& n, const Value& x, std::string_view transpose_f
 
 void add_linear_algebra(Registry& registry) {
   Registry::Domain ops = registry.domain("");
-  ops.add("MatMul", 1, [](Node& n) { return matmul(n.input(0), n.input(1)); });
-  ops.add("Gemm", 1, gemm);
-  ops.expand("Attention", 23);
+  ops.add(
+      "MatMul", 1, [](Node& n) { return padded_matmul(n.item(0), n.item(1)); }, Padding::handled);
+  ops.add(
+      "Gemm", 1,
+      [](Node& n) {
+        const std::optional<Length>& rows = n.item(0).length;
+        if (n.item(1).length || n.item(2).length || (rows && (rows->axis != 0 || n.flag("transA"))))
+          throw cannot_take_padding();
+        return Item(gemm(n), rows);
+      },
+      Padding::handled);
   ops.expand("LinearAttention", 27);
 
   Registry::Domain microsoft = registry.domain(microsoft_domain);
   microsoft.add("FusedGemm", 1, fused_gemm);
   microsoft.add("FusedMatMul", 1, fused_matmul);
+  microsoft.add("TransposeMatMul", 1, fused_matmul);
+  microsoft.add("CDist", 1, [](Node& n) {
+    const Value squares = square(unsqueeze(n.input(0), {1}) - n.input(1));
+    const Value sums = squeeze(reduce(squares, Aggregator::sum, {2}), {2});
+    return n.choice("metric", {"sqeuclidean", "euclidean"}) == 0 ? sums : map(sums, Builtin::sqrt);
+  });
 }
 
 }  // namespace onnx2expr::importer

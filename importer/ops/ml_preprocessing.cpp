@@ -153,8 +153,10 @@ void add_ml_preprocessing(Registry& registry) {
   ops.add("LabelEncoder", 2, label_encoder);
   ops.add("ArrayFeatureExtractor", 1, [](Node& n) {
     const Value& x = n.input(0);
-    return take(x.rank() == 1 ? with_rank(x, 2) : x, -1, flatten(n.input(1)));
+    return take(x.rank() == 1 ? with_rank(x, 2) : x, -1, flatten(n.index_input(1, x.dim(-1))));
   });
+  // The loader has made a row of its map.
+  ops.add("DictVectorizer", 1, [](Node& n) { return n.input(0); });
   ops.add("FeatureVectorizer", 1, feature_vectorizer);
 }
 

@@ -1,3 +1,4 @@
+#include "importer/graph/padding.h"
 #include "importer/ops/common.h"
 
 namespace onnx2expr::importer {
@@ -44,8 +45,9 @@ Values batch_normalization(Node& n) {
 
 Values layer_normalization(Node& n) {
   const Value& x = n.input(0);
-  const Standardized layer =
-      standardize(x, axes_from(x, n.integer("axis", -1)), n.real("epsilon", 1e-5F));
+  const Axes axes = axes_from(x, n.integer("axis", -1));
+  if (n.item(0).length && n.item(0).length->axis >= axes[0]) throw cannot_take_padding();
+  const Standardized layer = standardize(x, axes, n.real("epsilon", 1e-5F));
   const DType statistics = dtype_numbered(n.integer("stash_type", 1));
   return {scale_and_shift(layer.value, n.input(1), n.optional_input(2)),
           cast(layer.mean, statistics), cast(layer.inverse_deviation, statistics)};
@@ -59,11 +61,23 @@ Values skip_layer_normalization(Node& n) {
           layer.inverse_deviation, sum};
 }
 
-Value rms_normalization(Node& n) {
-  const Value& x = n.input(0);
-  const Value mean_square = reduce(square(x), Aggregator::avg, axes_from(x, n.integer("axis")));
-  const Value normalized = x * inverse_root(mean_square, n.real("epsilon"));
-  return scale_and_shift(cast(normalized, n.input(1).dtype()), n.input(1), std::nullopt);
+/// The result, and the inverse of the root mean square.
+Values by_root_mean_square(const Value& x, const Value& scale, std::int64_t axis, double epsilon) {
+  const Value inverse =
+      inverse_root(reduce(square(x), Aggregator::avg, axes_from(x, axis)), epsilon);
+  return {scale_and_shift(cast(x * inverse, scale.dtype()), scale, std::nullopt), inverse};
+}
+
+Values rms_normalization(Node& n) {
+  return by_root_mean_square(n.input(0), n.input(1), n.integer("axis", -1),
+                             n.real("epsilon", 1e-5F));
+}
+
+Values skip_rms_normalization(Node& n) {
+  Value sum = n.input(0) + n.input(1);
+  if (n.has_input(3)) sum = sum + n.input(3);
+  const Values layer = by_root_mean_square(sum, n.input(2), -1, n.real("epsilon", 1e-12F));
+  return {layer[0], layer[1] * 0, layer[1], sum};
 }
 
 Value instance_normalization(Node& n) {
@@ -121,14 +135,17 @@ void add_normalizations(Registry& registry) {
   Registry::Domain ops = registry.domain("");
   ops.add("BatchNormalization", 1, batch_normalization);
   // ONNX Runtime's optimiser writes this operator into models of earlier opsets too.
-  ops.add("LayerNormalization", 1, layer_normalization);
+  ops.cellwise("LayerNormalization", 1, layer_normalization);
+  ops.add("SimplifiedLayerNormalization", 1, rms_normalization);
   ops.add("RMSNormalization", 23, rms_normalization);
   ops.add("InstanceNormalization", 1, instance_normalization);
   ops.add("GroupNormalization", 18, group_normalization);
   ops.add("LpNormalization", 1, lp_normalization);
   ops.add("LRN", 1, local_response_normalization);
   ops.expand("MeanVarianceNormalization", 9);
-  registry.domain(microsoft_domain).add("SkipLayerNormalization", 1, skip_layer_normalization);
+  Registry::Domain microsoft = registry.domain(microsoft_domain);
+  microsoft.add("SkipLayerNormalization", 1, skip_layer_normalization);
+  microsoft.add("SkipSimplifiedLayerNormalization", 1, skip_rms_normalization);
 }
 
 }  // namespace onnx2expr::importer

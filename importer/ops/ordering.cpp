@@ -1,3 +1,4 @@
+#include "importer/ops/common.h"
 #include "importer/ops/operators.h"
 
 namespace onnx2expr::importer {
@@ -37,6 +38,45 @@ Values top_k(Node& n) {
   return {move_axis(take_elements(x, -1, indices), -1, axis), move_axis(indices, -1, axis)};
 }
 
+/// For each two rows, -1, 0 or 1 as the second sorts before the first, with it or after it.
+Value order_of_rows(const Value& rows) {
+  const Value signs = join(unsqueeze(exact(rows), {1}), exact(rows), DType::float32,
+                           [](const Scalar& a, const Scalar& b) { return (b > a) - (b < a); });
+  if (rows.dim(1) == 1) return squeeze(signs, {2});
+  const Value first_difference = arg_extreme(map(signs, Builtin::fabs), Aggregator::max, 2);
+  return squeeze(take_elements(signs, 2, first_difference), {2});
+}
+
+Items unique(Node& n) {
+  const Value x = n.has("axis") ? n.input(0) : flatten(n.input(0));
+  const std::int64_t axis = normalize_axis(n.integer("axis", 0), x.rank());
+  if (x.dtype() == DType::string && n.flag("sorted"))
+    throw unsupported("ranking expressions cannot sort text");
+  const Value order = order_of_rows(to_matrix(move_axis(x, axis, 0), 1));
+  const auto count = [](const Value& flags) {
+    return squeeze(reduce(cast(flags, DType::int64), Aggregator::sum, {1}), {1});
+  };
+  const Value positions = n.builder().iota(x.dim(axis));
+  const Value first_alike =
+      arg_extreme(cast(compare(Builtin::equal, order, 0), DType::float32), Aggregator::max, 1);
+  const Value is_first = compare(Builtin::equal, flatten(first_alike), positions);
+  const Value precedes = n.flag("sorted") ? compare(Builtin::less, order, 0)
+                                          : compare(Builtin::less, positions, first_alike);
+  const Value places = count(precedes * is_first);
+  const auto for_each_place = [&](const std::function<Value(const Value&)>& from_members) {
+    return of_length(n, count(unsqueeze(is_first, {0})), x.dim(axis), [&](std::int64_t room) {
+      return from_members(compare(Builtin::equal, along(n.builder().iota(room), 0, 2), places));
+    });
+  };
+  const Item indices = for_each_place([&](const Value& members) {
+    return count(cast(members * is_first, DType::int64) * positions);
+  });
+  Item values = indices;
+  values.content = take(x, axis, indices.tensor());
+  if (values.length) values.length->axis = axis;
+  return {values, indices, places, for_each_place(count)};
+}
+
 Value hardmax(const Value& x, std::int64_t axis) {
   const Value best = arg_extreme(x, Aggregator::max, axis);
   return join(best, positions_along(x, axis), x.dtype(), equal);
@@ -47,6 +87,7 @@ Value hardmax(const Value& x, std::int64_t axis) {
 void add_ordering(Registry& registry) {
   Registry::Domain ops = registry.domain("");
   ops.add("TopK", 1, top_k);
+  ops.add("Unique", 11, unique);
   ops.add("Hardmax", 1, [](Node& n) {
     const Value& x = n.input(0);
     return reshape(hardmax(to_matrix(x, normalize_axis(n.integer("axis"), x.rank())), 1),

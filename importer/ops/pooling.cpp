@@ -36,16 +36,6 @@ Values max_pool(Node& n) {
   return {largest, squeeze(take_elements(candidates, 2, first), {2})};
 }
 
-Value average_pool(Node& n) {
-  const Value& x = n.input(0);
-  const SlidingWindow window = window_of(n);
-  const Value ones = broadcast_to(x.like(1), concatenated({1, 1}, spatial_sizes(x.shape())));
-  const Value counted =
-      window.patches(ones, x.like(n.flag("count_include_pad") ? 1 : 0), x.like(0));
-  return pool(window, window.patches(x, x.like(0)), Aggregator::sum) /
-         pool(window, counted, Aggregator::sum);
-}
-
 /// The p-norm, where `sum` adds up the powers.
 template <typename Sum>
 Value lp_norm(const Node& n, Sum sum) {
@@ -78,10 +68,19 @@ Value max_unpool(Node& n) {
 
 }  // namespace
 
+Value average_pool(const Node& n, const Value& x) {
+  const SlidingWindow window(n, x.shape(), n.ints("kernel_shape"));
+  const Value ones = broadcast_to(x.like(1), concatenated({1, 1}, spatial_sizes(x.shape())));
+  const Value counted =
+      window.patches(ones, x.like(n.flag("count_include_pad") ? 1 : 0), x.like(0));
+  return pool(window, window.patches(x, x.like(0)), Aggregator::sum) /
+         pool(window, counted, Aggregator::sum);
+}
+
 void add_pooling(Registry& registry) {
   Registry::Domain ops = registry.domain("");
   ops.add("MaxPool", 1, max_pool);
-  ops.add("AveragePool", 1, average_pool);
+  ops.add("AveragePool", 1, [](Node& n) { return average_pool(n, n.input(0)); });
   ops.add("LpPool", 1, [](Node& n) {
     const SlidingWindow window = window_of(n);
     return lp_norm(n, [&](const Value& x) {
@@ -94,6 +93,12 @@ void add_pooling(Registry& registry) {
     return lp_norm(n, [](const Value& x) { return global_pool(x, Aggregator::sum); });
   });
   ops.add("MaxUnpool", 9, max_unpool);
+  registry.domain(microsoft_domain).add("NhwcMaxPool", 1, [](Node& n) {
+    const Value x = move_axis(n.input(0), -1, 1);
+    const SlidingWindow window(n, x.shape(), n.ints("kernel_shape"));
+    return move_axis(pool(window, window.patches(x, x.like(lowest(x.dtype()))), Aggregator::max), 1,
+                     -1);
+  });
 }
 
 }  // namespace onnx2expr::importer

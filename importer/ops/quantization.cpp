@@ -1,4 +1,5 @@
 #include "importer/ops/common.h"
+#include "importer/ops/quantized.h"
 #include "importer/ops/sliding_window.h"
 
 namespace onnx2expr::importer {
@@ -12,16 +13,6 @@ Value lined_up(const Node& n, const Value& parameter, const Value& x) {
   if (block <= 0) return broadcast_to(along(parameter, axis, x.rank()), x.shape());
   const Value repeated = repeat_each(parameter, axis, std::min(block, x.dim(axis)));
   return broadcast_to(slice(repeated, axis, 0, x.dim(axis)), x.shape());
-}
-
-/// Rounds to the nearest integer, adds the zero point, and saturates.
-Value to_integers(const Value& steps, const Value& zero_point) {
-  const DType dtype = zero_point.dtype();
-  return join(exact(steps), zero_point, dtype, [&](const Scalar& a, const Scalar& zero) {
-    // The clamp also catches the numbers that are too large for this way of rounding.
-    constexpr double rounder = 0x1.8p52;
-    return minimum(maximum(((a + rounder) - rounder) + zero, lowest(dtype)), highest(dtype));
-  });
 }
 
 Value quantize_linear(Node& n) {
@@ -48,61 +39,7 @@ Value dequantize_linear(Node& n) {
   return join(steps, lined_up(n, n.input(1), x), dtype, std::multiplies());
 }
 
-Values dynamic_quantize_linear(Node& n) {
-  const Value& x = n.input(0);
-  const auto extreme = [&](Aggregator aggregator) {
-    return reshape(reduce(x, aggregator, axes_between(0, x.rank())), {});
-  };
-  const Value low = minimum(extreme(Aggregator::min), x.like(0));
-  const Value range = maximum(extreme(Aggregator::max), x.like(0)) - low;
-  const Value scale = map(range, [](const Scalar& a) { return select(equal(a, 0), 1, a / 255); });
-  const Value zero_point = to_integers((low * -1) / scale, n.builder().scalar(0, DType::uint8));
-  return {to_integers(x / scale, zero_point), scale, zero_point};
-}
-
-/// The type in which a sum of so many products of bytes is exact. Float is much the faster.
-DType accumulator(std::int64_t terms) {
-  constexpr std::int64_t largest_product = std::int64_t{255} * 255;
-  return terms <= (1 << 24) / largest_product ? DType::float32 : DType::float64;
-}
-
-/// A parameter that is either one for all, or a vector along `axis`, or already of the right shape.
-Value per_axis(const Value& parameter, std::int64_t axis, std::int64_t rank) {
-  if (parameter.size() == 1) return reshape(parameter, {});
-  return parameter.rank() == 1 ? along(parameter, axis, rank) : parameter;
-}
-
-Value centered(const Value& x, const std::optional<Value>& zero_point, std::int64_t axis,
-               DType dtype) {
-  if (!zero_point) return cast(x, dtype);
-  return join(x, broadcast_to(per_axis(*zero_point, axis, x.rank()), x.shape()), dtype,
-              std::minus());
-}
-
-Value integer_matmul(const Value& a, const std::optional<Value>& a_zero, const Value& b,
-                     const std::optional<Value>& b_zero) {
-  const DType dtype = accumulator(a.dim(-1));
-  const Value left = centered(a, a_zero, -2, dtype);
-  return matmul(left, centered(b, b_zero, -1, dtype));
-}
-
-Value integer_conv(const Node& n, const Value& x, const std::optional<Value>& x_zero,
-                   const Value& w, const std::optional<Value>& w_zero) {
-  const DType dtype = accumulator(to_matrix(w, 1).dim(1));
-  const Value input = centered(x, x_zero, 1, dtype);
-  return convolve(n, input, centered(w, w_zero, 0, dtype));
-}
-
 Value as_int32(const Value& sums) { return map(sums, DType::int32, std::identity()); }
-
-Value as_float(const Value& sums, const std::optional<Value>& bias = std::nullopt) {
-  return bias ? join(sums, *bias, DType::float32, std::plus()) : cast(sums, DType::float32);
-}
-
-/// The product of the scales of a QLinear operator's operands, over the scale of its result.
-Value rescaling(const Value& left, const Value& right, const Value& result) {
-  return (cast(left, DType::float32) * right) / result;
-}
 
 Value qlinear_matmul(Node& n) {
   const Value sums = integer_matmul(n.input(0), n.input(2), n.input(3), n.input(5));
@@ -116,13 +53,23 @@ Value qlinear_matmul(Node& n) {
 }
 
 Value qlinear_conv(Node& n) {
-  const Value sums = integer_conv(n, n.input(0), n.input(2), n.input(3), n.input(5));
+  const Value sums =
+      integer_conv(n, channels_first(n, n.input(0)), n.input(2), n.input(3), n.input(5));
   const auto per_channel = [&](std::size_t index) {
     return per_axis(n.input(index), 1, sums.rank());
   };
   const Value biased = n.has_input(8) ? as_float(sums, per_channel(8)) : as_float(sums);
-  return to_integers(biased * rescaling(per_channel(1), per_channel(4), per_channel(6)),
-                     per_channel(7));
+  const Value steps = biased * rescaling(per_channel(1), per_channel(4), per_channel(6));
+  return channels_back(n, to_integers(steps, per_channel(7)));
+}
+
+/// `a` times the weights of input 1, plus a bias.
+Value real_product(const Node& n, const Quantized& a, std::size_t scale, std::size_t zero_point,
+                   std::size_t bias) {
+  const Value& b = n.input(1);
+  const Value product =
+      matmul(a, {b, n.input(scale), n.optional_input(zero_point).value_or(b.like(0))});
+  return n.has_input(bias) ? product + n.input(bias) : product;
 }
 
 Value quantized_gemm(Node& n) {
@@ -140,7 +87,10 @@ void add_quantization(Registry& registry) {
   Registry::Domain ops = registry.domain("");
   ops.add("QuantizeLinear", 10, quantize_linear);
   ops.add("DequantizeLinear", 10, dequantize_linear);
-  ops.add("DynamicQuantizeLinear", 11, dynamic_quantize_linear);
+  ops.add("DynamicQuantizeLinear", 11, [](Node& n) {
+    const Quantized y = quantize_by_range(n.input(0));
+    return Values{y.steps, y.scale, y.zero_point};
+  });
   ops.add("MatMulInteger", 10, [](Node& n) {
     return as_int32(
         integer_matmul(n.input(0), n.optional_input(2), n.input(1), n.optional_input(3)));
@@ -151,7 +101,18 @@ void add_quantization(Registry& registry) {
   });
   ops.add("QLinearMatMul", 10, qlinear_matmul);
   ops.add("QLinearConv", 10, qlinear_conv);
-  registry.domain(microsoft_domain).add("QGemm", 1, quantized_gemm);
+
+  Registry::Domain microsoft = registry.domain(microsoft_domain);
+  microsoft.add("QuantizeLinear", 1, quantize_linear);
+  microsoft.add("DequantizeLinear", 1, dequantize_linear);
+  microsoft.add("QLinearConv", 1, qlinear_conv);
+  microsoft.add("QGemm", 1, quantized_gemm);
+  microsoft.add("DynamicQuantizeMatMul", 1,
+                [](Node& n) { return real_product(n, quantize_by_range(n.input(0)), 2, 3, 4); });
+  microsoft.add("MatMulIntegerToFloat", 1, [](Node& n) {
+    const Value& a = n.input(0);
+    return real_product(n, {a, n.input(2), n.optional_input(4).value_or(a.like(0))}, 3, 5, 6);
+  });
 }
 
 }  // namespace onnx2expr::importer

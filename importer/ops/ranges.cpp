@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "importer/graph/padding.h"
+#include "importer/ops/common.h"
 #include "importer/ops/operators.h"
 
 namespace onnx2expr::importer {
@@ -18,19 +19,6 @@ Value step_count(const Value& start, const Value& limit, const Value& delta) {
   return join(span, exact(delta), DType::float64, [](const Scalar& distance, const Scalar& step) {
     return select(equal(step, 0), not_a_number, maximum(call(Builtin::ceil, distance / step), 0));
   });
-}
-
-/// A result whose `count` cells along the last axis `make` builds, given how many there is room
-/// for.
-template <typename Make>
-Item of_length(Node& n, const Value& count, Make make) {
-  const std::optional<Scalar> known = count.splat();
-  if (!known) {
-    const Value tensor = make(n.max_length());
-    return padded(tensor, tensor.rank() - 1, count);
-  }
-  if (!(known->number() < 0x1p62)) throw invalid("its result has no finite length");
-  return make(static_cast<std::int64_t>(known->number()));
 }
 
 /// `start + steps * delta`, rounded only once.
@@ -53,9 +41,9 @@ Value bounds_reached(const Value& bounds, std::int64_t size) {
 Item range(Node& n) {
   const Value start = reshape(n.input(0), {});
   const Value delta = reshape(n.input(2), {});
-  return of_length(n, step_count(start, reshape(n.input(1), {}), delta), [&](std::int64_t size) {
-    return advance(start, n.builder().iota(size), delta);
-  });
+  return of_length(
+      n, step_count(start, reshape(n.input(1), {}), delta), {},
+      [&](std::int64_t size) { return advance(start, n.builder().iota(size), delta); });
 }
 
 /// RaggedRange's three inputs, as vectors of one length.
@@ -99,7 +87,7 @@ Items ragged_range(Node& n) {
     return advance(take(starts, 0, rows), steps, take(deltas, 0, rows));
   };
   if (!n.has_output(1)) return {offsets};
-  return {offsets, of_length(n, row(splits, 0, starts.size()), flat_values)};
+  return {offsets, of_length(n, row(splits, 0, starts.size()), {}, flat_values)};
 }
 
 /// `make` applied to the positions at which the vector `mask` is true.
@@ -114,7 +102,8 @@ Item where_true(Node& n, const Value& mask, Make make) {
   const Value seen = scan(cast(mask, DType::int64), Aggregator::sum, 0);
   const Value count = row(seen, 0, mask.size() - 1);
   // The position of the true cell number i is the number of cells that have seen at most i.
-  return of_length(n, count, [&](std::int64_t size) { return make(bounds_reached(seen, size)); });
+  return of_length(n, count, mask.size(),
+                   [&](std::int64_t size) { return make(bounds_reached(seen, size)); });
 }
 
 Item non_zero(Node& n) {
@@ -143,6 +132,17 @@ Item compress(Node& n) {
 }
 
 }  // namespace
+
+Item of_length(const Node& n, const Value& count, std::optional<std::int64_t> most,
+               const std::function<Value(std::int64_t)>& make) {
+  const std::optional<Scalar> known = count.splat();
+  if (!known) {
+    const Value tensor = make(n.max_length(most ? most : modest_bound(count)));
+    return padded(tensor, tensor.rank() - 1, count);
+  }
+  if (!(known->number() < 0x1p62)) throw invalid("its result has no finite length");
+  return make(static_cast<std::int64_t>(known->number()));
+}
 
 void add_ranges(Registry& registry) {
   Registry::Domain ops = registry.domain("");

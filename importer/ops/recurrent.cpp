@@ -2,67 +2,113 @@
 
 #include "importer/ops/choice.h"
 #include "importer/ops/common.h"
+#include "importer/ops/quantized.h"
 
 namespace onnx2expr::importer {
 namespace {
 
 enum class Direction : std::uint8_t { forward, reverse, bidirectional };
 
-/// One direction of a recurrent layer. Gates are laid side by side along the last axis.
+// The quick form of a step takes four chained functions.
+constexpr std::int64_t most_quick_steps = 50;
+
+/// The weights of one direction, [inputs, gates * hidden], with the gates side by side.
+struct GateWeights {
+  /// What `x` adds to `count` columns.
+  Value times(const Value& x, std::int64_t first, std::int64_t count) const {
+    const auto part = [&](const Value& all) {
+      return all.rank() == 0 ? all : slice(all, -1, first, count);
+    };
+    if (!quantized) return matmul(x, part(cells));
+    return matmul(quantize_by_range(x),
+                  {part(cells), part(quantized->scale), part(quantized->zero_point)});
+  }
+
+  Value cells;
+  std::optional<Quantized> quantized = {};
+};
+
+/// One direction of a recurrent layer.
 struct Cell {
   const Node& n;
   std::int64_t direction;
   std::int64_t hidden;
-  Value recurrence;       ///< [hidden, gates * hidden]
-  Value recurrence_bias;  ///< [gates * hidden]
-  std::vector<std::function<Value(const Value&)>> activations;
+  /// Whether a step may take only two chained functions and under ten levels. Each gate then has a
+  /// product of its own, so that no value but the state is read twice. That is a fifth slower.
+  bool saves_depth;
+  GateWeights recurrence;
+  Value recurrence_bias;
+  std::vector<UnaryFormula> activations;
 
   Value gates(const Value& all, std::int64_t first, std::int64_t count = 1) const {
     return slice(all, -1, first * hidden, count * hidden);
   }
-
-  Value activate(std::size_t which, const Value& x) const {
-    return activations[which](n.has("clip") ? clamp(x, -n.real("clip"), n.real("clip")) : x);
+  Value from_state(const Value& h, std::int64_t first, std::int64_t count = 1) const {
+    return recurrence.times(h, first * hidden, count * hidden);
   }
 
-  /// What the state adds to some of the gates.
-  Value from_state(const Value& h, std::int64_t first, std::int64_t count) const {
-    return matmul(h, gates(recurrence, first, count)) + gates(recurrence_bias, first, count);
+  Scalar activate(std::size_t which, const Scalar& a) const {
+    return activations[which](n.has("clip") ? minimum(maximum(a, -n.real("clip")), n.real("clip"))
+                                            : a);
+  }
+  Value activate(std::size_t which, const Value& x) const {
+    return map(x, [&](const Scalar& a) { return activate(which, a); });
+  }
+  Value activate_sum(std::size_t which, const Value& x, const Value& y) const {
+    if (!saves_depth) return activate(which, x + y);
+    return join(x, y, x.dtype(),
+                [&](const Scalar& a, const Scalar& b) { return activate(which, a + b); });
+  }
+
+  /// The first gates. `alike` of them have the first activation, and one more may have the second.
+  Values open(const Value& from_input, const Value& h, std::int64_t alike,
+              std::int64_t count) const {
+    Values opened;
+    for (std::int64_t gate = 0; saves_depth && gate < count; ++gate)
+      opened.push_back(
+          activate_sum(gate < alike ? 0 : 1, from_state(h, gate), gates(from_input, gate)));
+    if (saves_depth) return opened;
+    const Value sums = gates(from_input, 0, count) + from_state(h, 0, count);
+    opened = split(activate(0, gates(sums, 0, alike)), -1, Ints(alike, hidden));
+    if (count > alike) opened.push_back(activate(1, gates(sums, alike)));
+    return opened;
   }
 };
 
-/// The next state, from what the input adds to the gates. The first of a state is the output.
+/// The next state, from what the input and the biases add to the gates. The first of a state is the
+/// output.
 using Step = Values (*)(const Cell& cell, const Value& from_input, const Values& state);
 
 Values rnn_step(const Cell& cell, const Value& from_input, const Values& state) {
-  return {cell.activate(0, from_input + cell.from_state(state[0], 0, 1))};
+  return cell.open(from_input, state[0], 1, 1);
 }
 
 Values gru_step(const Cell& cell, const Value& from_input, const Values& state) {
   const Value& h = state[0];
-  const Value both = cell.activate(0, cell.gates(from_input, 0, 2) + cell.from_state(h, 0, 2));
-  const Value update = cell.gates(both, 0);
-  const Value reset = cell.gates(both, 1);
-  const Value remembered = cell.n.flag("linear_before_reset") ? reset * cell.from_state(h, 2, 1)
-                                                              : cell.from_state(reset * h, 2, 1);
-  const Value candidate = cell.activate(1, cell.gates(from_input, 2) + remembered);
-  return {((update.like(1) - update) * candidate) + (update * h)};
+  const Values opened = cell.open(from_input, h, 2, 2);
+  const Value& update = opened[0];
+  const Value& reset = opened[1];
+  const Value remembered =
+      cell.n.flag("linear_before_reset")
+          ? reset * (cell.from_state(h, 2) + cell.gates(cell.recurrence_bias, 2))
+          : cell.from_state(reset * h, 2);
+  // The first operand names a result, so in this order no product needs a rename after it.
+  const Value candidate = cell.activate_sum(1, remembered, cell.gates(from_input, 2));
+  return {(candidate * (update.like(1) - update)) + (h * update)};
 }
 
 Values lstm_step(const Cell& cell, const Value& from_input, const Values& state) {
-  const Value all = from_input + cell.from_state(state[0], 0, 4);
-  // Without peepholes, one operation on three gates is faster than one on each.
-  const std::optional<Value> opened =
-      cell.n.has_input(7) ? std::nullopt : std::optional(cell.activate(0, cell.gates(all, 0, 3)));
+  const Values opened = cell.open(from_input, state[0], 3, 4);
   const auto gate = [&](std::int64_t index, const Value& memory) {
-    if (opened) return cell.gates(*opened, index);
+    if (!cell.n.has_input(7)) return opened[index];
     const Value peephole = cell.gates(row(cell.n.input(7), 0, cell.direction), index);
-    return cell.activate(0, cell.gates(all, index) + (memory * peephole));
+    return cell.activate_sum(0, cell.from_state(state[0], index),
+                             cell.gates(from_input, index) + (memory * peephole));
   };
   const Value input = gate(0, state[1]);
   const Value forget = cell.n.flag("input_forget") ? input.like(1) - input : gate(2, state[1]);
-  const Value memory = (forget * state[1]) + (input * cell.activate(1, cell.gates(all, 3)));
-  return {gate(1, memory) * cell.activations[2](memory), memory};
+  const Value memory = (forget * state[1]) + (input * opened[3]);
+  return {gate(1, memory) * map(memory, cell.activations[2]), memory};
 }
 
 struct Family {
@@ -73,9 +119,8 @@ struct Family {
 };
 
 /// The activations of all directions. Each takes the next alpha and beta only if it has them.
-std::vector<std::function<Value(const Value&)>> read_activations(const Node& n,
-                                                                 const Family& family,
-                                                                 std::size_t directions) {
+std::vector<UnaryFormula> read_activations(const Node& n, const Family& family,
+                                           std::size_t directions) {
   const std::size_t count = directions * family.default_activations.size();
   const Strings& given = n.texts("activations");
   if (!given.empty() && given.size() < count) throw invalid("it needs {} activations", count);
@@ -85,7 +130,7 @@ std::vector<std::function<Value(const Value&)>> read_activations(const Node& n,
     if (!wanted || list.empty()) return std::nullopt;
     return std::exchange(list, list.subspan(1))[0];
   };
-  std::vector<std::function<Value(const Value&)>> activations;
+  std::vector<UnaryFormula> activations;
   for (std::size_t i = 0; i < count; ++i) {
     const std::string name = given.empty()
                                  ? family.default_activations[i % family.default_activations.size()]
@@ -94,7 +139,7 @@ std::vector<std::function<Value(const Value&)>> read_activations(const Node& n,
     const bool has_alpha =
         has_beta || name == "LeakyRelu" || name == "ThresholdedRelu" || name == "Elu";
     activations.emplace_back([name, alpha = next(alphas, has_alpha), beta = next(betas, has_beta)](
-                                 const Value& x) { return activation(x, name, alpha, beta); });
+                                 const Scalar& a) { return activation(a, name, alpha, beta); });
   }
   return activations;
 }
@@ -112,12 +157,13 @@ Values unroll(const Cell& cell, const Family& family, const Value& from_inputs, 
     const std::int64_t t = backward ? steps - 1 - i : i;
     cell.n.builder().budget().spend_nodes(1);
     Values next = family.step(cell, row(from_inputs, 0, t), state);
-    outputs.push_back(next[0]);
     if (cell.n.has_input(4)) {
       const Value running = runs_at(t);
-      outputs.back() = where(running, next[0], next[0].like(0));
-      for (std::size_t k = 0; k < next.size(); ++k) next[k] = where(running, next[k], state[k]);
+      for (std::size_t k = 0; k < next.size(); ++k)
+        next[k] = running.size() == 1 ? branch(reshape(running, {}), next[k], state[k])
+                                      : where(running, next[k], state[k]);
     }
+    outputs.push_back(cell.n.has_input(4) ? where(runs_at(t), next[0], next[0].like(0)) : next[0]);
     state = std::move(next);
   }
   // ONNX does not say what an empty sequence ends in. ONNX Runtime gives zeros, not the first
@@ -130,16 +176,39 @@ Values unroll(const Cell& cell, const Family& family, const Value& from_inputs, 
   return state;
 }
 
+std::int64_t recurrent_layers(const model::Model& model) {
+  const auto is_recurrent = [](const model::NodeDef& node) {
+    return node.op_type == "RNN" || node.op_type == "GRU" || node.op_type.ends_with("LSTM");
+  };
+  return std::max<std::int64_t>(std::ranges::count_if(model.graph.nodes, is_recurrent), 1);
+}
+
+/// Of the input with `which` 0, and of the state with 1. The quantised layer stores them
+/// transposed.
+GateWeights weights_of(const Node& n, std::size_t which, std::int64_t direction) {
+  const auto own = [&](std::size_t index) { return row(n.input(index), 0, direction); };
+  if (!n.has_input(8)) return {transpose(own(1 + which), {1, 0})};
+  return {own(1 + which), Quantized{own(1 + which), own(8 + (2 * which)), own(9 + (2 * which))}};
+}
+
+/// Steps past the end of all sequences must not widen the range by which `x` is quantised.
+Value without_idle_steps(const Node& n, const Value& x) {
+  if (!n.has_input(8) || !n.has_input(4)) return x;
+  const Value longest = cast(reduce(n.input(4), Aggregator::max, {0}), DType::int64);
+  return where(compare(Builtin::less, positions_along(x, 0), longest), x, x.like(0));
+}
+
 Values recurrent(const Node& n, const Family& family) {
   const bool batch_first = n.flag("layout");
   const auto time_first = [&](const Value& x) { return batch_first ? move_axis(x, 0, 1) : x; };
   const Value x = time_first(n.input(0));
   const auto mode = choice<Direction>(n, "direction", Case::lower);
   const std::int64_t directions = mode == Direction::bidirectional ? 2 : 1;
-  const std::int64_t hidden = n.input(2).dim(-1);
+  const std::int64_t hidden = weights_of(n, 1, 0).cells.dim(0);
   const std::int64_t width = family.gates * hidden;
-  if (x.rank() != 3 || n.input(1).shape() != Shape{directions, width, x.dim(2)} ||
-      n.input(2).shape() != Shape{directions, width, hidden}) {
+  if (x.rank() != 3 || n.input(1).dim(0) != directions || n.input(2).dim(0) != directions ||
+      weights_of(n, 0, 0).cells.shape() != Shape{x.dim(2), width} ||
+      weights_of(n, 1, 0).cells.shape() != Shape{hidden, width}) {
     throw invalid("weights of shapes {} and {} do not fit the input {}",
                   to_string(n.input(1).shape()), to_string(n.input(2).shape()),
                   to_string(x.shape()));
@@ -152,16 +221,24 @@ Values recurrent(const Node& n, const Family& family) {
   std::vector<Values> outputs(1 + family.states);
   for (std::int64_t d = 0; d < directions; ++d) {
     const Values bias = split(row(biases, 0, d), 0, {width, width});
-    const Cell cell{
-        n,       d,
-        hidden,  transpose(row(n.input(2), 0, d), {1, 0}),
-        bias[1], {activations.begin() + (d * each), activations.begin() + ((d + 1) * each)}};
+    const Cell cell{n,
+                    d,
+                    hidden,
+                    x.dim(0) * recurrent_layers(n.model()) > most_quick_steps,
+                    weights_of(n, 1, d),
+                    bias[1],
+                    {activations.begin() + (d * each), activations.begin() + ((d + 1) * each)}};
     Values state;
     for (std::size_t k = 0; k < family.states; ++k) {
       const Value initial = n.has_input(5 + k) ? row(time_first(n.input(5 + k)), 0, d) : x.like(0);
       state.push_back(broadcast_to(initial, {x.dim(1), hidden}));
     }
-    const Value from_inputs = matmul(x, transpose(row(n.input(1), 0, d), {1, 0})) + bias[0];
+    // The state's biases go in with the input's, but for the one that a reset gate scales.
+    const std::int64_t late = n.flag("linear_before_reset") ? hidden : 0;
+    const Value early_bias =
+        bias[0] + pad(slice(bias[1], 0, 0, width - late), 0, 0, late, x.like(0));
+    const Value from_inputs =
+        weights_of(n, 0, d).times(without_idle_steps(n, x), 0, width) + early_bias;
     const Values results =
         unroll(cell, family, from_inputs, state, mode == Direction::reverse || d == 1);
     for (std::size_t k = 0; k < results.size(); ++k) outputs[k].push_back(results[k]);
@@ -178,8 +255,11 @@ void add_recurrent(Registry& registry) {
   Registry::Domain ops = registry.domain("");
   ops.add("RNN", 1, [](Node& n) { return recurrent(n, {rnn_step, 1, 1, {"Tanh"}}); });
   ops.add("GRU", 1, [](Node& n) { return recurrent(n, {gru_step, 3, 1, {"Sigmoid", "Tanh"}}); });
-  ops.add("LSTM", 1,
-          [](Node& n) { return recurrent(n, {lstm_step, 4, 2, {"Sigmoid", "Tanh", "Tanh"}}); });
+  const auto lstm = [](Node& n) {
+    return recurrent(n, {lstm_step, 4, 2, {"Sigmoid", "Tanh", "Tanh"}});
+  };
+  ops.add("LSTM", 1, lstm);
+  registry.domain(microsoft_domain).add("DynamicQuantizeLSTM", 1, lstm);
 }
 
 }  // namespace onnx2expr::importer

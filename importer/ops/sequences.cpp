@@ -61,7 +61,10 @@ Items sequence_map(Node& n) {
       arguments.push_back(input.is_tensor() ? input : input.elements()[i]);
     }
     const Items results = n.run(body, arguments);
-    for (std::size_t k = 0; k < results.size(); ++k) sequences[k].push_back(unpadded(results[k]));
+    for (std::size_t k = 0; k < results.size(); ++k) {
+      sequences[k].push_back(unpadded(results[k]));
+      n.depend_on(results[k].overflow);
+    }
   }
   Items results;
   for (Values& sequence : sequences) results.push_back(Item::sequence(std::move(sequence)));

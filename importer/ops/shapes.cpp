@@ -31,9 +31,8 @@ Value shape_node(Node& n) {
   return slice(shape_of(is_open ? n.item(0) : Item(n.input(0))), 0, start, end - start);
 }
 
-Value reshape_node(Node& n) {
+Value reshaped(const Node& n, Shape shape) {
   const Value& x = n.input(0);
-  Shape shape = n.ints_or_input("shape", 1).value_or(Shape());
   for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis) {
     if (shape[axis] == 0 && !n.flag("allowzero")) shape[axis] = x.dim(axis);
   }
@@ -47,6 +46,23 @@ Value reshape_node(Node& n) {
     *open = x.size() / known;
   }
   return reshape(x, shape);
+}
+
+/// A padded axis must stay an axis, whose size the node leaves open.
+Item reshape_node(Node& n) {
+  const Shape wanted = n.ints_or_input("shape", 1).value_or(Shape());
+  const Value result = reshaped(n, wanted);
+  const std::optional<Length>& length = n.item(0).length;
+  if (!length) return result;
+  const auto leading = [](const Value& x, std::int64_t axis) {
+    return std::pair(cell_count(project(x.shape(), axes_between(0, axis))), x.dim(axis));
+  };
+  for (std::int64_t axis = 0; axis < result.rank(); ++axis) {
+    const bool is_open = wanted[axis] == -1 || (wanted[axis] == 0 && axis == length->axis);
+    if (is_open && leading(result, axis) == leading(n.input(0), length->axis))
+      return {result, Length{axis, length->count}};
+  }
+  throw cannot_take_padding();
 }
 
 /// `result`, in which the axis `sources[i]` of the node's input became axis i.
@@ -64,6 +80,11 @@ Item squeeze_node(Node& n) {
     if (n.item(0).length) throw cannot_take_padding();
     axes = axes_between(0, x.rank());
     std::erase_if(axes, [&](std::int64_t axis) { return x.dim(axis) != 1; });
+  }
+  const std::optional<Length>& length = n.item(0).length;
+  if (length && std::ranges::count(normalize_axes(axes, x.rank()), length->axis) > 0) {
+    n.depend_on(compare(Builtin::not_equal, length->count, 1));
+    return squeeze(slice(x, length->axis, 0, 1), axes);
   }
   return rearranged(n, squeeze(x, axes), other_axes(axes, x.rank()));
 }
@@ -133,7 +154,7 @@ void add_shapes(Registry& registry) {
       "Size", 1,
       [](Node& n) { return squeeze(reduce(shape_of(n.item(0)), Aggregator::prod, {0}), {0}); },
       Padding::handled);
-  ops.add("Reshape", 1, reshape_node);
+  ops.add("Reshape", 1, reshape_node, Padding::handled);
   ops.add("Flatten", 1, [](Node& n) { return to_matrix(n.input(0), n.integer("axis")); });
   // PyTorch puts these three between NonZero and the Gather of x[mask].
   ops.add("Squeeze", 1, squeeze_node, Padding::handled);

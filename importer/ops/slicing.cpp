@@ -13,25 +13,75 @@ Value slice_axis(const Value& x, std::int64_t axis, Int128 start, Int128 end, st
   const Int128 size = x.dim(axis);
   if (size == 0) return x;
   const Int128 last = step > 0 ? size : size - 1;
+  // Exporters write "to the end" as a bound that no tensor reaches.
+  const auto may_cut = [&](Int128 bound) {
+    return std::max(bound, -bound) > size && std::max(bound, -bound) < INT32_MAX;
+  };
+  if (x.builder().open_sizes().contains(x.dim(axis)) && (may_cut(start) || may_cut(end)))
+    throw unsupported("it keeps only some of the rows, by their positions")
+        .with_hint("fix their number with --dim");
   start = std::clamp<Int128>(start < 0 ? start + size : start, 0, last);
   end = std::clamp<Int128>(end < 0 ? end + size : end, step > 0 ? 0 : -1, last);
   const Int128 count = std::max<Int128>((end - start + step - (step > 0 ? 1 : -1)) / step, 0);
   return slice(x, axis, static_cast<std::int64_t>(start), static_cast<std::int64_t>(count), step);
 }
 
-Value slice_node(Node& n) {
-  Value x = n.input(0);
-  const Ints starts = n.ints_or_input("starts", 1).value_or(Ints());
-  const Ints ends = n.ints_or_input("ends", 2).value_or(Ints());
+/// A slice of which a bound, or the size of the axis, is known only at run time.
+Item slice_at_run_time(const Value& x, std::int64_t axis, const Value& size, const Value& start,
+                       const Value& end, std::int64_t step) {
+  if (step == 0) throw invalid("one of its steps is zero");
+  if (x.dim(axis) == 0) return x;
+  const auto stride = static_cast<double>(step);
+  const auto position = [&](const Value& bound, double first) {
+    const auto far = static_cast<double>(x.dim(axis) + 1);
+    return join(bound.is_constant() ? clamp(bound, -far, far) : bound, size, DType::int64,
+                [&](const Scalar& a, const Scalar& all) {
+                  return minimum(maximum(select(a < 0, a + all, a), first),
+                                 step > 0 ? all : all - 1);
+                });
+  };
+  const Value from = position(start, 0);
+  const Value count = map(position(end, step > 0 ? 0 : -1) - from, [&](const Scalar& a) {
+    return maximum(call(Builtin::ceil, a / stride), 0);
+  });
+  if (const std::optional<Scalar> known = from.splat())
+    return padded(slice_axis(x, axis, known->to_integer(), step > 0 ? INT64_MAX : INT64_MIN, step),
+                  axis, count);
+  const auto room =
+      static_cast<std::int64_t>(std::ceil(static_cast<double>(x.dim(axis)) / std::abs(stride)));
+  const auto last = static_cast<double>(x.dim(axis) - 1);
+  const Value sources =
+      join(x.builder().iota(room), from, DType::int64, [&](const Scalar& i, const Scalar& first) {
+        const Scalar source = first + (i * stride);
+        return select(source >= 0 && source <= last, source, 0);
+      });
+  return padded(take(x, axis, sources), axis, count);
+}
+
+Item slice_node(Node& n) {
+  const auto bounds = [&](std::string_view name, std::size_t index) {
+    return n.has_input(index) ? flatten(unpadded(n.item(index)))
+                              : n.builder().vector(n.ints(name), DType::int64);
+  };
+  Item x(n.input(0), n.item(0).length);
+  const Value starts = bounds("starts", 1);
+  const Value ends = bounds("ends", 2);
   const Axes axes = normalize_axes(
-      n.ints_or_input("axes", 3).value_or(axes_between(0, std::ssize(starts))), x.rank());
-  const Ints steps = n.ints_or_input("steps", 4).value_or(Ints(starts.size(), 1));
-  if (ends.size() != starts.size() || axes.size() != starts.size() ||
-      steps.size() != starts.size()) {
+      n.ints_or_input("axes", 3).value_or(axes_between(0, starts.size())), n.input(0).rank());
+  const Ints steps = n.ints_or_input("steps", 4).value_or(Ints(axes.size(), 1));
+  if (ends.size() != starts.size() || std::ssize(axes) != starts.size() ||
+      steps.size() != axes.size()) {
     throw invalid("its starts, ends, axes and steps differ in length");
   }
-  for (std::size_t i = 0; i < axes.size(); ++i) {
-    x = slice_axis(x, axes[i], starts[i], ends[i], steps[i]);
+  for (std::int64_t i = 0; i < starts.size(); ++i) {
+    const Value start = row(starts, 0, i);
+    const Value end = row(ends, 0, i);
+    if (start.is_constant() && end.is_constant() && (!x.length || x.length->axis != axes[i])) {
+      x.content = slice_axis(x.tensor(), axes[i], start.integers()[0], end.integers()[0], steps[i]);
+      continue;
+    }
+    x = slice_at_run_time(x.tensor(), axes[i], true_size(x, axes[i]), start, end, steps[i]);
+    n.depend_on(x.overflow);
   }
   return x;
 }
@@ -58,13 +108,14 @@ Values split_node(Node& n) {
 
 Item concat_node(Node& n) {
   const std::int64_t axis = n.opset() < 4 ? n.integer("axis", 1) : n.integer("axis");
-  bool is_padded = false;
-  for (std::size_t i = 0; i < n.input_count(); ++i) {
-    // PyTorch's EmbeddingBag appends to a list under an If, which bounds the size by itself.
-    if (n.item(i).length && n.item(i).overflow) throw cannot_take_padding();
-    is_padded |= n.item(i).length.has_value();
-  }
-  if (!is_padded) return concat(n.inputs(), axis);
+  std::vector<const Item*> pieces;
+  for (std::size_t i = 0; i < n.input_count(); ++i) pieces.push_back(&n.item(i));
+  const auto first_padded =
+      std::ranges::find_if(pieces, [](const Item* piece) { return piece->length.has_value(); });
+  if (first_padded == pieces.end()) return concat(n.inputs(), axis);
+  const std::int64_t rank = n.input(0).rank();
+  if ((*first_padded)->length->axis != normalize_axis(axis, rank))
+    return {concat(n.inputs(), axis), common_length(pieces, rank)};
   Item result = n.item(0);
   for (std::size_t i = 1; i < n.input_count(); ++i) {
     result = append(result, n.item(i), normalize_axis(axis, n.input(0).rank()));
@@ -133,7 +184,7 @@ Value trilu(Node& n) {
 
 void add_slicing(Registry& registry) {
   Registry::Domain ops = registry.domain("");
-  ops.add("Slice", 1, slice_node);
+  ops.add("Slice", 1, slice_node, Padding::handled);
   ops.add("Split", 1, split_node);
   ops.add("Concat", 1, concat_node, Padding::handled);
   ops.add("Pad", 1, pad_node);

@@ -46,4 +46,6 @@ Shape spatial_sizes(const Shape& shape);
 /// The convolution of `x` with `weights` under the node's attributes, with no bias.
 Value convolve(const Node& n, const Value& x, const Value& weights);
 
+Value average_pool(const Node& n, const Value& x);
+
 }  // namespace onnx2expr::importer

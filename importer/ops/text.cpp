@@ -7,6 +7,7 @@
 #include <map>
 
 #include "expr/syntax/query_text.h"
+#include "importer/builder/numerals.h"
 #include "importer/ops/common.h"
 
 namespace onnx2expr::importer {
@@ -45,6 +46,8 @@ std::vector<double> values_in_query(const Node& n, const Strings& texts) {
 }  // namespace
 
 Value equal_text(const Node& n, const Value& x, const Value& y, DType dtype) {
+  if (has_numerals(x)) return equal_numerals(x, y, dtype);
+  if (has_numerals(y)) return equal_numerals(y, x, dtype);
   if (x.vocabulary() && !y.vocabulary()) return equal_text(n, y, x, dtype);
   Value by_hash = join(exact(x), exact(y), dtype, equal);
   if (!y.vocabulary() && (n.may_be_query_text(x) || n.may_be_query_text(y))) {

@@ -4,6 +4,11 @@
 
 namespace onnx2expr::importer {
 
+std::string Ensemble::label(std::string_view prefix, std::uint32_t feature) const {
+  if (feature >= feature_names.size()) return fmt::format("{}_{}", prefix, feature);
+  return fmt::format("{}_{}", feature_names[feature], prefix);
+}
+
 std::vector<std::vector<std::uint32_t>> Ensemble::trees_bottom_up(Budget& budget) const {
   // Trees may share nodes, so each tree marks with numbers of its own.
   std::vector<std::size_t> marks(nodes.size());

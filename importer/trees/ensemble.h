@@ -42,6 +42,11 @@ struct Ensemble {
   std::vector<Weight> weights;
   std::vector<double> members;
   std::vector<std::uint32_t> roots;
+  /// Empty if they have none.
+  std::vector<std::string> feature_names;
+
+  /// What to call a function that is made from a feature: `prefix_3`, or by its name.
+  std::string label(std::string_view prefix, std::uint32_t feature) const;
 
   /// The nodes of each tree, children first. Throws Failure if there is a cycle.
   std::vector<std::vector<std::uint32_t>> trees_bottom_up(Budget& budget) const;

@@ -4,8 +4,11 @@
 #include <map>
 #include <span>
 
+#include <deque>
+#include "importer/builder/cellwise.h"
 #include "importer/builder/value.h"
 #include "importer/trees/ensemble.h"
+#include "importer/trees/growing_forest.h"
 
 namespace onnx2expr::importer {
 
@@ -36,24 +39,40 @@ class ForestBuilder {
     double characters = 0;
   };
 
-  Subtree convert(const Ensemble::Fork& node, Subtree if_true, Subtree if_false);
+  /// Tests for equality with one feature that all lead to the same place, as exporters write a set.
+  struct Chain {
+    const Ensemble::Fork* test;
+    Subtree if_member;
+    Subtree otherwise;
+    const Chain* rest;  ///< The tests that a row meets after this one. Null for none.
+  };
+
+  /// A node's chain becomes a split only when something other than a longer chain leads to it.
+  struct Converted {
+    std::optional<Subtree> subtree;
+    const Chain* chain = nullptr;
+  };
+
+  Subtree subtree_of(Converted& node);
+  Converted convert(const Ensemble::Fork& node, Converted& if_true, Converted& if_false);
   Subtree ordered_split(const Ensemble::Fork& node, Subtree if_true, Subtree if_false);
-  Subtree set_split(const Ensemble::Fork& node, Subtree if_true, Subtree if_false);
-  Subtree flag_split(const Ensemble::Fork& node, Subtree if_true, Subtree if_false);
+  Subtree set_split(const Chain& chain);
+  /// Any other test is computed outside the forest, as a feature that is 0 or 1.
+  Subtree flag_split(std::uint32_t tested, const UnaryFormula& passes, Subtree if_true,
+                     Subtree if_false);
   Subtree push(Split split, Subtree if_true, Subtree if_false);
   bool same(std::uint32_t first, std::uint32_t second) const;
-  std::vector<double> members_of(const Ensemble::Fork& node) const;
-
+  Test less() const { return row_.dtype() == DType::float32 ? Test::less : Test::at_most; }
   expr::Id feature(std::uint32_t index);
-  std::uint32_t slot(expr::Id feature);
+  expr::Id category(std::uint32_t index, bool names_missing);
 
   const Ensemble& ensemble_;
   Value row_;
-  expr::Forest forest_;
-  std::vector<std::pair<Subtree, Subtree>> children_;  ///< Of each set in the forest.
-  std::vector<Subtree> converted_;
+  GrowingForest trees_;
+  int depth_ = 0;
+  std::vector<Converted> converted_;
+  std::deque<Chain> chains_;
   std::map<std::uint32_t, expr::Id> features_;
-  std::map<expr::Id, std::uint32_t> slots_;
 };
 
 }  // namespace onnx2expr::importer

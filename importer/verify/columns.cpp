@@ -13,15 +13,26 @@ Columns columns_of(const model::Model& model, const Options& options, const expr
                    const Interface& interface) {
   const InputSizes sizes(model.graph.inputs, options);
   Columns columns;
+  Strings judged;
+  for (const auto* list : {&program.outputs, &interface.exposed})
+    std::ranges::transform(*list, std::back_inserter(judged), &expr::Output::name);
+  if (interface.score) judged.push_back(interface.score->value.name);
+  for (const Interface::Term& term : interface.terms) judged.push_back(term.value.name);
+  const std::set<std::string> needed =
+      model.cut_values.empty() ? std::set<std::string>() : model.graph.needed_for(judged);
   for (const model::InputDef& input : model.graph.inputs) {
-    Column column{input.name, element_type(input), sizes.shape(input)};
+    if (!model.cut_values.empty() && !needed.contains(input.name)) continue;
     const auto bound = std::ranges::find(program.inputs, input.name, &expr::Input::name);
-    const Binding binding =
-        bound == program.inputs.end() ? Binding() : parse_binding(bound->source);
-    column.cell_names = binding.features;
-    column.is_mask = column.dtype == DType::boolean || binding.form == Binding::Form::present ||
+    const expr::Wiring* wiring = bound == program.inputs.end() ? nullptr : &bound->wiring;
+    Column column{
+        input.name, element_type(input),
+        wiring != nullptr && wiring->open_axis ? interface_shape(bound->type) : sizes.shape(input)};
+    column.wiring = wiring;
+    if (wiring != nullptr && std::ssize(wiring->sources) == cell_count(column.shape))
+      column.cell_names = wiring->sources;
+    column.is_mask = column.dtype == DType::boolean ||
+                     (wiring != nullptr && wiring->form == expr::Wiring::Form::present) ||
                      input.name.find("mask") != std::string::npos;
-    if (std::ssize(column.cell_names) != cell_count(column.shape)) column.cell_names.clear();
     column.constant = sizes.constant(input);
     columns.inputs.push_back(std::move(column));
   }

@@ -35,7 +35,9 @@ bool is_padded(const Shape& actual, const Shape& expected, double length) {
 Comparison compare_output(const expr::Output& output, const expr::Values& functions,
                           const Array& expected, const Tolerance& tolerance) {
   const Array actual = from_interface(functions.at(output.function));
-  if (output.length_function.empty() && actual.shape != expected.shape) {
+  const bool has_rows = !output.type.is_dense();
+  if (output.length_function.empty() &&
+      (has_rows ? actual.size() != expected.size() : actual.shape != expected.shape)) {
     return {
         0, infinity,
         fmt::format("its shape is {}, not {}", to_string(actual.shape), to_string(expected.shape))};
@@ -53,7 +55,7 @@ Comparison compare_output(const expr::Output& output, const expr::Values& functi
 }
 
 std::vector<double> as_emitted(const expr::Output& output, const Array& expected) {
-  const Shape shape = interface_shape(output.type);
+  const Shape shape = output.type.is_dense() ? interface_shape(output.type) : expected.shape;
   const Shape& real = expected.size() == cell_count(shape) ? shape : expected.shape;
   if (!std::ranges::equal(real, shape, std::less_equal())) return {};
   std::vector<double> cells(static_cast<std::size_t>(cell_count(shape)));

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "expr/base/text.h"
+#include "importer/interface/binding_syntax.h"
 #include "importer/verify/csv.h"
 #include "importer/verify/listed_names.h"
 
@@ -60,9 +61,14 @@ class Header {
     const bool has_collected = std::ranges::any_of(columns_.features, is_collected);
     const bool has_all = has_collected && std::ranges::all_of(columns_.features, is_collected);
     if (has_all || !find_inputs(layout)) {
-      if (!has_collected && !(layout.query && plain_.contains("relevance_score")))
+      const bool has_plain =
+          !columns_.features.empty() &&
+          std::ranges::all_of(columns_.features, [&](const expr::Feature& feature) {
+            return feature.type.is_scalar() && !find(plain_, feature.name).empty();
+          });
+      if (!has_plain && !has_collected && !(layout.query && plain_.contains("relevance_score")))
         return std::nullopt;
-      find_features(layout);
+      find_features(layout, has_plain && !has_all ? plain_ : collected_);
     }
     for (const Column& column : columns_.outputs) {
       if (Positions cells = find_cells(column); !cells.empty())
@@ -104,9 +110,12 @@ class Header {
       else if (missing.empty())
         missing = names[0];
     }
-    if (!positions.empty() && !missing.empty())
+    // A row that has expressions among its cells may be given by its features instead.
+    const bool is_computed =
+        column.wiring != nullptr && !std::ranges::all_of(column.wiring->sources, is_feature);
+    if (!positions.empty() && !missing.empty() && !is_computed)
       throw invalid("the header has no column '{}'", missing);
-    return positions;
+    return missing.empty() ? positions : Positions();
   }
 
   bool find_inputs(CsvLayout& layout) const {
@@ -118,7 +127,7 @@ class Header {
     return true;
   }
 
-  void find_features(CsvLayout& layout) const {
+  void find_features(CsvLayout& layout, const Index& index) const {
     layout.is_collected = true;
     layout.inputs.clear();
     Strings missing;
@@ -127,7 +136,7 @@ class Header {
         throw invalid("{} is a tensor, and pyvespa's collector drops tensors", feature.name)
             .with_hint("give a saved query response, or bind the input to scalar features");
       }
-      const Positions found = find(collected_, feature.name);
+      const Positions found = find(index, feature.name);
       if (found.empty())
         missing.push_back(feature.name);
       else

@@ -65,6 +65,10 @@ std::string_view of_classical(const NodeDef& node, int opset) {
 }  // namespace
 
 std::string_view departure_from_runtime(const NodeDef& node, int opset, bool has_empty_input) {
+  if (node.op_type == "MatMulNBits" && node.attribute<std::int64_t>("accuracy_level") == 4)
+    return "with accuracy_level 4, ONNX Runtime rounds the input of the product to 8 bits";
+  if (node.op_type == "DynamicQuantizeLSTM")
+    return "without VNNI instructions, ONNX Runtime's sums of signed weights saturate";
   if (!node.domain.empty()) return of_classical(node, opset);
   const std::string& op = node.op_type;
   const auto is_set = [&](const char* name) { return node.attribute<std::int64_t>(name) != 0; };
@@ -77,6 +81,8 @@ std::string_view departure_from_runtime(const NodeDef& node, int opset, bool has
     return "ONNX Runtime ignores the negative axes of an empty tensor";
   if (op == "Attention" && (is_set("is_causal") || node.attribute<float>("softcap") != 0))
     return "ONNX Runtime does not mask a single query, and applies softcap at another step";
+  if (op == "Attention" && node.inputs.size() > 3)
+    return "for a query that may see no key, ONNX Runtime gives NaN or a mean, and not zeros";
   if (op == "MeanVarianceNormalization") return "ONNX Runtime gives NaN for equal cells";
   if (op == "TopK" && node.attributes.contains("sorted") && !is_set("sorted"))
     return "ONNX leaves the order open with sorted=0, and ONNX Runtime does not sort";

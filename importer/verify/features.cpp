@@ -4,20 +4,20 @@
 #include <cmath>
 #include <set>
 
+#include <ranges>
 #include "expr/base/failure.h"
+#include "expr/syntax/precomputation.h"
 #include "expr/syntax/query_text.h"
 #include "importer/builder/placement.h"
 #include "importer/data/number_formats.h"
+#include "importer/interface/binding_syntax.h"
 #include "importer/verify/bound_cells.h"
+#include "importer/verify/bound_input.h"
 
 namespace onnx2expr::importer {
 namespace {
 
 using Form = Binding::Form;
-
-const expr::Type& type_of(const expr::Program& program, const std::string& feature) {
-  return std::ranges::find(program.features, feature, &expr::Feature::name)->type;
-}
 
 /// Text in a query input is not always hashed.
 double number_of(const std::string& text, const std::string& feature, const expr::Type& type) {
@@ -25,81 +25,65 @@ double number_of(const std::string& text, const std::string& feature, const expr
                                                            : expr::hash_of(text);
 }
 
-/// Reads the cells of an input from the features of its binding.
-class BoundInput {
- public:
-  BoundInput(const expr::Program& program, const expr::Input& input, const Shape& shape)
-      : binding(parse_binding(input.source)),
-        type(type_of(program, binding.features[0])),
-        cells(bound_cells(binding, type, shape)) {}
-
-  const std::string& feature_of(std::int64_t cell) const {
-    return binding.features[cells[cell].feature];
-  }
-
-  /// Nothing for a cell in a row that is absent.
-  std::vector<std::optional<double>> read(const expr::Values& features) const {
-    std::map<std::string, std::int64_t> blocks;
-    for (const expr::Names& labels : features.at(binding.features[0]).labels)
-      blocks.emplace(labels[0], blocks.size());
-    std::vector<std::optional<double>> values;
-    for (const BoundCell& cell : cells) {
-      const auto block = type.is_dense() ? blocks.end() : blocks.find(std::to_string(cell.row));
-      const bool is_present = type.is_dense() || block != blocks.end();
-      if (binding.form == Form::present || !is_present) {
-        values.push_back(binding.form == Form::present ? std::optional(is_present) : std::nullopt);
-        continue;
-      }
-      const std::int64_t start = type.is_dense() ? 0 : block->second * type.size();
-      const double value = features.at(binding.features[cell.feature]).cells[start + cell.offset];
-      values.emplace_back(binding.form == Form::unpacked ? (static_cast<int>(value) >> cell.bit) & 1
-                                                         : value);
-    }
-    return values;
-  }
-
-  Binding binding;
-  expr::Type type;
-  std::vector<BoundCell> cells;
-};
+/// What a cell of a tensor that is made of a set or an array can be. Nothing if it is left out.
+std::optional<double> in_collection(const expr::Wiring& wiring, double value) {
+  const std::string& source = wiring.sources[0];
+  if (wiring.keys && value == 0) return std::nullopt;
+  if (source.starts_with("tensorFromLabels(")) return 1;
+  return source.starts_with("tensorFromWeightedSet(") ? std::round(value) : value;
+}
 
 class Carrier {
  public:
-  Carrier(const expr::Program& program, Arrays inputs, const std::map<std::string, DType>& whole)
-      : program_(program), whole_(whole), carried_{{}, std::move(inputs)} {}
+  Carrier(const expr::Program& program, Arrays inputs, const std::map<std::string, DType>& whole,
+          const expr::Values& given)
+      : program_(program), whole_(whole), carried_{given, std::move(inputs)} {
+    for (const std::string& name : std::views::keys(given)) filled_.insert(name);
+  }
 
   Carried run() && {
-    std::vector<std::pair<std::string, BoundInput>> inputs;
-    for (const expr::Input& input : program_.inputs)
-      inputs.emplace_back(input.name, BoundInput(program_, input, checked(input).shape));
-    // A mask says which rows there are, so it comes first.
-    for (const auto& [name, input] : inputs) {
-      if (input.binding.form == Form::present) choose_rows(input, carried_.held.at(name));
+    std::vector<const expr::Input*> inputs;
+    for (const expr::Input& input : program_.inputs) {
+      if (has_value(input)) inputs.push_back(&input);
     }
-    for (const auto& [name, input] : inputs) store(input, carried_.held.at(name));
-    for (const auto& [name, input] : inputs) read_back(name, input);
+    // Ids and masks say which rows there are, and a length how many, so they come first.
+    std::ranges::stable_sort(inputs, {}, [](const expr::Input* input) {
+      const expr::Wiring& wiring = input->wiring;
+      return wiring.form == Form::labels    ? 0
+             : wiring.form == Form::present ? 1
+             : wiring.count.empty()         ? 2
+                                            : 3;
+    });
+    for (const expr::Input* input : inputs) store(input->wiring, carried_.held.at(input->name));
+    for (const expr::Feature& feature : program_.features) {
+      const bool is_in_guard =
+          program_.precomputation && std::ranges::count(program_.precomputation->guard_features,
+                                                        feature.name, &expr::Feature::name) > 0;
+      if (!is_in_guard) carried_.features.try_emplace(feature.name, unset_value(feature));
+    }
+    const expr::Values features = with_defaults(program_, carried_.features);
+    for (const expr::Input* input : inputs) read_back(*input, features);
     return std::move(carried_);
   }
 
  private:
-  const Array& checked(const expr::Input& input) const {
+  bool has_value(const expr::Input& input) {
     const auto given = carried_.held.find(input.name);
-    if (given == carried_.held.end()) throw invalid("the input '{}' has no value", input.name);
-    const Array& array = given->second;
-    if (array.size() != input.type.size() || to_string(array.dtype) != input.dtype) {
-      throw invalid("the input '{}' needs {} cells of {}, but is given {} of shape {}", input.name,
-                    input.type.size(), input.dtype, to_string(array.dtype), to_string(array.shape));
+    if (given == carried_.held.end()) {
+      if (carried_.features.empty() && !features_in(input.wiring.sources[0]).empty())
+        throw invalid("the input '{}' has no value", input.name);
+      return false;
     }
-    return array;
-  }
-
-  void choose_rows(const BoundInput& input, const Array& mask) {
-    const auto [tensor, is_new] =
-        carried_.features.try_emplace(input.feature_of(0), expr::Tensor{input.type, {}});
-    for (std::int64_t row = 0; is_new && row < mask.size(); ++row) {
-      if (mask.at(row).number() != 0) tensor->second.labels.push_back({std::to_string(row)});
+    Array& array = given->second;
+    const std::optional<std::int64_t>& axis = input.wiring.open_axis;
+    if ((axis ? array.size() % input.type.size() != 0 : array.size() != input.type.size()) ||
+        to_string(array.dtype) != input.dtype) {
+      throw invalid("the input '{}' needs {} cells of {}{}, but is given {} of shape {}",
+                    input.name, input.type.size(), input.dtype, axis ? " in each row" : "",
+                    to_string(array.dtype), to_string(array.shape));
     }
-    tensor->second.cells.resize(tensor->second.labels.size() * input.type.size());
+    if (axis) (array.shape = interface_shape(input.type))[*axis] = array.size() / input.type.size();
+    return true;
   }
 
   double in_field(const std::string& feature, double value) const {
@@ -109,68 +93,124 @@ class Carrier {
     return std::clamp(std::trunc(value), lowest(whole->second), highest(whole->second));
   }
 
+  static double number_at(const expr::Wiring& wiring, const Array& array, std::int64_t cell) {
+    const std::string& source = wiring.sources[wiring.type.is_scalar() ? cell : 0];
+    return array.dtype == DType::string ? number_of(array.string_at(cell), source, wiring.type)
+                                        : array.at(cell).number();
+  }
+
   /// Features that an earlier input has set keep their values.
-  void store(const BoundInput& input, const Array& array) {
-    const auto number = [&](std::int64_t i) {
-      return array.dtype == DType::string
-                 ? number_of(array.string_at(i), input.feature_of(i), input.type)
-                 : array.at(i).number();
+  void store(const expr::Wiring& wiring, const Array& array) {
+    const auto set = [&](const std::string& name, double value) {
+      const bool can_hold = is_feature(name) || program_.bound_expressions.contains(name);
+      return can_hold
+                 ? carried_.features.try_emplace(name, expr::Tensor::scalar(in_field(name, value)))
+                       .first->second.cells[0]
+                 : value;
     };
-    if (input.type.is_scalar()) {
-      for (std::int64_t i = 0; i < array.size(); ++i) {
-        const std::string& name = input.feature_of(i);
-        carried_.features.try_emplace(name, expr::Tensor::scalar(in_field(name, number(i))));
-      }
-      return;
+    auto length = static_cast<double>(array.size());
+    while (wiring.form == Form::present && length > 0 &&
+           array.at(static_cast<std::int64_t>(length) - 1).number() == 0)
+      --length;
+    if (!wiring.count.empty()) length = set(wiring.count, length);
+    if (!wiring.type.is_scalar()) return store_tensor(wiring, array);
+    for (std::int64_t i = 0; wiring.form != Form::present && i < array.size(); ++i)
+      set(wiring.sources[i], static_cast<double>(i) < length ? number_at(wiring, array, i) : 0);
+  }
+
+  /// The label of each row of an input; empty for one that is left out.
+  expr::Names labels_for(const expr::Wiring& wiring, const Array& array, std::int64_t rows) {
+    if (wiring.open_axis && wiring.form != Form::labels &&
+        std::ssize(row_sets_[wiring.row_set]) == rows)
+      return row_sets_[wiring.row_set];
+    expr::Names labels;
+    for (std::int64_t row = 0; row < rows; ++row) {
+      const double first =
+          wiring.type.size() == 1 || wiring.form == Form::present || wiring.form == Form::labels
+              ? number_at(wiring, array, row)
+              : 1;
+      std::string label = wiring.keys                   ? (*wiring.keys)[row]
+                          : wiring.form == Form::labels ? fmt::format("{:.0f}", first)
+                                                        : std::to_string(row);
+      const bool is_again = wiring.form == Form::labels && std::ranges::count(labels, label) > 0;
+      if (is_again && carried_.loss.empty())
+        carried_.loss = fmt::format("{} cannot hold the id {} twice", wiring.sources[0], label);
+      const bool is_absent =
+          is_again || (wiring.form == Form::present ? first == 0 : !in_collection(wiring, first));
+      labels.push_back(is_absent ? "" : std::move(label));
     }
-    if (input.binding.form == Form::present || !filled_.insert(input.feature_of(0)).second) return;
+    if (wiring.open_axis) row_sets_[wiring.row_set] = labels;
+    return labels;
+  }
+
+  void store_tensor(const expr::Wiring& wiring, const Array& array) {
+    const std::string& source = wiring.sources[0];
+    if (filled_.contains(source)) return;
+    const std::vector<BoundCell> cells = bound_cells(wiring, array.shape);
     const auto [entry, is_new] =
-        carried_.features.try_emplace(input.feature_of(0), expr::Tensor{input.type, {}});
+        carried_.features.try_emplace(source, expr::Tensor::zeros(wiring.type));
     expr::Tensor& tensor = entry->second;
-    for (std::int64_t row = 0; is_new && !input.type.is_dense() && row <= input.cells.back().row;
-         ++row)
-      tensor.labels.push_back({std::to_string(row)});
-    std::map<std::int64_t, std::int64_t> blocks;
-    if (input.type.is_dense()) blocks[0] = 0;
-    for (const expr::Names& labels : tensor.labels)
-      blocks.emplace(std::stoll(labels[0]), blocks.size());
-    tensor.cells.resize(blocks.size() * input.type.size());
-    for (std::int64_t i = 0; i < array.size(); ++i) {
-      const BoundCell& cell = input.cells[i];
-      if (!blocks.contains(cell.row)) continue;
-      double& stored = tensor.cells[(blocks[cell.row] * input.type.size()) + cell.offset];
-      if (input.binding.form != Form::unpacked)
-        stored = number(i);
-      else if (number(i) > 0)
+    const expr::Names labels =
+        wiring.type.is_dense()
+            ? expr::Names{""}
+            : labels_for(wiring, array, cells.empty() ? 0 : cells.back().row + 1);
+    for (const std::string& label : labels) {
+      if (is_new && !label.empty()) tensor.labels.push_back({label});
+    }
+    std::map<std::string_view, std::int64_t> blocks;
+    if (wiring.type.is_dense()) blocks[""] = 0;
+    for (const expr::Names& own : tensor.labels) blocks.emplace(own[0], blocks.size());
+    tensor.cells.resize(blocks.size() * wiring.type.size(), 1);
+    if (wiring.form == Form::present || wiring.form == Form::labels) return;
+    filled_.insert(source);
+    std::ranges::fill(tensor.cells, 0);
+    for (std::int64_t i = 0; const BoundCell& cell : cells) {
+      const double value = number_at(wiring, array, i++);
+      if (!blocks.contains(labels[cell.row])) continue;
+      double& stored = tensor.cells[(blocks[labels[cell.row]] * wiring.type.size()) + cell.offset];
+      if (wiring.form != Form::unpacked)
+        stored = in_collection(wiring, value).value_or(0);
+      else if (value > 0)
         stored += std::ldexp(1, cell.bit);
     }
     tensor = expr::Tensor(std::move(tensor)).stored();
   }
 
-  void read_back(const std::string& name, const BoundInput& input) {
+  void read_back(const expr::Input& input, const expr::Values& features) {
     constexpr double float_step = 0x1p-23;
     constexpr double bfloat16_step = 0x1p-7;
-    Array& array = carried_.held.at(name);
+    const expr::Wiring& wiring = input.wiring;
+    Array& array = carried_.held.at(input.name);
     if (array.dtype == DType::string) return;
-    const std::vector<std::optional<double>> values = input.read(carried_.features);
+    const ReadInput read = read_input(wiring, array.shape, features);
+    if (carried_.loss.empty()) carried_.loss = read.misfit;
+    // The rows are now in the order of their labels.
+    if (read.shape != array.shape || wiring.id_count > 0) return;
     for (std::int64_t i = 0; i < array.size(); ++i) {
       const double given = array.at(i).number();
-      const double held = values[i].value_or(0);
+      const double held = read.cells[i].value_or(0);
       // An integer that a double cannot hold stays as it is, so that the difference shows.
       if (held == given || (std::isnan(held) && std::isnan(given))) continue;
       array.set(i, held);
-      const bool is_cell = input.binding.form == Form::feature && !input.type.is_scalar();
-      const bool may_round = is_cell && is_float(array.dtype);
-      const bool is_narrow = input.type.cell() == expr::CellType::bfloat16;
+      const std::string& source =
+          wiring.sources[wiring.type.is_scalar() && wiring.form != Form::present ? i : 0];
+      const bool is_cell = wiring.form == Form::cells && !wiring.type.is_scalar();
+      const bool may_round = (is_cell || !is_feature(source)) && is_float(array.dtype);
+      const bool is_narrow = wiring.type.cell() == expr::CellType::bfloat16;
       const double step = is_narrow ? bfloat16_step : float_step;
       carried_.has_narrow_cells |= may_round && is_narrow;
-      if (!values[i] || (may_round && std::fabs(held - given) <= step * std::fabs(given))) continue;
+      const bool is_default = features.contains(source) &&
+                              features.at(source).cells != carried_.features.at(source).cells &&
+                              wiring.count.empty();
+      if (!read.cells[i] || is_default ||
+          (may_round && std::fabs(held - given) <= step * std::fabs(given)))
+        continue;
       const std::string loss =
-          fmt::format("{} cannot hold {} for cell {} of the input '{}', and gives {}",
-                      input.feature_of(i), given, i, name, held);
+          fmt::format("{} cannot hold {} for cell {} of the input '{}', and gives {}", source,
+                      given, i, input.name, held);
       if (carried_.loss.empty()) carried_.loss = loss;
       const double alone =
-          is_cell ? expr::store_in(input.type.cell(), given) : in_field(input.feature_of(i), given);
+          is_cell ? expr::store_in(wiring.type.cell(), given) : in_field(source, given);
       if (is_integer(array.dtype) && alone != given && carried_.lost_integer.empty())
         carried_.lost_integer = loss;
     }
@@ -180,6 +220,7 @@ class Carrier {
   const std::map<std::string, DType>& whole_;
   Carried carried_;
   std::set<std::string> filled_;
+  std::map<std::size_t, expr::Names> row_sets_;
 };
 
 Scalar converted(double value, DType dtype) {
@@ -197,8 +238,8 @@ Scalar converted(double value, DType dtype) {
 }  // namespace
 
 Carried carry(const expr::Program& program, Arrays inputs,
-              const std::map<std::string, DType>& whole_features) {
-  return Carrier(program, std::move(inputs), whole_features).run();
+              const std::map<std::string, DType>& whole_features, const expr::Values& given) {
+  return Carrier(program, std::move(inputs), whole_features, given).run();
 }
 
 expr::Values to_features(const expr::Program& program, Arrays& inputs) {
@@ -209,35 +250,34 @@ expr::Values to_features(const expr::Program& program, Arrays& inputs) {
 
 Arrays to_inputs(const expr::Program& program, const Columns& columns, const expr::Values& features,
                  const Strings& words) {
+  const expr::Values completed = with_defaults(program, features);
   Arrays inputs;
   for (const Column& column : columns.inputs) {
-    if (column.constant) {
-      inputs.emplace(column.name, *column.constant);
-      continue;
-    }
-    // An input that no output reads has no features.
-    Array array(column.dtype == DType::string ? DType::float64 : column.dtype, column.shape);
-    Strings texts(column.dtype == DType::string ? array.size() : 0);
     const auto bound = std::ranges::find(program.inputs, column.name, &expr::Input::name);
-    if (bound != program.inputs.end()) {
-      const BoundInput input(program, *bound, column.shape);
-      std::int64_t i = 0;
-      for (const std::optional<double>& cell : input.read(features)) {
-        const double value = cell.value_or(0);
-        const auto has_hash = [&](const std::string& word) {
-          return number_of(word, input.feature_of(i), input.type) == value;
-        };
-        if (texts.empty())
-          array.set(i, converted(value, column.dtype));
-        else if (const auto word = std::ranges::find_if(words, has_hash); word != words.end())
-          texts[i] = *word;
-        else
-          texts[i] = fmt::format("unseen {}", value);
-        ++i;
-      }
+    // An input that no output reads has no features.
+    const bool is_read = bound != program.inputs.end();
+    const ReadInput read =
+        is_read ? read_input(bound->wiring, column.shape, completed) : ReadInput{column.shape, {}};
+    if (!read.misfit.empty()) throw invalid("{}", read.misfit);
+    Array array(column.dtype == DType::string ? DType::float64 : column.dtype, read.shape);
+    Strings texts(column.dtype == DType::string ? array.size() : 0);
+    for (std::int64_t i = 0; i < std::ssize(read.cells); ++i) {
+      const double value = read.cells[i].value_or(0);
+      const expr::Wiring& wiring = bound->wiring;
+      const auto has_hash = [&](const std::string& word) {
+        return number_of(word, wiring.sources[wiring.type.is_scalar() ? i : 0], wiring.type) ==
+               value;
+      };
+      if (texts.empty())
+        array.set(i, converted(value, column.dtype));
+      else if (const auto word = std::ranges::find_if(words, has_hash); word != words.end())
+        texts[i] = *word;
+      else if (!has_hash(""))
+        texts[i] = fmt::format("unseen {}", value);
     }
-    inputs.emplace(column.name,
-                   column.dtype == DType::string ? Array(column.shape, texts) : std::move(array));
+    inputs.emplace(column.name, column.constant                 ? *column.constant
+                                : column.dtype == DType::string ? Array(read.shape, texts)
+                                                                : std::move(array));
   }
   return inputs;
 }
@@ -247,16 +287,39 @@ Shape interface_shape(const expr::Type& type) {
   for (const std::string& name : interface_names(std::ssize(type.dimensions()))) {
     const expr::Dimension* dimension = type.find(name);
     if (dimension == nullptr) throw invalid("{} has no dimension {}", type.to_string(), name);
-    shape.push_back(dimension->size);
+    shape.push_back(dimension->is_mapped() ? 1 : dimension->size);
   }
   return shape;
 }
 
 Array from_interface(const expr::Tensor& tensor) {
-  const Shape shape = interface_shape(tensor.type);
-  Array array(DType::float64, shape);
-  const Ints offsets = storage_offsets(tensor.type, shape);
-  for (std::int64_t i = 0; i < array.size(); ++i) array.set(i, tensor.cells[offsets[i]]);
+  Shape shape = interface_shape(tensor.type);
+  if (tensor.type.is_dense()) {
+    Array array(DType::float64, shape);
+    const Ints offsets = storage_offsets(tensor.type, shape);
+    for (std::int64_t i = 0; i < array.size(); ++i) array.set(i, tensor.cells[offsets[i]]);
+    return array;
+  }
+  // The blocks in the order of their labels are a dense tensor whose mapped axes come first.
+  const expr::Names names = interface_names(std::ssize(shape));
+  const expr::Names mapped = tensor.type.mapped_names();
+  Layout layout;
+  for (const std::string& name : names)
+    layout.axes.push_back({tensor.type.find(name)->size, tensor.type.stride(name)});
+  std::int64_t stride = tensor.type.size();
+  for (std::size_t i = mapped.size(); i-- > 0;) {
+    std::set<std::string> labels;
+    for (const expr::Names& own : tensor.labels) labels.insert(own[i]);
+    layout.axes[std::ranges::find(names, mapped[i]) - names.begin()] = {std::ssize(labels), stride};
+    stride *= std::ssize(labels);
+  }
+  const std::vector<std::size_t> blocks = blocks_in_order(tensor);
+  Array array(DType::float64, layout.shape());
+  std::int64_t next = 0;
+  for_each_cell<1>({&layout}, [&](const auto& at) {
+    array.set(next++, tensor.cells.at((blocks.at(at[0] / tensor.type.size()) * tensor.type.size()) +
+                                      (at[0] % tensor.type.size())));
+  });
   return array;
 }
 

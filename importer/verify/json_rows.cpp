@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "importer/interface/json_tensor.h"
+#include "importer/verify/fields.h"
 #include "importer/verify/json_values.h"
 #include "importer/verify/listed_names.h"
 #include "importer/verify/served_tensor.h"
@@ -68,10 +69,18 @@ class JsonRows {
       if (array.size() == cell_count(column.shape)) array.shape = column.shape;
       arrays.emplace(column.name, std::move(array));
     };
+    for (const auto& [name, value] : object.items()) {
+      const auto input = std::ranges::find(columns_.inputs, name, &Column::name);
+      if (input == columns_.inputs.end() || is_field_of(*input, value))
+        at_place(fmt::format("'{}'", name), [&] { return add_field(columns_, name, value, row); });
+      else if (!input->constant)
+        read(*input, row.inputs);
+    }
     for (const Column& column : columns_.inputs) {
-      if (column.constant) continue;
-      if (!object.contains(column.name)) throw invalid("the input '{}' is missing", column.name);
-      read(column, row.inputs);
+      if (!column.constant && !row.inputs.contains(column.name) && !has_fields_of(column, row))
+        throw invalid("the input '{}' is missing", column.name)
+            .with_hint(
+                "give it, or each feature that it is bound to, with null for one that is not set");
     }
     for (const Column& column : columns_.outputs) {
       if (object.contains(column.name)) read(column, row.expected);

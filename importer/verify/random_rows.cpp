@@ -14,6 +14,7 @@ namespace {
 
 // Ids are drawn below this if nothing in the model limits them.
 constexpr std::int64_t unlimited_ids = 100;
+constexpr std::int64_t most_rows = 11;
 constexpr std::int64_t largest_table = std::int64_t{1} << 24;
 
 enum class RowKind : std::uint8_t {
@@ -148,8 +149,12 @@ void draw_rows(const Landmarks& landmarks, const Columns& columns, const Runtime
   for (int i = 0; i < sampling.count; ++i) {
     const RowKind kind = kind_of_row(i, sampling.avoid_zero);
     Row row{.origin = fmt::format("random row {}", i + 1), .is_extreme = kind == RowKind::extreme};
-    for (const Column& column : columns.inputs)
+    for (Column column : columns.inputs) {
+      if (column.wiring != nullptr && column.wiring->open_axis)
+        column.shape[*column.wiring->open_axis] =
+            1 + ((i + (3 * static_cast<std::int64_t>(column.wiring->row_set))) % most_rows);
       row.inputs.emplace(column.name, generator.draw(column, id_counts[column.name], kind));
+    }
     sink(std::move(row));
   }
 }

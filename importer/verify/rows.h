@@ -29,6 +29,9 @@ struct Row {
   std::string query = {};  ///< The same for the hits of one query.
   /// Whether its ids are made up, and larger than any that the model names.
   bool is_extreme = false;
+  /// The features that it gives beside its inputs or in their place, and the texts in them.
+  expr::Values fields = {};
+  Strings words = {};
 };
 
 /// An input or an output that a row may give.
@@ -41,6 +44,8 @@ struct Column {
   /// The value of an input that is made constant, which rows need not give.
   std::shared_ptr<const Array> constant = nullptr;
   bool is_mask = false;
+  /// For an input that is read. `shape` has 1 along an open axis.
+  const expr::Wiring* wiring = nullptr;
 };
 
 struct Columns {

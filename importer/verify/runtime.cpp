@@ -60,6 +60,13 @@ Ort::Value to_value(const Array& array) {
   return value;
 }
 
+Ort::Value to_map(const Array& keys, Array values) {
+  values.shape = keys.shape;
+  Ort::Value own_keys = to_value(keys);
+  Ort::Value own_values = to_value(values);
+  return Ort::Value::CreateMap(own_keys, own_values);
+}
+
 Array to_array(const Ort::Value& value) {
   const Ort::TensorTypeAndShapeInfo description = value.GetTensorTypeAndShapeInfo();
   const DType dtype = dtype_numbered(description.GetElementType());
@@ -99,7 +106,8 @@ struct Runtime::Session {
   Ort::Session session;
 };
 
-Runtime::Runtime(const std::string& model, const std::filesystem::path& folder) {
+Runtime::Runtime(const std::string& model, const std::filesystem::path& folder, Arrays map_keys)
+    : map_keys_(std::move(map_keys)) {
   const Ort::Env& shared = environment();
   try {
     Ort::SessionOptions options;
@@ -126,7 +134,12 @@ Runtime::~Runtime() = default;
 Arrays Runtime::run(const Arrays& inputs, const std::vector<expr::Output>& described) const {
   try {
     Ort::IoBinding binding(session_->session);
-    for (const auto& [name, array] : inputs) binding.BindInput(name.c_str(), to_value(array));
+    const std::vector<std::string> wanted = session_->session.GetInputNames();
+    for (const auto& [name, array] : inputs) {
+      if (std::ranges::count(wanted, name) == 0) continue;
+      binding.BindInput(name.c_str(), map_keys_.contains(name) ? to_map(map_keys_.at(name), array)
+                                                               : to_value(array));
+    }
     const std::vector<std::string> names = session_->session.GetOutputNames();
     const Ort::MemoryInfo memory = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
     for (const std::string& name : names) binding.BindOutput(name.c_str(), memory);

@@ -19,7 +19,9 @@ using Arrays = std::map<std::string, Array>;
 class Runtime {
  public:
   /// `model` is in binary form, and its external data is in `folder`. Throws Failure.
-  explicit Runtime(const std::string& model, const std::filesystem::path& folder = {});
+  /// `map_keys` has the key of each cell for the inputs that the model takes as maps.
+  explicit Runtime(const std::string& model, const std::filesystem::path& folder = {},
+                   Arrays map_keys = {});
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
@@ -31,6 +33,7 @@ class Runtime {
  private:
   struct Session;
   std::unique_ptr<Session> session_;
+  Arrays map_keys_;
 };
 
 }  // namespace onnx2expr::importer

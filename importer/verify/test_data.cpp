@@ -37,6 +37,7 @@ void read_data_set(const fs::path& folder, const Columns& columns, const RowSink
   const Arrays outputs = load("output", columns.outputs);
   std::int64_t count = 1;
   for (const Column& column : columns.inputs) {
+    if (column.wiring != nullptr && column.wiring->open_axis) continue;
     count = std::max(
         count, inputs.at(column.name).size() / std::max<std::int64_t>(cell_count(column.shape), 1));
   }

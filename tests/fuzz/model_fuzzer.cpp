@@ -1,4 +1,4 @@
-// The loader and the importer. An input is a model, in either of ONNX's formats.
+// The loader and the importer. An input is a model, in one of ONNX's formats or a booster's.
 
 #include "importer/api/inspect.h"
 #include "tests/fuzz/exercise.h"

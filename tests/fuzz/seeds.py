@@ -74,6 +74,9 @@ def with_stored_inputs(model: onnx.ModelProto, data: Path, floats: bool) -> onnx
 
 
 def models() -> Iterator[bytes]:
+    for file in sorted(ROOT.glob("testdata/boosters/*")):
+        if file.suffix in (".json", ".txt", ".ubj") and file.stat().st_size < MAX_BYTES:
+            yield file.read_bytes()
     files = [*CONFORMANCE.glob("*/*/model.onnx"), *ROOT.glob("testdata/corpus/*/model.onnx")]
     for i, file in enumerate(sorted(f for f in files if f.stat().st_size < MAX_BYTES)):
         if "_expanded" in file.parent.name:

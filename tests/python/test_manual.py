@@ -45,9 +45,13 @@ def workspace(tmp_path, monkeypatch):
 
 
 def test_the_commands_of_the_readme_add_a_profile():
+    booster = (ROOT / "testdata/boosters/lightgbm_rank.txt").read_text()
+    Path("trees.txt").write_text(booster.replace("a b unused c", "bm25(title) price unused now"))
+
     for command in re.findall("^onnx2expr .*", "".join(blocks("README.md", "sh")), re.MULTILINE):
         subprocess.run(command, shell=True, check=True)
     assert "bm25(title)" in Path("app/schemas/doc/ranker.profile").read_text()
+    assert "attribute(price)" in Path("app/schemas/doc/trees.profile").read_text()
 
 
 def test_the_project_builds_and_passes_the_ci_step():

@@ -5,6 +5,7 @@
 
 #include "expr/base/failure.h"
 #include "importer/onnx/loader.h"
+#include "importer/onnx/runtime_copy.h"
 
 namespace onnx2expr::test::random {
 namespace {

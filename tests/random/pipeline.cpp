@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "importer/onnx/loader.h"
+#include "importer/onnx/runtime_copy.h"
 #include "importer/verify/runtime.h"
 #include "tests/random/draft.h"
 

@@ -59,6 +59,10 @@ RandomModel random_model(std::uint64_t seed) {
   result.text = d.text(outputs);
   result.options.name = fmt::format("m{}", seed);
   result.options.max_length = 16;
+  // A first size of 0 would be taken for an open batch.
+  for (const auto& [name, array] : result.row.inputs) {
+    if (array.size() == 0) result.options.shapes[name] = array.shape;
+  }
   return result;
 }
 

@@ -61,6 +61,11 @@ double served(const fs::path& package, const std::string& profile, const std::st
   return verdict.rows[0].at(function).cells[0];
 }
 
+std::string besides_unset(const std::string& messages) {
+  static const std::regex note("note: [^\n]*an unset [^\n]*\n(  [^\n]*\n)*");
+  return std::regex_replace(messages, note, "");
+}
+
 std::string schema_with(std::string_view rest, std::string_view fields) {
   return fmt::format(
       "schema doc {{\n  document doc {{\n    field price type float {{ indexing: attribute "

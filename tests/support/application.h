@@ -54,6 +54,9 @@ class App {
   TemporaryFolder folder_;
 };
 
+/// The messages, less the notes on unset attributes that nearly every conversion has.
+std::string besides_unset(const std::string& messages);
+
 /// A schema with the attribute `price`, and then `rest`.
 std::string schema_with(std::string_view rest, std::string_view fields = {});
 

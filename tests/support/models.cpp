@@ -5,9 +5,11 @@
 #include <onnx/defs/parser.h>
 #include <sstream>
 
+#include <regex>
 #include "expr/base/files.h"
 #include "expr/emit/writers.h"
 #include "importer/onnx/loader.h"
+#include "importer/onnx/runtime_copy.h"
 #include "importer/verify/features.h"
 
 namespace onnx2expr::test {
@@ -57,6 +59,42 @@ std::string weights(std::string_view name, const Shape& shape, unsigned seed) {
   return fmt::format(
       "float[{}] {} = {{{}}}", fmt::join(shape, ","), name,
       fmt::join(std::get<std::vector<float>>(some_floats(shape, seed + 100).cells), ","));
+}
+
+Array some_integers(DType dtype, const Shape& shape, int low, int high, unsigned seed) {
+  std::mt19937 random(seed);
+  Array result(dtype, shape);
+  for (std::int64_t i = 0; i < result.size(); ++i)
+    result.set(i, low + static_cast<int>(random() % (high - low + 1)));
+  return result;
+}
+
+std::string integer_weights(std::string_view name, DType dtype, const Shape& shape, int low,
+                            int high, unsigned seed) {
+  const Array cells = some_integers(dtype, shape, low, high, seed);
+  std::vector<double> numbers;
+  for (std::int64_t i = 0; i < cells.size(); ++i) numbers.push_back(cells.at(i).number());
+  return fmt::format("{}[{}] {} = {{{}}}", to_string(dtype), fmt::join(shape, ","), name,
+                     fmt::join(numbers, ","));
+}
+
+Source model_of_lines(std::string_view inputs, const std::vector<std::string>& initializers,
+                      std::string_view nodes, int opset) {
+  static const std::regex results(R"((?:^|\n) *([a-z][\w, ]*?) =)");
+  std::vector<std::string> outputs;
+  for (std::cregex_iterator line(nodes.data(), nodes.data() + nodes.size(), results), end;
+       line != end; ++line)
+    outputs.push_back((*line)[1]);
+  return model(fmt::format("({}) => ({}) <{}> {{{}}}", inputs, fmt::join(outputs, ", "),
+                           fmt::join(initializers, ", "), nodes),
+               opset);
+}
+
+std::string remarks(const Source& source, const Options& options) {
+  std::string text;
+  for (const Diagnostic& remark : convert(source, options).remarks)
+    text += remark.to_string() + '\n';
+  return text;
 }
 
 std::string against(const Source& source, const Arrays& inputs, const Arrays& expected,

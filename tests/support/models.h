@@ -32,6 +32,18 @@ Array some_floats(const Shape& shape, unsigned seed = 1);
 /// Such numbers as an initializer.
 std::string weights(std::string_view name, const Shape& shape, unsigned seed = 1);
 
+/// Seeded integers from `low` to `high`.
+Array some_integers(DType dtype, const Shape& shape, int low, int high, unsigned seed = 1);
+/// Such integers as an initializer.
+std::string integer_weights(std::string_view name, DType dtype, const Shape& shape, int low,
+                            int high, unsigned seed = 1);
+/// A model whose outputs are the results of all its nodes, one a line, but those that start with
+/// `_`.
+Source model_of_lines(std::string_view inputs, const std::vector<std::string>& initializers,
+                      std::string_view nodes, int opset = 18);
+/// The warnings and notes of a conversion.
+std::string remarks(const Source& source, const Options& options = {});
+
 /// The faults() of a model with its inputs given at run time, and then with them folded.
 std::string against(const Source& source, const Arrays& inputs, const Arrays& expected,
                     const Tolerance& tolerance = float_tolerance, const Options& options = {});

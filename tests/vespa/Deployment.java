@@ -1,4 +1,5 @@
 import ai.vespa.models.evaluation.ModelsEvaluator;
+import ai.vespa.rankingexpression.importer.lightgbm.LightGBMImporter;
 import ai.vespa.rankingexpression.importer.onnx.OnnxImporter;
 import ai.vespa.rankingexpression.importer.xgboost.XGBoostImporter;
 import com.yahoo.config.FileReference;
@@ -52,7 +53,8 @@ final class Deployment {
     var state = new DeployState.Builder()
                     .applicationPackage(application)
                     .properties(new TestProperties())
-                    .modelImporters(List.of(new OnnxImporter(), new XGBoostImporter()))
+                    .modelImporters(
+                        List.of(new LightGBMImporter(), new OnnxImporter(), new XGBoostImporter()))
                     .fileRegistry(new Registry(root, scratch))
                     .deployLogger((level, message) -> {
                       if (level.intValue() >= Level.WARNING.intValue())
@@ -92,8 +94,11 @@ final class Deployment {
     return properties;
   }
 
-  /** The evaluator that the container uses for the global phase, of one profile or all. */
-  ModelsEvaluator evaluator(String onlyProfile) {
+  /**
+   * The evaluator that the container uses for the global phase, of one profile or all. `types` are
+   * those of the tensors that only the backend makes, and that the caller gives in its place.
+   */
+  ModelsEvaluator evaluator(String onlyProfile, Map<String, String> types) {
     var constants = new RankingConstantsConfig.Builder();
     var models = new OnnxModelsConfig.Builder();
     database.getConfig(constants);
@@ -109,6 +114,9 @@ final class Deployment {
           continue;
         fef.property(new RankProfilesConfig.Rankprofile.Fef.Property.Builder(property));
       }
+      types.forEach(
+          (name, type)
+              -> fef.property(property -> property.name("vespa.type.feature." + name).value(type)));
       computed.rankprofile(new RankProfilesConfig.Rankprofile.Builder(profile).fef(fef));
     }
     var expressions = new RankingExpressionsConfig.Builder(expressions());

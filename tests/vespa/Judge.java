@@ -77,9 +77,14 @@ public final class Judge {
       }
       if (request.get("functions").isEmpty())
         return;
+      var types = new HashMap<String, String>();
+      request.path("rows").path(0).fields().forEachRemaining(feature -> {
+        if (feature.getKey().startsWith("tensorFrom"))
+          types.put(feature.getKey(), feature.getValue().get("type").asText());
+      });
       // Loading many profiles at once takes quadratic time.
       evaluator = deployment.evaluator(
-          request.path("again").asBoolean() ? request.get("profile").asText() : null);
+          request.path("again").asBoolean() ? request.get("profile").asText() : null, types);
     }
     var task = new FutureTask<Void>(() -> evaluate(evaluator, defaults, request, answer), null);
     new Thread(null, task, "container", CONTAINER_STACK_BYTES).start();

@@ -20,5 +20,11 @@
       <artifactId>container-test</artifactId>
       <version>${vespa.version}</version>
     </dependency>
+    <!-- For Vespa's import of XGBoost's UBJSON. -->
+    <dependency>
+      <groupId>com.dev-smart</groupId>
+      <artifactId>ubjson</artifactId>
+      <version>0.1.8</version>
+    </dependency>
   </dependencies>
 </project>

@@ -42,6 +42,7 @@ class Input:
 class Feature:
     name: str
     type: str
+    default: str | None = None
 
 
 @dataclass(frozen=True)
@@ -49,13 +50,21 @@ class Constant:
     name: str
     type: str
     values: list[float] = field(repr=False)
+    labels: list[str] | None = field(default=None, repr=False)
 
     def nested_values(self) -> list[Any]:
         """The cells as Vespa's files need them. The backend reads a flat list as zeros."""
         rows: list[Any] = self.values
-        for size in map(int, reversed(re.findall(r"\[(\d+)]", self.type)[1:])):
+        sizes = re.findall(r"\[(\d+)]", self.type)
+        for size in map(int, reversed(sizes[1:] if self.labels is None else sizes)):
             rows = [rows[start : start + size] for start in range(0, len(rows), size)]
         return rows
+
+    def file_content(self) -> dict[str, Any]:
+        if self.labels is None:
+            return {"type": self.type, "values": self.nested_values()}
+        by_label = dict(zip(self.labels, self.nested_values(), strict=True))
+        return {"type": self.type, "blocks" if "[" in self.type else "cells": by_label}
 
 
 @dataclass(frozen=True)
@@ -111,7 +120,7 @@ class Conversion:
         Path(directory).mkdir(parents=True, exist_ok=True)
         for constant in self.constants:
             file = Path(directory) / f"{constant.name}.json"
-            file.write_text(json.dumps({"type": constant.type, "values": constant.nested_values()}))
+            file.write_text(json.dumps(constant.file_content()))
             package.include_files.append((file, f"constants/{file.name}"))
             constants[f"constant({constant.name}) {constant.type}"] = f"file:constants/{file.name}"
 
@@ -126,7 +135,11 @@ class Conversion:
         profile = pyvespa.RankProfile(
             name=self.name,
             inherits=", ".join(self.inherits) or None,
-            inputs=[(f.name, f.type) for f in self.features if f.name.startswith("query(")],
+            inputs=[
+                (f.name, f.type, f.default) if f.default else (f.name, f.type)
+                for f in self.features
+                if f.name.startswith("query(")
+            ],
             constants=constants,
             functions=[pyvespa.Function(f.name, f.expression) for f in self.functions],
             match_features=self.match_features,
@@ -154,7 +167,7 @@ def merge(model: Any, profiles: list[Any]) -> None:
     """Adds a model to the first of `profiles`, which keeps its inputs and its rank properties."""
     target = profiles[0]
     declared = {entry[0]: entry[1] for each in reversed(profiles) for entry in each.inputs or []}
-    for name, wanted in model.inputs:
+    for name, wanted, *_ in model.inputs:
         if declared.get(name, wanted).replace(" ", "") != wanted:
             raise ValueError(f"{name} is {declared[name]} in '{target.name}'; pass that in `types`")
     ours = {function.name for function in model.functions}

@@ -80,6 +80,8 @@ def convert(
     extra_constants: int | None = None,
     precompute: bool = False,
     max_stored: int | None = None,
+    defaults: Mapping[str, Any] | None = None,
+    vocabularies: Mapping[str, str | os.PathLike[str]] | None = None,
 ) -> Conversion:
     """Converts a model. The options are those of the command line. Raises ConversionError."""
     single = {
@@ -102,6 +104,11 @@ def convert(
             for key, source in (bind or {}).items()
         },
         "type": types or {},
+        "default": {
+            key: value if isinstance(value, str) else json.dumps(value)
+            for key, value in (defaults or {}).items()
+        },
+        "vocabulary": vocabularies or {},
         "limit": limits or {},
     }
     command = [find_program(), "--format=json", "--diagnostics=json"]

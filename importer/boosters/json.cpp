@@ -1,0 +1,149 @@
+#include <set>
+#include "importer/boosters/formats.h"
+
+namespace onnx2expr::importer {
+namespace {
+
+// A tree that is nested in the file takes two levels for each of its own.
+constexpr std::size_t max_json_levels = 1000;
+
+/// With `NaN` and `Infinity` as strings, which json_number() reads.
+std::string with_quoted_words(std::string_view text) {
+  std::string quoted;
+  quoted.reserve(text.size());
+  for (std::size_t i = 0; i < text.size();) {
+    std::size_t end = i + 1;
+    if (text[i] == '"') {
+      while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
+      ++end;
+    }
+    std::string_view quote;
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+      if (text.substr(i).starts_with(word)) {
+        end = i + word.size();
+        quote = "\"";
+      }
+    }
+    quoted.append(quote).append(text.substr(i, end - i)).append(quote);
+    i = end;
+  }
+  return quoted;
+}
+
+/// Builds a document without the members that only describe training, which are half of a file.
+class LeanDocument final : public nlohmann::json_sax<BoosterJson> {
+ public:
+  explicit LeanDocument(BoosterJson& root, std::size_t max_values = SIZE_MAX)
+      : root_(root), values_left_(max_values) {}
+
+  bool null() override { return put(nullptr); }
+  bool boolean(bool value) override { return put(value); }
+  bool number_integer(number_integer_t value) override { return put(value); }
+  bool number_unsigned(number_unsigned_t value) override { return put(value); }
+  bool number_float(number_float_t value, const string_t& /*text*/) override { return put(value); }
+  bool string(string_t& value) override { return put(std::move(value)); }
+  bool binary(binary_t& /*value*/) override { return put(nullptr); }
+  bool start_object(std::size_t /*size*/) override { return open(BoosterJson::object()); }
+  bool start_array(std::size_t /*size*/) override { return open(BoosterJson::array()); }
+  bool end_object() override { return close(); }
+  bool end_array() override { return close(); }
+
+  bool key(string_t& name) override {
+    open_.back().key = std::move(name);
+    return true;
+  }
+
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const BoosterJson::exception& error) override {
+    const std::string_view message = error.what();
+    std::string place;
+    for (std::size_t i = 0; i < open_.size() && place.empty(); ++i) {
+      const bool holds_trees =
+          i == 0 || open_[i - 1].key.ends_with("trees") || open_[i - 1].key == "tree_info";
+      if (holds_trees && open_[i].value.is_array())
+        place = fmt::format("tree {}: ", open_[i].value.size());
+    }
+    throw invalid("{}{}", place, message.substr(message.find(' ') + 1, 200));
+  }
+
+ private:
+  struct Open {
+    BoosterJson value;
+    std::string key = {};
+  };
+
+  /// Inside `feature_infos`, the keys are the user's.
+  bool is_statistic() const {
+    static const std::set<std::string_view> names = {
+        "cover",           "depth",      "gain",        "internal_count", "internal_value",
+        "internal_weight", "leaf_count", "leaf_index",  "leaf_weight",    "loss_changes",
+        "parents",         "split_gain", "split_index", "sum_hessian"};
+    return open_.size() > 1 && open_[0].key != "feature_infos" && names.contains(open_.back().key);
+  }
+
+  bool put(BoosterJson value) {
+    // UBJSON can ask for any number of values with a few bytes.
+    if (values_left_-- == 0) throw invalid("it declares more values than it has bytes");
+    if (open_.empty()) {
+      root_ = std::move(value);
+    } else if (open_.back().value.is_object()) {
+      if (!is_statistic()) open_.back().value[open_.back().key] = std::move(value);
+    } else {
+      open_.back().value.push_back(std::move(value));
+    }
+    return true;
+  }
+
+  bool open(BoosterJson empty) {
+    if (open_.size() == max_json_levels)
+      throw invalid("it nests past the limit of {} levels", max_json_levels)
+          .with_hint("save the model with save_model");
+    open_.push_back({std::move(empty)});
+    return true;
+  }
+
+  bool close() {
+    BoosterJson done = std::move(open_.back().value);
+    open_.pop_back();
+    return put(std::move(done));
+  }
+
+  BoosterJson& root_;
+  std::size_t values_left_;
+  std::vector<Open> open_;
+};
+
+}  // namespace
+
+BoosterJson parse_booster_json(std::string_view text) {
+  const bool is_strict = text.find("NaN,") == std::string_view::npos &&
+                         text.find("NaN]") == std::string_view::npos &&
+                         text.find("Infinity") == std::string_view::npos &&
+                         text.find(" NaN") == std::string_view::npos;
+  const std::string quoted = is_strict ? "" : with_quoted_words(text);
+  BoosterJson file;
+  LeanDocument document(file);
+  BoosterJson::sax_parse(is_strict ? text : quoted, &document);
+  return file;
+}
+
+BoosterJson parse_booster_ubjson(std::string_view bytes) {
+  BoosterJson file;
+  LeanDocument document(file, bytes.size());
+  BoosterJson::sax_parse(bytes, &document, BoosterJson::input_format_t::ubjson);
+  return file;
+}
+
+double json_number(const BoosterJson& value) {
+  if (value.is_boolean()) return value.get<bool>() ? 1 : 0;
+  if (!value.is_string()) return value.get<double>();
+  const std::vector<double> numbers = numbers_in_text(value.get_ref<const std::string&>());
+  if (numbers.size() != 1)
+    throw invalid("{} is not one number",
+                  value.dump(-1, ' ', true, BoosterJson::error_handler_t::replace).substr(0, 40));
+  return numbers[0];
+}
+
+std::int64_t json_integer(const BoosterJson& value) { return to_index(json_number(value)); }
+
+}  // namespace onnx2expr::importer
