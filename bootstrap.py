@@ -1,6 +1,10 @@
-"""Installs a conda environment file on a machine that has no conda: bootstrap.py FILE PREFIX."""
+"""Installs a conda environment file where there is no conda: bootstrap.py FILE PREFIX [NAME...].
+
+With names, it installs only those packages of the file.
+"""
 
 import asyncio
+import re
 import sys
 from pathlib import Path
 
@@ -8,15 +12,16 @@ import rattler
 import yaml
 
 
-async def install(environment_file: Path, prefix: Path) -> None:
+async def install(environment_file: Path, prefix: Path, names: list[str]) -> None:
     environment = yaml.safe_load(environment_file.read_text(encoding="utf-8"))
+    specifications = {re.split("[ =<>]", each)[0]: each for each in environment["dependencies"]}
     records = await rattler.solve(
         environment["channels"],
-        environment["dependencies"],
+        [specifications[name] for name in names or specifications],
         virtual_packages=rattler.VirtualPackage.detect(),
     )
     await rattler.install(records, target_prefix=prefix, show_progress=False)
 
 
 if __name__ == "__main__":
-    asyncio.run(install(Path(sys.argv[1]), Path(sys.argv[2])))
+    asyncio.run(install(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:]))

@@ -19,6 +19,8 @@ dependencies:
   - cmake=4.4
   - ninja=1.13
   - cxx-compiler=2.0
+  # The oldest glibc that the packages run on. The wheel's tag in pyproject.toml says the same.
+  - sysroot_linux-64=2.28
   # Tests: the framework, the oracle, and ONNX's conformance cases
   - catch2=3.16
   - reproc-cpp=14.2
@@ -34,8 +36,6 @@ dependencies:
   - help2man=1.49
   - patchelf=0.19
   - pip
-  - setuptools>=77
-  - wheel
   # Linters
   - clang-tools=22.1
   - ruff=0.16

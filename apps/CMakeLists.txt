@@ -6,14 +6,17 @@ add_executable(onnx2expr
   cli/crash_report.cpp
   cli/eval.cpp
   cli/feed.cpp
+  cli/help.cpp
   cli/inspect.cpp
   cli/main.cpp
   cli/migrate.cpp
   cli/migrated_project.cpp
   cli/ops.cpp
+  cli/progress.cpp
   cli/project.cpp
   cli/reporter.cpp
   cli/starter_project.cpp
+  cli/summary.cpp
   cli/unified_diff.cpp
   cli/verify.cpp)
 target_link_libraries(onnx2expr PRIVATE

@@ -31,11 +31,13 @@ add_library(onnx2expr_expr STATIC
   cost/steps.cpp
   emit/cut.cpp
   emit/emit.cpp
+  emit/header.cpp
   emit/json.cpp
   emit/marks.cpp
   emit/model_calls.cpp
   emit/package_files.cpp
   emit/profile.cpp
+  emit/reasons.cpp
   emit/wrap.cpp
   eval/blocks.cpp
   eval/evaluator.cpp

@@ -3,6 +3,7 @@ add_library(onnx2expr_importer STATIC
   api/convert.cpp
   api/evaluate.cpp
   api/feed.cpp
+  api/heavy_constants.cpp
   api/inspect.cpp
   api/leftovers.cpp
   api/migrant.cpp
@@ -13,6 +14,7 @@ add_library(onnx2expr_importer STATIC
   api/package.cpp
   api/package_draft.cpp
   api/package_writer.cpp
+  api/provenance.cpp
   api/read_application.cpp
   api/reference.cpp
   api/verifier.cpp

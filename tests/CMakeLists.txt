@@ -70,6 +70,8 @@ add_executable(onnx2expr_tests
   random_rankers_test.cpp
   range_test.cpp
   reduction_test.cpp
+  reports_test.cpp
+  review_test.cpp
   rows_test.cpp
   rules_test.cpp
   runtime_operators_test.cpp

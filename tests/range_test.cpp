@@ -120,6 +120,14 @@ TEST_CASE("Unique, NonZero and a loop over their results need no maximum") {
             no_tolerance) == "");
 }
 
+TEST_CASE("Unique puts NaN last, once, as ONNX's reference does") {
+  const Source source =
+      model_of_lines("float[5] x", {}, "_values, _first, places, counts = Unique(x)");
+  CHECK(against(source, {{"x", floats({3, nan, 1, nan, 3})}},
+                {{"places", integers({1, 2, 0, 2, 1})}, {"counts", integers({1, 2, 2})}},
+                no_tolerance) == "");
+}
+
 TEST_CASE("What a branch or a turn that is not taken would outgrow does not matter") {
   const Source source = model_of_lines(
       "float n", {"float zero = {0}, float one = {1}, float nine = {9}, int64 two = {2}"}, R"(

@@ -2,32 +2,16 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <CLI/CLI.hpp>
+
+#include "apps/cli/help.h"
 
 namespace onnx2expr::cli {
 namespace {
-
-constexpr const char* examples = R"(Examples:
-  onnx2expr ranker.onnx
-      Print a self-contained rank profile.
-  onnx2expr ranker.onnx -o app --schema doc --bind X='[bm25(title), attribute(price)]'
-      Add it to an application package, reading the schema's own features.
-  onnx2expr ranker.onnx -o app --schema doc --bind X=features --into hybrid --phase second
-      Rank the second phase of your own profile with it.
-  onnx2expr migrate app --dry-run
-      Show which onnx-model blocks would be faster as expressions, and the change.
-  onnx2expr feed < docs.jsonl | vespa feed -
-      Add what the project's models precompute to each document.
-  onnx2expr inspect ranker.onnx
-      Show its inputs, what cannot be converted, and what it costs to serve.
-  onnx2expr verify ranker.onnx --dim sequence=32
-      Compare the emitted text with ONNX Runtime.
-  onnx2expr eval 'reduce(x * x, sum)' --input 'x=tensor(d0[2]):[3, 4]'
-
-Exit status: 0 success, 1 a difference, 2 wrong usage, 3 the model cannot be converted,
-4 invalid input or past a limit, 5 the output could not be written.)";
 
 std::int64_t whole_number(std::string_view text, const std::string& flag) {
   std::int64_t number = 0;
@@ -49,17 +33,18 @@ std::vector<std::int64_t> parse_shape(const std::string& text) {
 }
 
 std::int64_t& limit_named(Limits& limits, const std::string& name) {
-  const std::map<std::string, std::int64_t*> all = {
-      {"file-size", &limits.file_size},       {"tensor-cells", &limits.tensor_cells},
-      {"folded-cells", &limits.folded_cells}, {"nodes", &limits.nodes},
-      {"nesting", &limits.nesting},           {"output-size", &limits.output_size}};
-  if (!all.contains(name)) {
-    throw CLI::ValidationError(
-        "--limit",
-        "the limits are file-size, tensor-cells, folded-cells, nodes, nesting and output-size");
+  for (const auto& [known, limit] : named_limits) {
+    if (known == name) return limits.*limit;
   }
-  return *all.at(name);
+  throw CLI::ValidationError(
+      "--limit", fmt::format("the limits are {}", fmt::join(std::views::keys(named_limits), ", ")));
 }
+
+/// The help lists the options that are added from here on under this title.
+void start_group(CLI::App& app, const char* title) { app.option_defaults()->group(title); }
+
+/// The help is not to show how a value is checked.
+CLI::Validator unseen(CLI::Validator check) { return check.description(""); }
 
 using PairHandler = std::function<void(const std::string& key, const std::string& value)>;
 
@@ -102,27 +87,13 @@ void add_choice(CLI::App& app, const std::string& flag, Target& target,
     target = static_cast<Enum>(std::ranges::find(names, name) - names.begin());
   };
   app.add_option_function<std::string>(flag, set, help)
-      ->check(CLI::IsMember(names))
-      ->type_name("")
+      ->check(unseen(CLI::IsMember(names)))
+      ->type_name(fmt::to_string(fmt::join(names, "|")))
       ->trigger_on_parse();
 }
 
-void add_conversion_options(CLI::App& app, Job& job) {
-  Options& options = job.options;
-  app.add_option("--name", options.name, "Prefix of every emitted name; by default the file's stem")
-      ->type_name("NAME");
-  add_pairs(app, "--dim", "SYMBOL=N", "Fix a symbolic size; an open first axis defaults to 1",
-            [&](const auto& symbol, const auto& size) {
-              options.dims[symbol] = whole_number(size, "--dim");
-            });
-  add_pairs(
-      app, "--shape", "INPUT=1x12", "Fix an input's shape",
-      [&](const auto& input, const auto& shape) { options.shapes[input] = parse_shape(shape); });
-  add_pairs(app, "--const", "INPUT=VALUE", "Make an input a constant: a JSON literal or a .pb file",
-            into(options.constants));
-  app.add_option("--max-length", options.max_length,
-                 "Pad results whose size depends on the input to this size")
-      ->type_name("N");
+void add_binding_options(CLI::App& app, Options& options) {
+  start_group(app, "Inputs");
   add_pairs(
       app, "--bind", "INPUT=SOURCE",
       "Read an input or an inner value from a rank feature, an expression, [a, b, ...], @FILE, "
@@ -137,6 +108,27 @@ void add_conversion_options(CLI::App& app, Job& job) {
             into(options.types));
   app.add_flag("--cut-rows", options.cut_rows,
                "Ignore the rows, elements and labels that do not fit");
+  start_group(app, "Sizes");
+  add_pairs(app, "--dim", "SYMBOL=N", "Fix a symbolic size; an open first axis defaults to 1",
+            [&](const auto& symbol, const auto& size) {
+              options.dims[symbol] = whole_number(size, "--dim");
+            });
+  add_pairs(
+      app, "--shape", "INPUT=1x12", "Fix an input's shape",
+      [&](const auto& input, const auto& shape) { options.shapes[input] = parse_shape(shape); });
+  add_pairs(app, "--const", "INPUT=VALUE", "Make an input a constant: a JSON literal or a .pb file",
+            into(options.constants));
+  app.add_option("--max-length", options.max_length,
+                 "Pad results whose size depends on the input to this size")
+      ->type_name("N");
+  add_pairs(app, "--limit", "NAME=N", "Change a limit on the model's size",
+            [&](const auto& name, const auto& size) {
+              limit_named(options.limits, name) = whole_number(size, "--limit");
+            });
+}
+
+void add_ranking_options(CLI::App& app, Options& options) {
+  start_group(app, "Ranking");
   add_list(app, "--output", options.outputs, "VALUE", "Convert only these values of the graph");
   add_list(app, "--expose", options.exposed, "VALUE",
            "List this value of the graph in match-features");
@@ -149,33 +141,41 @@ void add_conversion_options(CLI::App& app, Job& job) {
   app.add_option("--rerank-count", options.rerank_count,
                  "Hits that the second or global phase ranks")
       ->type_name("N");
-  add_list(app, "--inherits", options.inherits, "PROFILE", "Inherit from this profile");
-  app.add_option("--into", options.into,
-                 "Make the model usable in this profile of yours, by a small edit of it")
-      ->type_name("PROFILE");
+  start_group(app, "Speed");
   app.add_flag_callback(
       "--no-optimize", [&] { options.optimize = false; }, "The plain translation");
   app.add_option("--extra-constants", options.extra_constants,
                  "How much the optimiser may add to the constants to gain speed; by default 4MB")
       ->type_name("BYTES")
-      ->transform(CLI::AsSizeValue(true).description(""));
+      ->transform(unseen(CLI::AsSizeValue(true)));
   app.add_flag("--precompute", options.precompute,
                "Read work that needs only the document from a field, which 'feed' fills");
   app.add_option("--max-stored", options.max_stored,
                  "The size of that field in each document; by default 4096")
       ->type_name("BYTES")
-      ->transform(CLI::AsSizeValue(true).description(""));
-  add_pairs(app, "--limit", "NAME=N", "Change a limit on the model's size",
-            [&](const auto& name, const auto& size) {
-              limit_named(options.limits, name) = whole_number(size, "--limit");
-            });
+      ->transform(unseen(CLI::AsSizeValue(true)));
+}
+
+void add_conversion_options(CLI::App& app, Job& job) {
+  Options& options = job.options;
+  start_group(app, "Application");
   app.add_option("-o,--package", job.destination.root, "The application package")
       ->type_name("FOLDER");
   app.add_option("--schema", job.destination.schema, "The schema in that package")
       ->type_name("NAME");
+  app.add_option("--name", options.name, "Prefix of every emitted name; by default the file's stem")
+      ->type_name("NAME");
+  add_list(app, "--inherits", options.inherits, "PROFILE", "Inherit from this profile");
+  app.add_option("--into", options.into,
+                 "Make the model usable in this profile of yours, by a small edit of it")
+      ->type_name("PROFILE");
+  add_binding_options(app, options);
+  add_ranking_options(app, options);
 }
 
 void add_writing_options(CLI::App& app, Job& job) {
+  start_group(app, "Output");
+
   add_choice<Format>(app, "--format", job.format, {"profile", "json", "model", "expr"},
                      "What to write; by default a profile");
   add_choice<ConstantFormat>(app, "--constants", job.destination.constants, {"json", "binary"},
@@ -189,6 +189,8 @@ void add_writing_options(CLI::App& app, Job& job) {
 }
 
 void add_verifying_options(CLI::App& app, VerifyOptions& settings) {
+  start_group(app, "Verifying");
+
   app.add_option(
          "--data", settings.data,
          "Rows to use: Vespa query responses, CSV, JSON Lines, or a folder of ONNX test data")
@@ -196,12 +198,15 @@ void add_verifying_options(CLI::App& app, VerifyOptions& settings) {
   app.add_option("--reference", settings.reference, "Compare with this model instead")
       ->type_name("MODEL");
   app.add_option("--rows", settings.rows, "How many random rows; by default 64")
-      ->check(CLI::Range(0, 1'000'000));
+      ->type_name("N")
+      ->check(unseen(CLI::Range(0, 1'000'000)));
   app.add_option("--seed", settings.seed, "The seed of the random rows")->type_name("N");
   app.add_option("--rtol", settings.relative_tolerance, "Relative tolerance; by default 1e-4")
-      ->check(CLI::NonNegativeNumber);
+      ->type_name("X")
+      ->check(unseen(CLI::NonNegativeNumber));
   app.add_option("--atol", settings.absolute_tolerance, "Absolute tolerance; by default 1e-4")
-      ->check(CLI::NonNegativeNumber);
+      ->type_name("X")
+      ->check(unseen(CLI::NonNegativeNumber));
 }
 
 void add_migrating_options(CLI::App& app, MigrateJob& job) {
@@ -213,7 +218,14 @@ void add_migrating_options(CLI::App& app, MigrateJob& job) {
       ->type_name("FILE");
 }
 
-void add_reporting_options(CLI::App& app, Invocation& invocation) {
+void add_report(CLI::App& app, Invocation& invocation, const char* flag, Report report,
+                const char* help) {
+  app.add_flag_callback(flag, [&invocation, report] { invocation.report = report; }, help);
+}
+
+void add_reporting_options(CLI::App& app, Invocation& invocation, bool has_json) {
+  start_group(app, "Reporting");
+  if (has_json) add_report(app, invocation, "--json", Report::json, "Print the result as JSON");
   add_choice<DiagnosticStyle>(app, "--diagnostics", invocation.diagnostics,
                               {"text", "json", "github"}, "The form of messages");
   app.add_flag("-q,--quiet", invocation.quiet, "Report only errors");
@@ -231,13 +243,12 @@ void add_subcommands(CLI::App& app, Invocation& invocation) {
   Job& job = invocation.job;
   const auto add = [&](Command command, const char* name, const char* help) -> CLI::App& {
     CLI::App& subcommand = *app.add_subcommand(name, help);
-    subcommand.callback([&invocation, command] { invocation.command = command; })->footer("");
-    add_reporting_options(subcommand, invocation);
+    subcommand.callback([&invocation, command] { invocation.command = command; })
+        ->footer(examples_of(command))
+        ->group("Commands");
+    start_group(subcommand, "Options");
+    subcommand.get_help_ptr()->group("Options");
     return subcommand;
-  };
-  const auto add_report = [&](CLI::App& command, const char* flag, Report report,
-                              const char* help) {
-    command.add_flag_callback(flag, [&invocation, report] { invocation.report = report; }, help);
   };
   CLI::App& inspect =
       add(Command::inspect, "inspect", "Show inputs, outputs, obstacles, cost and advice");
@@ -253,13 +264,18 @@ void add_subcommands(CLI::App& app, Invocation& invocation) {
         ->required();
     add_conversion_options(*command, job);
   }
-  add_report(inspect, "--json", Report::json, "Print JSON");
-  add_report(inspect, "--dot", Report::dot, "Draw the functions for Graphviz");
-  add_report(inspect, "--init", Report::starter, "Write a starter onnx2expr.toml");
+  start_group(inspect, "Reporting");
+  add_report(inspect, invocation, "--dot", Report::dot, "Draw the functions for Graphviz");
+  add_report(inspect, invocation, "--init", Report::starter, "Write a starter onnx2expr.toml");
   add_verifying_options(verify, job.verification);
+  start_group(eval, "Values");
   add_pairs(eval, "--input", "NAME=VALUE",
             "For a model a JSON literal or a .pb file; for an expression a tensor literal",
             into(invocation.inputs));
+  eval.add_option("--data", job.verification.data,
+                  "Rows for a model, in any form that verify reads")
+      ->type_name("PATH")
+      ->excludes("--input");
   CLI::App& build = add(Command::build, "build", "Convert every model of a project");
   build.add_option("PROJECT", job.model, "By default onnx2expr.toml");
   build.add_flag("--check", job.check,
@@ -275,11 +291,14 @@ void add_subcommands(CLI::App& app, Invocation& invocation) {
                 "Write only an update of those fields for each put, to fill them in");
   feed.add_flag("--hex", invocation.feed.hex, "Write them in hexadecimal digits");
   feed.add_option("--threads", invocation.feed.threads, "By default one for each core")
-      ->check(CLI::Range(1, 1024));
+      ->type_name("N")
+      ->check(unseen(CLI::Range(1, 1024)));
   add_migrating_options(
       add(Command::migrate, "migrate", "Replace an application's onnx() features by expressions"),
       invocation.migration);
   add(Command::ops, "ops", "List the operators and their versions");
+  for (CLI::App* command : app.get_subcommands({}))
+    add_reporting_options(*command, invocation, command != &feed);
 }
 
 std::vector<GivenOption> given_options(const CLI::App& command) {
@@ -308,15 +327,24 @@ void parse(CLI::App& app, std::vector<std::string> arguments) {
 }  // namespace
 
 void parse_arguments(std::vector<std::string> arguments, Invocation& invocation) {
-  CLI::App app("Converts ONNX models into Vespa ranking expressions.", "onnx2expr");
-  app.footer(examples)->require_subcommand(0, 1);
+  CLI::App app("Converts ONNX models and boosted trees into Vespa ranking expressions.",
+               "onnx2expr");
+  app.footer(examples_of(Command::convert))->require_subcommand(0, 1);
+  app.get_help_ptr()->group("Options");
+  start_group(app, "Options");
   app.get_formatter()->enable_footer_formatting(false);
+  app.get_formatter()->column_width(36);
+  app.get_formatter()->right_column_width(64);
+  app.get_formatter()->long_option_alignment_ratio(1.0F / 6);
+  app.get_formatter()->label("TEXT", "");
+  app.get_formatter()->label("POSITIONALS", "Arguments");
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.set_version_flag("--version", fmt::format("onnx2expr {}", version()));
   app.add_option("MODEL", invocation.job.model,
                  "An ONNX, LightGBM, XGBoost or CatBoost file, or - for standard input");
   add_conversion_options(app, invocation.job);
   add_writing_options(app, invocation.job);
-  add_reporting_options(app, invocation);
+  add_reporting_options(app, invocation, true);
   add_subcommands(app, invocation);
   const std::string see_help = "see 'onnx2expr --help'";
   try {

@@ -3,13 +3,15 @@
 #include <iostream>
 #include <ranges>
 #include <set>
-#include <sstream>
+
 #include <thread>
 
 #include <fmt/format.h>
 
 #include "apps/cli/commands.h"
+#include "apps/cli/progress.h"
 #include "apps/cli/project.h"
+#include "apps/cli/summary.h"
 #include "expr/base/files.h"
 #include "importer/api/package_draft.h"
 
@@ -24,7 +26,7 @@ struct Task {
   std::optional<Conversion> conversion = {};
   std::optional<Error> error = {};
   int status = 0;
-  std::string verified = {};  ///< The summary.
+  Json verification = nullptr;
 };
 
 using Tasks = std::vector<Task*>;
@@ -108,14 +110,17 @@ class PackageBuild {
   void convert_one(Task& task, const Schemas& schemas) const {
     if (task.error) return;
     const Job& job = task.job;
-    reporter_.progress("converting " + job.model);
+
     Options options = job.options;
     options.stateless = job.format == Format::model;
     if (!job.destination.schema.empty()) options.schema = schemas.at(job.destination.schema);
-    task.conversion = convert(Source(job.model), options);
-    std::ostringstream summary;
-    if (verify_) task.status = run_verify(job, options, reporter_, summary);
-    task.verified = summary.str();
+    {
+      Progress progress(job.model, reporter_);
+      task.conversion = convert(Source(job.model), progress.watching(options));
+    }
+    if (!verify_) return;
+    task.verification = verify_job(job, options, reporter_);
+    task.status = task.verification["passed"] == true ? 0 : found_difference;
   }
 
   /// Returns whether another round can give anything new.
@@ -143,20 +148,23 @@ class PackageBuild {
   Reporter& reporter_;
 };
 
-/// Reports on a task, and returns whether it is to be written.
-bool conclude(Task& task, Reporter& reporter) {
+void print_verification(const Task& task) {
+  if (task.verification.is_null()) return;
+  std::cout << task.job.model << '\n';
+  const std::string text = task.verification["text"];
+  for (std::string_view rest = text; !rest.empty();) std::cout << "  " << take_line(rest) << '\n';
+}
+
+/// Reports on a task, and settles its status.
+void conclude(Task& task, Reporter& reporter) {
   try {
     if (task.error) throw Error(*task.error);
-    if (!task.verified.empty()) std::cout << task.job.model << '\n';
-    for (std::string_view rest = task.verified; !rest.empty();)
-      std::cout << "  " << take_line(rest) << '\n';
-    if (task.status != 0) return false;
+    if (task.status != 0) return;
     reporter.report(task.job.model, task.conversion->remarks);
     check_costs(task.job, task.conversion->program, reporter);
   } catch (const Error& error) {
     task.status = reporter.fail(error);
   }
-  return task.status == 0;
 }
 
 void warn_of_others(const PackageUpdate& update, const Tasks& all, Reporter& reporter) {
@@ -184,6 +192,7 @@ int run_build(const Invocation& invocation, Reporter& reporter) {
   std::vector<Task> tasks;
   for (Job& job : read_project(project)) {
     job.check |= invocation.job.check;
+    job.destination.project = project;
     if (const fs::path& data = invocation.job.verification.data; !data.empty())
       job.verification.data = data;
     job.options.name = profile_name(Source(job.model), job.options);
@@ -198,7 +207,11 @@ int run_build(const Invocation& invocation, Reporter& reporter) {
   std::map<fs::path, Tasks> converted;
   for (const auto& [package, all] : packages)
     converted[package] = PackageBuild(all, invocation.verify, reporter).run();
-  for (Task& task : tasks) conclude(task, reporter);
+  const bool wants_json = invocation.report == Report::json;
+  for (Task& task : tasks) {
+    if (!wants_json) print_verification(task);
+    conclude(task, reporter);
+  }
   int status = std::ranges::max(tasks | std::views::transform(&Task::status));
   // A wrong request changes nothing, but a model that cannot be converted holds up no other.
   if (std::ranges::count(tasks, static_cast<int>(Fault::usage), &Task::status) > 0) return status;
@@ -210,12 +223,20 @@ int run_build(const Invocation& invocation, Reporter& reporter) {
   for (const auto& [key, all] : updates) {
     if (updates.size() > 1 && !key.second) update_package(models_of(all), UpdateMode::rehearse);
   }
+  Summary summary;
   for (const auto& [key, all] : updates) {
     const PackageUpdate update =
         update_package(models_of(all), key.second ? UpdateMode::check : UpdateMode::write);
     status = std::max(status, report_update(all[0]->job, update, reporter));
     warn_of_others(update, packages.at(key.first), reporter);
+    summary.add(all[0]->job, update);
   }
+  if (invocation.quiet && !wants_json) return status;
+  for (const Task& task : tasks) {
+    if (task.status == 0 && (wants_json || !task.job.check))
+      summary.add(task.job, task.conversion->program, task.verification);
+  }
+  std::cout << (wants_json ? to_text(summary.json(), 2) + '\n' : summary.text());
   return status;
 }
 

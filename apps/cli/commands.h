@@ -1,20 +1,23 @@
 #pragma once
 
 #include "apps/cli/arguments.h"
+#include "apps/cli/json_text.h"
 #include "apps/cli/reporter.h"
 
 /// Each command returns its exit status, or throws Error.
 namespace onnx2expr::cli {
 
-int run_convert(const Job& job, Reporter& reporter);
-/// `summary` receives the table of errors.
-int run_verify(const Job& job, const Options& options, Reporter& reporter, std::ostream& summary);
+int run_convert(const Invocation& invocation, Reporter& reporter);
+int run_verify(const Invocation& invocation, Reporter& reporter);
 int run_inspect(const Invocation& invocation, Reporter& reporter);
-int run_eval(const Invocation& invocation);
+int run_eval(const Invocation& invocation, Reporter& reporter);
 int run_build(const Invocation& invocation, Reporter& reporter);
 int run_feed(const Invocation& invocation, Reporter& reporter);
 int run_migrate(const Invocation& invocation, Reporter& reporter);
-int run_ops();
+int run_ops(const Invocation& invocation);
+
+/// A verification as `--json` shows it, with the table of errors as its `text`.
+Json verify_job(const Job& job, const Options& options, Reporter& reporter);
 
 /// The job's model, read at once if it is on standard input.
 Source source_of(const Job& job);
@@ -25,7 +28,10 @@ Options options_of(const Job& job);
 void check_usage(const Job& job);
 void check_costs(const Job& job, const Program& program, Reporter& reporter);
 
-/// Says what was written, or for a check what is stale. Returns the exit status.
+bool runs_in_container(const Job& job, const Program& program);
+std::string cost_text(const expr::Estimate& cost);
+
+/// Gives the warnings, and for a check names what is stale. Returns the exit status.
 int report_update(const Job& job, const PackageUpdate& update, Reporter& reporter);
 
 Error internal_error(const std::string& file, const std::exception& cause);

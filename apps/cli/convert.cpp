@@ -6,6 +6,10 @@
 #include <fmt/ranges.h>
 
 #include "apps/cli/commands.h"
+#include "apps/cli/progress.h"
+#include "apps/cli/summary.h"
+#include "importer/api/heavy_constants.h"
+#include "importer/api/provenance.h"
 
 namespace onnx2expr::cli {
 namespace {
@@ -26,6 +30,22 @@ std::int64_t output_size(const Job& job, const Program& program) {
   std::ostringstream text;
   write(text, program, job.format);
   return std::ssize(text.view());
+}
+
+/// The conversion is the last member, and is streamed for the sake of its weights.
+void print_report(const Job& job, const Program& program, const Summary& summary) {
+  const Destination& destination = job.destination;
+  std::string head = to_text(summary.json());
+  head.back() = ',';
+  std::cout << head << R"("conversion":)";
+  expr::write_packaged_json(
+      std::cout, program,
+      destination.schema.empty() ? expr::ConstantFiles()
+                                 : expr::constant_files(program, destination.constants),
+      {destination.root.empty() ? expr::Surroundings()
+                                : importer::surroundings_of(destination.root, {}),
+       destination.schema, destination.constants});
+  std::cout << "}\n";
 }
 
 }  // namespace
@@ -55,13 +75,22 @@ void check_usage(const Job& job) {
   }
 }
 
+bool runs_in_container(const Job& job, const Program& program) {
+  return job.format == Format::model || program.phase == Phase::global;
+}
+
+std::string cost_text(const expr::Estimate& cost) {
+  return fmt::format("{:.2f} us per document, {:.2f} us per query",
+                     cost.nanoseconds_per_document / 1000, cost.nanoseconds_per_query / 1000);
+}
+
 void check_costs(const Job& job, const Program& program, Reporter& reporter) {
   if (job.max_size && output_size(job, program) > *job.max_size) {
     throw Error(Fault::invalid, job.model,
                 fmt::format("the output has {} bytes, over the budget of {} (--max-size)",
                             output_size(job, program), *job.max_size));
   }
-  const bool in_container = job.format == Format::model || program.phase == Phase::global;
+  const bool in_container = runs_in_container(job, program);
   if (!job.max_cost && !in_container) return;
   const double microseconds = expr::microseconds_per_evaluation(program, in_container);
   if (job.max_cost && microseconds > *job.max_cost) {
@@ -91,16 +120,12 @@ Error internal_error(const std::string& file, const std::exception& cause) {
 int report_update(const Job& job, const PackageUpdate& update, Reporter& reporter) {
   const std::filesystem::path root = package_root(job.destination.root);
   reporter.report(root.string(), update.remarks);
+  if (!job.check) return 0;
   for (const StaleFile& file : update.stale) {
-    if (job.check) {
-      reporter.report(
-          (root / file.path).string(),
-          {.message = "the file " + file.state, .hint = "run the same command without --check"});
-    } else if (!file.path.ends_with(".json") && !file.path.ends_with(".tbf")) {
-      reporter.progress("wrote " + (root / file.path).string());
-    }
+    reporter.report((root / file.path).string(), {.message = "the file " + file.state,
+                                                  .hint = "run the same command without --check"});
   }
-  return job.check && !update.stale.empty() ? found_difference : 0;
+  return update.stale.empty() ? 0 : found_difference;
 }
 
 Source source_of(const Job& job) {
@@ -117,19 +142,41 @@ Options options_of(const Job& job) {
   return options;
 }
 
-int run_convert(const Job& job, Reporter& reporter) {
+int run_convert(const Invocation& invocation, Reporter& reporter) {
+  Job job = invocation.job;
+  const bool has_package = !job.destination.root.empty();
+  const bool wants_json = invocation.report == Report::json;
+  if (wants_json && !has_package && job.format == Format::profile) job.format = Format::json;
   check_usage(job);
-  const auto [program, remarks] = convert(source_of(job), options_of(job));
+  const Source source = source_of(job);
+  std::optional<Progress> progress(std::in_place, job.model, reporter);
+  const auto [program, remarks] = convert(source, progress->watching(options_of(job)));
   reporter.report(job.model, remarks);
   check_costs(job, program, reporter);
-  if (job.destination.root.empty()) {
+  if (!has_package && !wants_json) {
+    progress.reset();
+    const auto warning = importer::warning_of_text(program, 0);
+    if (warning && job.format == Format::profile) reporter.report(job.model, *warning);
     write(std::cout, program, job.format);
     return 0;
   }
-  const PackagedModel model{&program, job.destination};
-  return report_update(
-      job, update_package({&model, 1}, job.check ? UpdateMode::check : UpdateMode::write),
-      reporter);
+  Summary summary;
+  int status = 0;
+  progress->turn_to("writing");
+  if (wants_json || !(invocation.quiet || job.check)) summary.add(job, program);
+  if (has_package) {
+    const PackagedModel model{&program, job.destination};
+    const PackageUpdate update =
+        update_package({&model, 1}, job.check ? UpdateMode::check : UpdateMode::write);
+    status = report_update(job, update, reporter);
+    summary.add(job, update);
+  }
+  progress.reset();
+  if (wants_json)
+    print_report(job, program, summary);
+  else if (!invocation.quiet)
+    std::cout << summary.text();
+  return status;
 }
 
 }  // namespace onnx2expr::cli

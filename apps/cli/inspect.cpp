@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <iostream>
+#include <sstream>
 
 #include <fmt/format.h>
 #include <fmt/ostream.h>
@@ -8,6 +9,7 @@
 
 #include "apps/cli/commands.h"
 #include "apps/cli/json_text.h"
+#include "apps/cli/progress.h"
 #include "apps/cli/project.h"
 #include "expr/syntax/limits.h"
 
@@ -32,78 +34,91 @@ std::string kernel_summary(const expr::FunctionCost& function) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-void print_conversion(const Program& program, const expr::Estimate& estimate) {
-  std::cout << "\nFunctions, with their estimated time in the backend:\n";
+void print_conversion(std::ostream& out, const Program& program, const expr::Estimate& estimate) {
+  out << "\nFunctions, with their estimated time in the backend:\n";
   for (const expr::FunctionCost& function : estimate.functions) {
-    fmt::print(std::cout, "  {:<40} {:<8} {:>9.2f} us  {}{}\n", function.name,
+    fmt::print(out, "  {:<40} {:<8} {:>9.2f} us  {}{}\n", function.name,
                magic_enum::enum_name(function.side), function.nanoseconds / 1000,
                kernel_summary(function), function.is_needed ? "" : " (not needed for the score)");
   }
-  if (!program.constants.empty()) std::cout << "\nConstants:\n";
+  if (!program.constants.empty()) out << "\nConstants:\n";
   for (const expr::Constant& constant : program.constants) {
-    fmt::print(std::cout, "  {:<40} {:>11} bytes  {}\n", constant.name,
-               constant.cells.bytes().size(), constant.type.to_string());
+    fmt::print(out, "  {:<40} {:>11} bytes  {}\n", constant.name, constant.cells.bytes().size(),
+               constant.type.to_string());
   }
-  fmt::print(std::cout, "\nDepth: {} of {} chained functions, {} of {} nested operations\n",
+  fmt::print(out, "\nDepth: {} of {} chained functions, {} of {} nested operations\n",
              estimate.chained_functions, expr::limits::chained_functions, estimate.levels,
              expr::limits::levels_per_path);
-  fmt::print(std::cout, "Estimated cost: {:.2f} us per document, {:.2f} us per query\n",
-             estimate.nanoseconds_per_document / 1000, estimate.nanoseconds_per_query / 1000);
+  fmt::print(out, "Estimated cost{}: {}\n",
+             program.phase == Phase::global ? " in the container" : "", cost_text(estimate));
 }
 
-void print_savings(const std::vector<expr::RuleSaving>& savings) {
-  if (!savings.empty()) std::cout << "\nRewrites, with the time that they save:\n";
+void print_savings(std::ostream& out, const std::vector<expr::RuleSaving>& savings) {
+  if (!savings.empty()) out << "\nRewrites, with the time that they save:\n";
   for (const expr::RuleSaving& saving : savings) {
-    fmt::print(std::cout, "  {:<40} {:>7} x {:>9.2f} us per document, {:.2f} us per query\n",
-               saving.rule, saving.times, saving.nanoseconds_per_document / 1000,
+    fmt::print(out, "  {:<40} {:>7} x {:>9.2f} us per document, {:.2f} us per query\n", saving.rule,
+               saving.times, saving.nanoseconds_per_document / 1000,
                saving.nanoseconds_per_query / 1000);
   }
 }
 
-void print_storage(const std::vector<expr::StorageChoice>& choices) {
+void print_storage(std::ostream& out, const std::vector<expr::StorageChoice>& choices) {
   if (choices.empty()) return;
-  std::cout << "\nWhat a document could store, with its time and the memory for a million:\n";
+  out << "\nWhat a document could store, with its time and the memory for a million:\n";
   for (const expr::StorageChoice& choice : choices) {
     constexpr std::size_t max_shown = 4;
     const auto shown = std::span(choice.values).first(std::min(max_shown, choice.values.size()));
-    fmt::print(std::cout, "  {} {:>8} bytes {:>9.2f} us {:>8} MB  {}{}\n",
-               choice.is_chosen ? '*' : ' ', choice.bytes, choice.nanoseconds / 1000, choice.bytes,
+    fmt::print(out, "  {} {:>8} bytes {:>9.2f} us {:>8} MB  {}{}\n", choice.is_chosen ? '*' : ' ',
+               choice.bytes, choice.nanoseconds / 1000, choice.bytes,
                shown.empty() ? "nothing" : fmt::to_string(fmt::join(shown, ", ")),
                shown.size() < choice.values.size() ? ", ..." : "");
   }
 }
 
-void print_text(const Inspection& inspection) {
-  std::cout << "Inputs:\n";
+void print_text(std::ostream& out, const Inspection& inspection) {
+  out << "Inputs:\n";
   for (const Inspection::Input& input : inspection.inputs) {
-    fmt::print(std::cout, "  {}: {}{}{}\n", input.name, input.dtype, input.shape,
+    fmt::print(out, "  {}: {}{}{}\n", input.name, input.dtype, input.shape,
                input.open_sizes.empty() ? "" : ", with open sizes");
   }
-  std::cout << "Outputs:\n";
+  out << "Outputs:\n";
   if (inspection.conversion) {
     for (const expr::Output& output : inspection.conversion->program.outputs) {
-      fmt::print(std::cout, "  {}: {} as {}\n", output.name, output.dtype, output.type.to_string());
+      fmt::print(out, "  {}: {} as {}\n", output.name, output.dtype, output.type.to_string());
     }
   } else {
-    for (const std::string& name : inspection.outputs) std::cout << "  " << name << '\n';
+    for (const std::string& name : inspection.outputs) out << "  " << name << '\n';
   }
-  const auto print_counts = [](std::string_view title, const std::map<std::string, int>& counts) {
+  const auto print_counts = [&](std::string_view title, const std::map<std::string, int>& counts) {
     std::vector<std::string> parts;
     for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} {}", name, count));
-    fmt::print(std::cout, "{}: {}\n", title, fmt::join(parts, ", "));
+    fmt::print(out, "{}: {}\n", title, fmt::join(parts, ", "));
   };
   print_counts("Opsets", inspection.opsets);
   print_counts("Operators", inspection.operators);
-  print_savings(inspection.savings);
+  print_savings(out, inspection.savings);
   if (inspection.conversion)
-    print_conversion(inspection.conversion->program, inspection.estimate);
+    print_conversion(out, inspection.conversion->program, inspection.estimate);
   else
-    std::cout << "\nIt cannot be converted:\n";
-  print_storage(inspection.storage);
+    out << "\nIt cannot be converted:\n";
+  print_storage(out, inspection.storage);
   for (const Diagnostic& obstacle : inspection.obstacles)
-    std::cout << "  " << obstacle.to_string("    ") << '\n';
-  for (const std::string& caveat : inspection.caveats) std::cout << "Caveat: " << caveat << '\n';
-  for (const std::string& advice : inspection.advice) std::cout << "Advice: " << advice << '\n';
+    out << "  " << obstacle.to_string("    ") << '\n';
+  for (const std::string& caveat : inspection.caveats) out << "Caveat: " << caveat << '\n';
+  for (const std::string& advice : inspection.advice) out << "Advice: " << advice << '\n';
+}
+
+void print_dot(std::ostream& out, const expr::Estimate& estimate) {
+  constexpr std::array colours = {"lightgrey", "lightblue", "orange"};
+  out << "digraph {\n  label=\"blue: once per query, orange: for each document\"\n  node "
+         "[shape=box, style=filled]\n";
+  for (const expr::FunctionCost& function : estimate.functions) {
+    fmt::print(out, "  {0} [fillcolor={1}, label=\"{0}\\n{2:.2f} us\"]\n", function.name,
+               colours.at(static_cast<std::size_t>(function.side)), function.nanoseconds / 1000);
+    for (const std::string& callee : function.calls)
+      fmt::print(out, "  {} -> {}\n", callee, function.name);
+  }
+  out << "}\n";
 }
 
 void print_json(const Inspection& inspection) {
@@ -112,6 +127,9 @@ void print_json(const Inspection& inspection) {
                {"opsets", inspection.opsets}, {"operators", inspection.operators},
                {"obstacles", Json::array()},  {"caveats", inspection.caveats},
                {"advice", inspection.advice}};
+  std::ostringstream text;
+  print_text(text, inspection);
+  json["text"] = text.str();
   for (const Inspection::Input& input : inspection.inputs) {
     json["inputs"].push_back({{"name", input.name},
                               {"dtype", input.dtype},
@@ -127,6 +145,12 @@ void print_json(const Inspection& inspection) {
     json["microseconds_in_runtime"] = inspection.runtime_nanoseconds / 1000;
     json["chained_functions"] = estimate.chained_functions;
     json["nested_operations"] = estimate.levels;
+    std::ostringstream dot;
+    print_dot(dot, estimate);
+    json["dot"] = dot.str();
+    json["features"] = Json::array();
+    for (const expr::Feature& feature : inspection.conversion->program.features)
+      json["features"].push_back(feature.name);
     json["rewrites"] = Json::array();
     for (const expr::RuleSaving& saving : inspection.savings) {
       json["rewrites"].push_back(
@@ -164,30 +188,19 @@ void print_json(const Inspection& inspection) {
   std::cout << to_text(json, 2) << '\n';
 }
 
-void print_dot(const expr::Estimate& estimate) {
-  constexpr std::array colours = {"lightgrey", "lightblue", "orange"};
-  std::cout << "digraph {\n  label=\"blue: once per query, orange: for each document\"\n  node "
-               "[shape=box, style=filled]\n";
-  for (const expr::FunctionCost& function : estimate.functions) {
-    fmt::print(std::cout, "  {0} [fillcolor={1}, label=\"{0}\\n{2:.2f} us\"]\n", function.name,
-               colours.at(static_cast<std::size_t>(function.side)), function.nanoseconds / 1000);
-    for (const std::string& callee : function.calls)
-      fmt::print(std::cout, "  {} -> {}\n", callee, function.name);
-  }
-  std::cout << "}\n";
-}
-
 }  // namespace
 
 int run_inspect(const Invocation& invocation, Reporter& reporter) {
   const Job& job = invocation.job;
-  const Inspection inspection = inspect(source_of(job), options_of(job));
+  const Source source = source_of(job);
+  const Inspection inspection =
+      inspect(source, Progress(job.model, reporter).watching(options_of(job)));
   switch (invocation.report) {
-    case Report::text: print_text(inspection); break;
+    case Report::text: print_text(std::cout, inspection); break;
     case Report::json: print_json(inspection); break;
     case Report::dot:
       if (!inspection.conversion) throw Error(Fault::unsupported, job.model, inspection.obstacles);
-      print_dot(inspection.estimate);
+      print_dot(std::cout, inspection.estimate);
       break;
     case Report::starter:
       write_starter_project(default_project, invocation, inspection);

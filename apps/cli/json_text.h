@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include <nlohmann/json.hpp>
 
 #include "expr/base/diagnostic.h"
@@ -11,6 +13,11 @@ using Json = nlohmann::ordered_json;
 /// Names from a model need not be valid UTF-8.
 inline std::string to_text(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+inline Json json_number(double value) {
+  if (std::isfinite(value)) return value;
+  return std::isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity";
 }
 
 inline Json to_json(const Diagnostic& diagnostic) {

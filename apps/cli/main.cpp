@@ -13,14 +13,13 @@ int dispatch(const Invocation& invocation, Reporter& reporter) {
   }
   switch (invocation.command) {
     case Command::inspect: return run_inspect(invocation, reporter);
-    case Command::verify:
-      return run_verify(invocation.job, options_of(invocation.job), reporter, std::cout);
-    case Command::eval: return run_eval(invocation);
+    case Command::verify: return run_verify(invocation, reporter);
+    case Command::eval: return run_eval(invocation, reporter);
     case Command::build: return run_build(invocation, reporter);
     case Command::feed: return run_feed(invocation, reporter);
     case Command::migrate: return run_migrate(invocation, reporter);
-    case Command::ops: return run_ops();
-    default: return run_convert(invocation.job, reporter);
+    case Command::ops: return run_ops(invocation);
+    default: return run_convert(invocation, reporter);
   }
 }
 

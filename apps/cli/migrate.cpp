@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <magic_enum/magic_enum.hpp>
 
 #include "apps/cli/commands.h"
 #include "apps/cli/crash_report.h"
@@ -36,7 +37,7 @@ std::string phases_of(const Migration::Model& model) {
              : fmt::format("{}", fmt::join(phases.empty() ? model.readers : phases, ","));
 }
 
-void print_table(const std::vector<Migration::Model>& models) {
+std::string table_of(const std::vector<Migration::Model>& models) {
   std::vector<std::array<std::string, 5>> rows = {
       {"Model", "Phase", "onnx()", "Expressions", "Verdict"}};
   for (const Migration::Model& model : models) {
@@ -52,10 +53,12 @@ void print_table(const std::vector<Migration::Model>& models) {
   for (const auto& row : rows) {
     for (std::size_t i = 0; i < widths.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
   }
+  std::string table;
   for (const auto& row : rows) {
-    std::cout << fmt::format("{:<{}}  {:<{}}  {:>{}}  {:>{}}  {}\n", row[0], widths[0], row[1],
-                             widths[1], row[2], widths[2], row[3], widths[3], row[4]);
+    table += fmt::format("{:<{}}  {:<{}}  {:>{}}  {:>{}}  {}\n", row[0], widths[0], row[1],
+                         widths[1], row[2], widths[2], row[3], widths[3], row[4]);
   }
+  return table;
 }
 
 std::string shown_path(const Migration& migration, const Migration::File& file) {
@@ -64,16 +67,39 @@ std::string shown_path(const Migration& migration, const Migration::File& file) 
 }
 
 /// A person reads their own files' changes. A pipe gets all, so that the diff can be applied.
-void print_diff(const Migration& migration) {
-  const bool is_terminal = ::isatty(STDOUT_FILENO) == 1;
+std::string diff_of(const Migration& migration, bool is_terminal) {
+  std::string diff;
   // The project, then the user's files, and the weights last.
   for (const Migration::File& file : std::views::reverse(migration.files)) {
     const std::string path = shown_path(migration, file);
     if (is_terminal && !file.before && file.path.is_relative())
-      std::cout << fmt::format("new file {}, {} bytes\n", path, file.after.size());
+      diff += fmt::format("new file {}, {} bytes\n", path, file.after.size());
     else if (file.before != file.after)
-      std::cout << unified_diff(path, file.before, file.after);
+      diff += unified_diff(path, file.before, file.after);
   }
+  return diff;
+}
+
+Json migration_json(const Migration& migration, const std::string& text) {
+  Json json = {{"format_version", 1},
+               {"text", text},
+               {"models", Json::array()},
+               {"files", Json::array()},
+               {"diff", diff_of(migration, false)}};
+  const auto time = [](const std::optional<double>& value) {
+    return value ? Json(*value) : Json();
+  };
+  for (const Migration::Model& model : migration.models) {
+    json["models"].push_back({{"name", model.name},
+                              {"place", model.place},
+                              {"verdict", magic_enum::enum_name(model.verdict)},
+                              {"reason", model.reason},
+                              {"onnx_microseconds", time(model.onnx_microseconds)},
+                              {"expression_microseconds", time(model.expression_microseconds)}});
+  }
+  for (const Migration::File& file : migration.files)
+    json["files"].push_back(shown_path(migration, file));
+  return json;
 }
 
 void report_details(const Migration& migration, Reporter& reporter) {
@@ -93,6 +119,7 @@ int run_migrate(const Invocation& invocation, Reporter& reporter) {
   const fs::path project = job.project.empty() ? default_project : job.project;
   std::optional<CrashReport> crash_report;
   MigrateOptions options = job.options;
+  options.project = project;
   options.progress = [&](const std::string& model) {
     crash_report.emplace(model, reporter);
     reporter.status("trying " + model);
@@ -100,18 +127,19 @@ int run_migrate(const Invocation& invocation, Reporter& reporter) {
   Migration migration = plan_migration(job.application, options);
   crash_report.reset();
   reporter.status("");
-  if (migration.models.empty()) {
-    std::cout << "Nothing to migrate: the application has no onnx-model and no onnx().\n";
-    return 0;
-  }
   if (!migration.files.empty())
     migration.files.push_back(project_after(project, migration, reporter));
   if (!job.is_dry_run) apply_migration(migration);
-  print_table(migration.models);
-  if (job.is_dry_run && !migration.files.empty()) {
-    std::cout << '\n';
-    print_diff(migration);
-  }
+  const std::string table =
+      migration.models.empty()
+          ? "Nothing to migrate: the application has no onnx-model and no onnx().\n"
+          : table_of(migration.models);
+  if (invocation.report == Report::json)
+    std::cout << to_text(migration_json(migration, table), 2) << '\n';
+  else if (job.is_dry_run && !migration.files.empty())
+    std::cout << table << '\n' << diff_of(migration, ::isatty(STDOUT_FILENO) == 1);
+  else
+    std::cout << table;
   std::cout.flush();
   report_details(migration, reporter);
   if (job.is_dry_run || migration.files.empty()) return 0;

@@ -21,13 +21,14 @@ class Reporter {
   void progress(const std::string& line);
   /// The same, but whatever is written next takes its place.
   void status(const std::string& line);
+  bool shows_progress() const { return is_terminal_ && !quiet_ && style_ == DiagnosticStyle::text; }
   /// What `fail` writes.
   std::string text_of(const Error& error) const;
 
  private:
   std::string text_of(const std::string& file, const Diagnostic& diagnostic) const;
   std::string labelled(Severity severity, const std::string& message) const;
-  bool shows_progress() const { return is_terminal_ && !quiet_ && style_ == DiagnosticStyle::text; }
+
   void write(const std::string& text);
 
   DiagnosticStyle style_;

@@ -1,5 +1,6 @@
 #include <iostream>
 #include <ranges>
+#include <sstream>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -49,14 +50,45 @@ void write_summary(const Verification& result, std::ostream& out) {
     out << fmt::format("  and {} more\n", changed - max_queries_shown);
 }
 
+Json agreements(const std::vector<Verification::Output>& values) {
+  Json all = Json::array();
+  for (const Verification::Output& value : values) {
+    all.push_back({{"name", value.name},
+                   {"rows", value.rows},
+                   {"wrong_rows", value.wrong_rows},
+                   {"worst_error", json_number(value.worst_error)}});
+  }
+  return all;
+}
+
 }  // namespace
 
-int run_verify(const Job& job, const Options& options, Reporter& reporter, std::ostream& summary) {
+Json verify_job(const Job& job, const Options& options, Reporter& reporter) {
   const Verification result = verify_with_progress(job, options, reporter);
   reporter.report(job.model, result.remarks);
-  write_summary(result, summary);
   reporter.report(job.model, result.failures());
-  return result.passed() ? 0 : found_difference;
+  std::ostringstream text;
+  write_summary(result, text);
+  Json json = {{"format_version", 1},
+               {"passed", result.passed()},
+               {"text", text.str()},
+               {"outputs", agreements(result.outputs)},
+               {"functions", agreements(result.functions)},
+               {"served", agreements(result.served)},
+               {"stored", agreements(result.stored)},
+               {"stale", agreements(result.stale)},
+               {"queries", result.queries},
+               {"reordered_queries", Json::array()}};
+  for (const Verification::Reordering& each : result.reorderings)
+    json["reordered_queries"].push_back(each.query);
+  return json;
+}
+
+int run_verify(const Invocation& invocation, Reporter& reporter) {
+  const Json result = verify_job(invocation.job, options_of(invocation.job), reporter);
+  std::cout << (invocation.report == Report::json ? to_text(result, 2) + '\n'
+                                                  : result["text"].get<std::string>());
+  return result["passed"] == true ? 0 : found_difference;
 }
 
 }  // namespace onnx2expr::cli

@@ -135,12 +135,13 @@ Program Change::place(const Program& program, const std::string& schema) {
 }
 
 void Change::add(const Program& program, const std::string& schema, ConstantFormat format,
-                 bool force, const std::string& origin) {
+                 bool force, const std::string& origin, const Surroundings& surroundings) {
   claim_name(program, schema, force);
   const Profile* old = earlier(schema, program.name);
   const bool stands_alone = program.into.empty() && (old == nullptr || old->into.empty());
-  std::vector<PackageFile> files = profile_files(
-      stands_alone ? program : spliced_.emplace_back(place(program, schema)), schema, format);
+  std::vector<PackageFile> files =
+      profile_files(stands_alone ? program : spliced_.emplace_back(place(program, schema)), schema,
+                    format, surroundings);
   if (program.precomputation) {
     add_stored_field(view_->schema(schema), program, edits_);
     add_stored_field(before_->schema(schema), program, field_edits_);

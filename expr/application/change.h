@@ -23,7 +23,7 @@ class Change {
   /// Throws Failure if its name is taken, or if it has no profile to go into. `program` must
   /// outlive the change. `origin` is the path by which later runs know the model's file, or empty.
   void add(const Program& program, const std::string& schema, ConstantFormat format, bool force,
-           const std::string& origin = {});
+           const std::string& origin = {}, const Surroundings& surroundings = {});
 
   /// The package as it would be now.
   const std::shared_ptr<const Application>& application();

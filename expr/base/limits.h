@@ -1,6 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <string_view>
+#include <utility>
 
 namespace onnx2expr {
 
@@ -19,5 +22,15 @@ struct Limits {
   /// Characters of all expressions together.
   std::int64_t output_size = std::int64_t{1} << 29;
 };
+
+/// As `--limit` calls them.
+inline constexpr auto named_limits =
+    std::to_array<std::pair<std::string_view, std::int64_t Limits::*>>(
+        {{"file-size", &Limits::file_size},
+         {"tensor-cells", &Limits::tensor_cells},
+         {"folded-cells", &Limits::folded_cells},
+         {"nodes", &Limits::nodes},
+         {"nesting", &Limits::nesting},
+         {"output-size", &Limits::output_size}});
 
 }  // namespace onnx2expr

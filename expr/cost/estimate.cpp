@@ -161,12 +161,20 @@ class Estimator {
 
 Estimate estimate(const Program& program) { return Estimator(program).run(); }
 
-double microseconds_per_evaluation(const Program& program, bool in_container) {
-  const Estimate cost = estimate(program);
-  const double nanoseconds = cost.nanoseconds_per_document > 0 ? cost.nanoseconds_per_document
-                                                               : cost.nanoseconds_per_query;
+Estimate estimate_in(const Program& program, bool in_container) {
+  Estimate cost = estimate(program);
+  if (!in_container) return cost;
   const bool is_forest = std::ranges::any_of(program.functions, &Function::is_forest);
-  return nanoseconds / 1000 * (in_container && !is_forest ? container_slowdown : 1);
+  cost.nanoseconds_per_document += std::exchange(cost.nanoseconds_per_query, 0);
+  cost.nanoseconds_per_document *= is_forest ? 1 : container_slowdown;
+  return cost;
+}
+
+double microseconds_per_evaluation(const Program& program, bool in_container) {
+  const Estimate cost = estimate_in(program, in_container);
+  return (cost.nanoseconds_per_document > 0 ? cost.nanoseconds_per_document
+                                            : cost.nanoseconds_per_query) /
+         1000;
 }
 
 }  // namespace onnx2expr::expr

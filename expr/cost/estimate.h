@@ -55,6 +55,10 @@ Estimate estimate(const Program& program);
 /// The container takes about this many times as long over tensors; see docs/performance.md.
 inline constexpr double container_slowdown = 100;
 
+/// What the program costs where it runs. The container does the query's share again for each hit.
+/// The functions keep their times in the backend. Throws Error.
+Estimate estimate_in(const Program& program, bool in_container);
+
 /// For each document, or for each query if nothing depends on the document. Throws Error.
 double microseconds_per_evaluation(const Program& program, bool in_container);
 

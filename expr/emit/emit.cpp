@@ -1,9 +1,12 @@
 #include "expr/emit/emit.h"
 
 #include <algorithm>
+#include <cstring>
+#include <ranges>
 #include <set>
 
 #include "expr/cost/steps.h"
+#include "expr/emit/reasons.h"
 #include "expr/syntax/names.h"
 #include "expr/syntax/printer.h"
 
@@ -24,9 +27,39 @@ std::string name_for(std::string_view prefix, std::string_view label) {
   return std::string(prefix) + (rest.empty() ? "_value" : rest);
 }
 
+/// The nodes in an order that retraining keeps. That of the graph follows the model's own, except
+/// around trees, whose features are made as the splits meet them. Those go first, by name.
+Ids in_lasting_order(const Graph& graph, const Cuts& cuts) {
+  if (!graph.contains(Op::forest)) return cuts.nodes;
+  Ids starts;
+  for (const Id id : cuts.nodes) {
+    if (graph[id].op == Op::forest)
+      std::ranges::copy(graph[id].children, std::back_inserter(starts));
+  }
+  std::ranges::stable_sort(starts, [&](Id a, Id b) {
+    return ::strverscmp(graph.label(a).c_str(), graph.label(b).c_str()) < 0;
+  });
+  starts.insert(starts.end(), cuts.roots.begin(), cuts.roots.end());
+  Ids order;
+  std::vector<bool> is_entered(graph.size());
+  std::vector<std::pair<Id, bool>> pending;
+  for (const Id start : std::views::reverse(starts)) pending.emplace_back(start, false);
+  while (!pending.empty()) {
+    const auto [id, is_ready] = pending.back();
+    pending.pop_back();
+    if (is_ready) order.push_back(id);
+    if (is_entered[id]) continue;
+    is_entered[id] = true;
+    pending.emplace_back(id, true);
+    for (const Id operand : std::views::reverse(graph[id].operands()))
+      pending.emplace_back(operand, false);
+  }
+  return order;
+}
+
 }  // namespace
 
-Code emit(const Graph& graph, const Cuts& cuts, const Naming& naming) {
+Code emit(Graph& graph, const Cuts& cuts, const Naming& naming) {
   const Ids& roots = cuts.roots;
   const Comments& comments = naming.comments;
   Code code;
@@ -51,7 +84,8 @@ Code emit(const Graph& graph, const Cuts& cuts, const Naming& naming) {
       std::ranges::count(cuts.nodes, Op::constant, [&](Id id) { return graph[id].op; }));
   std::int64_t most_leaves = 0;
   std::set<std::string_view> commented;
-  for (const Id id : cuts.nodes) {
+  Reasons reasons(graph, cuts);
+  for (const Id id : in_lasting_order(graph, cuts)) {
     const Node& node = graph[id];
     if (node.op == Op::constant) {
       code.constants.push_back({claim(graph.label(id)), *node.type, node.cells(), node.names});
@@ -64,6 +98,7 @@ Code emit(const Graph& graph, const Cuts& cuts, const Naming& naming) {
       if (comment != comments.end() && commented.insert(comment->first).second) {
         function.comment = comment->second;
       }
+      function.reasons = reasons.first_in(id);
       function.is_forest = node.op == Op::forest;
       if (function.is_forest) {
         function.share_of_failures = node.forest().share_of_failures;
@@ -82,7 +117,7 @@ Code emit(const Graph& graph, const Cuts& cuts, const Naming& naming) {
   return code;
 }
 
-Program program_of(const Graph& graph, const Ids& roots, const Names& outputs) {
+Program program_of(Graph& graph, const Ids& roots, const Names& outputs) {
   const Cuts cuts = cut(graph, roots);
   Program program;
   Names taken;

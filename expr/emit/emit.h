@@ -35,9 +35,9 @@ struct Code {
   std::map<std::string, std::string> marked;  ///< The function of each Op::function, by its label.
 };
 
-Code emit(const Graph& graph, const Cuts& cuts, const Naming& naming);
+Code emit(Graph& graph, const Cuts& cuts, const Naming& naming);
 
 /// A program for our own evaluators, whose outputs have these names. Throws TooDeep.
-Program program_of(const Graph& graph, const Ids& roots, const Names& outputs);
+Program program_of(Graph& graph, const Ids& roots, const Names& outputs);
 
 }  // namespace onnx2expr::expr

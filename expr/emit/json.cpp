@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "expr/emit/header.h"
 #include "expr/emit/writers.h"
 #include "expr/syntax/cell_text.h"
 #include "expr/syntax/precomputation.h"
@@ -32,8 +33,12 @@ void write_item(std::ostream& out, const Feature& feature) {
 }
 
 // Weights are streamed, because a JSON document of them would be many times their size.
-void write_item(std::ostream& out, const Constant& constant) {
+void write_item(std::ostream& out, const Constant& constant, const ConstantFiles& files) {
   out << R"({"name":)" << dump(constant.name) << R"(,"type":)" << dump(constant.type.to_string());
+  if (files.contains(constant.name)) {
+    out << R"(,"file":)" << dump(files.at(constant.name)) << '}';
+    return;
+  }
   if (!constant.type.is_dense()) out << R"(,"labels":)" << dump(constant.labels);
   out << R"(,"values":)";
   const std::array sizes = {static_cast<std::int64_t>(constant.cells.size())};
@@ -42,9 +47,12 @@ void write_item(std::ostream& out, const Constant& constant) {
 }
 
 void write_item(std::ostream& out, const Function& function) {
-  out << dump({{"name", function.name},
+  Json json = {{"name", function.name},
                {"type", function.type.to_string()},
-               {"expression", function.expression}});
+               {"expression", function.expression}};
+  if (!function.comment.empty()) json["comments"].push_back(function.comment);
+  for (const std::string& reason : function.reasons) json["comments"].push_back(reason);
+  out << dump(json);
 }
 
 void write_item(std::ostream& out, const Output& output) {
@@ -60,12 +68,13 @@ void write_item(std::ostream& out, const Output& output) {
 }
 
 template <typename Item>
-void write_array(std::ostream& out, std::string_view name, const std::vector<Item>& items) {
+void write_array(std::ostream& out, std::string_view name, const std::vector<Item>& items,
+                 const auto&... context) {
   out << ",\n \"" << name << "\": [";
   std::string_view separator = "\n  ";
   for (const Item& item : items) {
     out << std::exchange(separator, ",\n  ");
-    write_item(out, item);
+    write_item(out, item, context...);
   }
   out << ']';
 }
@@ -73,10 +82,15 @@ void write_array(std::ostream& out, std::string_view name, const std::vector<Ite
 }  // namespace
 
 void write_json(std::ostream& out, const Program& program) {
+  write_packaged_json(out, program, {}, {});
+}
+
+void write_packaged_json(std::ostream& out, const Program& program, const ConstantFiles& files,
+                         const Placement& placement) {
   out << R"({"format_version": )" << format_version << R"(, "name": )" << dump(program.name);
   write_array(out, "inputs", program.inputs);
   write_array(out, "features", program.features);
-  write_array(out, "constants", program.constants);
+  write_array(out, "constants", program.constants, files);
   write_array(out, "functions", program.functions);
   write_array(out, "outputs", program.outputs);
   Json ranking = {{"phase", to_string(program.phase)}};
@@ -95,6 +109,7 @@ void write_json(std::ostream& out, const Program& program) {
     ranking["precomputed"] = {
         {"field", stored->field}, {"type", stored->type.to_string()}, {"function", stored->guard}};
   }
+  if (program.provenance) ranking["header"] = profile_header(program, placement);
   for (const auto& member : ranking.items())
     out << ",\n " << dump(member.key()) << ": " << dump(member.value());
   out << "}\n";

@@ -13,6 +13,9 @@ namespace onnx2expr::expr {
 /// file.
 inline constexpr std::string_view into_mark = "# For the profile: ";
 inline constexpr std::string_view origin_mark = "# From the file: ";
+/// The lines of the header that may change while the expressions stay the same.
+inline constexpr std::string_view model_mark = "# Model: ";
+inline constexpr std::string_view command_mark = "# To regenerate: ";
 /// Before a function that the user's profile overrides.
 inline constexpr std::string_view stand_in_mark = "# Only its type counts: a child overrides it.";
 /// Before a list in the user's profile, with the name of the model.

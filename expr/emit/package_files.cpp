@@ -100,6 +100,11 @@ ConstantFiles add_constants(const Program& program, const std::string& folder,
   return references;
 }
 
+/// Vespa allows only JSON under constants/.
+std::string folder_for(ConstantFormat format) {
+  return format == ConstantFormat::json ? "constants/" : "weights/";
+}
+
 }  // namespace
 
 void write_constant(std::ostream& out, const Constant& constant, ConstantFormat format) {
@@ -113,26 +118,33 @@ void write_constant(std::ostream& out, const Constant& constant, ConstantFormat 
 }
 
 std::vector<PackageFile> profile_files(const Program& program, const std::string& schema,
-                                       ConstantFormat format) {
-  // Vespa allows only JSON under constants/.
-  const std::string folder = format == ConstantFormat::json ? "constants/" : "weights/";
+                                       ConstantFormat format, const Surroundings& surroundings) {
   std::vector<PackageFile> files;
-  const ConstantFiles references = add_constants(program, folder, folder, format, files);
-  files.push_back(
-      {fmt::format("schemas/{}/{}.profile", schema, program.name),
-       [&program, references](std::ostream& out) { write_profile(out, program, references); }});
+  const ConstantFiles references =
+      add_constants(program, folder_for(format), folder_for(format), format, files);
+  const Placement placement{surroundings, schema, format};
+  files.push_back({fmt::format("schemas/{}/{}.profile", schema, program.name),
+                   [&program, references, placement](std::ostream& out) {
+                     write_packaged_profile(out, program, references, placement);
+                   }});
   return files;
 }
 
-std::vector<PackageFile> model_files(const Program& program) {
+ConstantFiles constant_files(const Program& program, ConstantFormat format) {
+  std::vector<PackageFile> files;
+  return add_constants(program, folder_for(format), folder_for(format), format, files);
+}
+
+std::vector<PackageFile> model_files(const Program& program, const Surroundings& surroundings) {
   // Vespa takes a JSON file directly under models/ for a tree model.
   const std::string folder = program.name + "_constants/";
   std::vector<PackageFile> files;
   const ConstantFiles references =
       add_constants(program, "models/" + folder, folder, ConstantFormat::json, files);
-  files.push_back(
-      {fmt::format("models/{}.model", program.name),
-       [&program, references](std::ostream& out) { write_model(out, program, references); }});
+  files.push_back({fmt::format("models/{}.model", program.name),
+                   [&program, references, surroundings](std::ostream& out) {
+                     write_packaged_model(out, program, references, {surroundings});
+                   }});
   return files;
 }
 

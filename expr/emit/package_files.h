@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "expr/emit/placement.h"
+#include "expr/emit/writers.h"
 #include "expr/syntax/program.h"
 
 namespace onnx2expr::expr {
-
-enum class ConstantFormat : std::uint8_t { json, binary };
 
 /// A file of an application package, which is produced when it is asked for.
 struct PackageFile {
@@ -24,10 +24,13 @@ struct PackageFile {
 /// ever changes, and replacing the profile switches to the new model in one step.
 /// `program` must outlive the result.
 std::vector<PackageFile> profile_files(const Program& program, const std::string& schema,
-                                       ConstantFormat format);
+                                       ConstantFormat format,
+                                       const Surroundings& surroundings = {});
+/// Which of those holds which constant.
+ConstantFiles constant_files(const Program& program, ConstantFormat format);
 
 /// The same for a stateless model.
-std::vector<PackageFile> model_files(const Program& program);
+std::vector<PackageFile> model_files(const Program& program, const Surroundings& surroundings = {});
 
 /// Whether a file of this name holds a constant of the profile, or of the stateless model, `name`.
 bool is_constant_file(std::string_view file_name, std::string_view name);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "expr/emit/header.h"
 #include "expr/emit/marks.h"
 #include "expr/emit/model_calls.h"
 #include "expr/emit/package_files.h"
@@ -23,7 +24,9 @@ void write_inputs(std::ostream& out, const Program& program) {
 
 void write_function(std::ostream& out, const Function& function) {
   constexpr std::size_t max_short_expression = 88;
-  out << wrap_comment(function.comment, 4) << "    function " << function.name << "() {\n";
+  out << wrap_comment(function.comment, 4);
+  for (const std::string& reason : function.reasons) out << "    # " << reason << '\n';
+  out << "    function " << function.name << "() {\n";
   if (function.expression.size() <= max_short_expression) {
     out << "        expression: " << function.expression << '\n';
   } else {
@@ -80,6 +83,11 @@ void write_constants(std::ostream& out, const Program& program, const ConstantFi
 }  // namespace
 
 void write_profile(std::ostream& out, const Program& program, const ConstantFiles& files) {
+  write_packaged_profile(out, program, files, {});
+}
+
+void write_packaged_profile(std::ostream& out, const Program& program, const ConstantFiles& files,
+                            const Placement& placement) {
   // Vespa rejects a profile file that starts with a comment.
   out << "rank-profile " << program.name;
   if (!program.inherits.empty())
@@ -90,6 +98,7 @@ void write_profile(std::ostream& out, const Program& program, const ConstantFile
   else
     out << " Rank with the profile that it is for, and do not edit this one.\n    " << into_mark
         << program.into << '\n';
+  for (const std::string& line : profile_header(program, placement)) out << "    " << line << '\n';
   if (program.is_backend_only) {
     out << "    # Not for the global phase: the container would lose NaN in the activations.\n";
   }
@@ -104,7 +113,13 @@ void write_profile(std::ostream& out, const Program& program, const ConstantFile
 }
 
 void write_model(std::ostream& out, const Program& program, const ConstantFiles& files) {
+  write_packaged_model(out, program, files, {});
+}
+
+void write_packaged_model(std::ostream& out, const Program& program, const ConstantFiles& files,
+                          const Placement& placement) {
   out << "model " << program.name << " {\n    " << authorship << '\n';
+  for (const std::string& line : header_of(program, placement)) out << "    " << line << '\n';
   for (const Feature& feature : program.features) {
     // A scalar input goes undeclared.
     if (!feature.type.is_scalar())

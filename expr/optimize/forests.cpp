@@ -95,6 +95,8 @@ std::optional<Term> mirror_low_splits(Term term, Site& /*site*/) {
     by_feature[split.feature].push_back(&split);
     ++splits;
   }
+  double saved = 0;
+  double added_features = 0;
   for (std::size_t i = 0; i < by_feature.size(); ++i) {
     std::vector<Forest::Split*>& own = by_feature[i];
     if (own.empty()) continue;
@@ -106,14 +108,18 @@ std::optional<Term> mirror_low_splits(Term term, Site& /*site*/) {
       return split->value >= usual || split->value <= -std::numeric_limits<float>::max();
     });
     const auto low = static_cast<double>(own.size());
-    const double saved = low * (all - low) / all;
-    if (saved < min_failures_saved) continue;
-    for (Forest::Split* split : own) *split = mirrored(*split, features.size());
+    saved += low * (all - low) / all;
+    added_features += own.empty() ? 0 : 1;
+  }
+  // All or none, so that retraining does not change which features have a negation.
+  if (saved == 0 || saved < added_features * min_failures_saved) return std::nullopt;
+  for (std::size_t i = 0; i < by_feature.size(); ++i) {
+    if (by_feature[i].empty()) continue;
+    for (Forest::Split* split : by_feature[i]) *split = mirrored(*split, features.size());
     const ScopedLabel label(term.graph(), term.graph().label(features[i]) + "_negated");
     features.push_back(term.graph().function(times(term.at(features[i]), term.number(-1)).id()));
-    forest.share_of_failures -= saved / splits;
   }
-  if (features.size() == term->children.size()) return std::nullopt;
+  forest.share_of_failures -= saved / splits;
   return term.at(term.graph().forest(std::move(forest), std::move(features)));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <filesystem>
@@ -10,7 +11,6 @@
 #include <variant>
 #include <vector>
 
-#include <algorithm>
 #include "expr/ir/cells.h"
 #include "expr/ir/dependencies.h"
 #include "expr/ir/type.h"
@@ -83,6 +83,8 @@ struct Function {
   bool is_forest = false;
   /// For the estimate: how many of all the tests in that forest a row is expected to fail.
   double share_of_failures = 0.5;
+  /// Why it has a form that looks odd, for each form that no earlier function has.
+  Names reasons = {};
 };
 
 /// A class of a classifier.
@@ -106,6 +108,19 @@ inline std::string_view to_string(Phase phase) {
 }
 
 inline constexpr const char* fast_forest_property = "vespa.eval.use_fast_forest";
+
+/// What a program was made from, for those who review it.
+struct Provenance {
+  /// A word of a command, which may end in the path of a file.
+  struct Word {
+    std::string text;
+    std::filesystem::path path = {};
+  };
+
+  std::string file_name;
+  std::string digest;           ///< SHA-256; empty if the model came through a named pipe.
+  std::vector<Word> arguments;  ///< The model and its options.
+};
 
 struct Precomputation;
 
@@ -140,6 +155,7 @@ struct Program {
   std::shared_ptr<const Precomputation> precomputation;
   /// The function of each bound expression, by its text.
   std::map<std::string, std::string> bound_expressions;
+  std::optional<Provenance> provenance = {};
 
   bool takes_any_rows() const {
     return std::ranges::any_of(

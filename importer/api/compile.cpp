@@ -18,6 +18,10 @@ namespace {
 // Each level takes some of the stack.
 constexpr std::int64_t max_nesting = 256;
 
+void announce(const Options& options, std::string_view stage) {
+  if (options.progress) options.progress(stage);
+}
+
 void check_profile_name(std::string_view flag, const std::string& name) {
   std::string plain = name;
   std::ranges::replace_if(plain, [](char c) { return c == '-' || c == '.'; }, '_');
@@ -146,6 +150,7 @@ expr::Naming naming(const Context& context, const Declarations& declarations,
 
 Compilation run_stages(Context& context, const Options& options) {
   expr::Graph& graph = context.builder.graph();
+  announce(options, "translating");
   const ScoreText score(context.model.graph, options.score);
   Inputs inputs(context, options, score.features);
   Outputs outputs = lower(context, inputs, options, score);
@@ -153,10 +158,12 @@ Compilation run_stages(Context& context, const Options& options) {
     for (const expr::Root& feature : inputs.read_for_container(outputs.roots()))
       outputs.expose(feature);
   }
+  announce(options, "optimising");
   const expr::Target target = target_for(inputs, outputs, options);
   const auto [optimized, cuts, storage] =
       with_storage(optimize_and_cut(context, outputs.roots(), target), context, inputs, options,
                    outputs.roots(), target);
+  announce(options, "printing");
   const Declarations declarations = inputs.declarations(cuts.nodes);
   expr::Code code = expr::emit(graph, cuts, naming(context, declarations, outputs));
 
@@ -240,6 +247,7 @@ std::optional<expr::StorageChoice> gain_of_precomputing(const model::Model& mode
 }
 
 model::Model load(const Source& source, const Options& options) {
+  announce(options, "reading");
   model::Model model;
   report_for(source.file, [&] {
     model = source.bytes ? parse_model(*source.bytes, {}, options.limits)

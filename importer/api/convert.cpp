@@ -1,9 +1,12 @@
 #include "importer/api/convert.h"
 
+#include <future>
+
 #include "expr/base/failure.h"
 #include "expr/base/files.h"
 #include "expr/syntax/names.h"
 #include "importer/api/compile.h"
+#include "importer/api/provenance.h"
 #include "importer/onnx/schema.h"
 #include "importer/ops/operators.h"
 
@@ -30,7 +33,11 @@ std::string profile_name(const Source& source, const Options& options) {
 }
 
 Conversion convert(const Source& source, const Options& options) {
-  return compile(load(source, options), source, options).conversion;
+  const model::Model model = load(source, options);
+  auto provenance = std::async(provenance_of, std::cref(source), std::cref(options));
+  Conversion conversion = compile(model, source, options).conversion;
+  conversion.program.provenance = provenance.get();
+  return conversion;
 }
 
 std::vector<OperatorInfo> list_operators() {

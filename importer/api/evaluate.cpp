@@ -61,4 +61,47 @@ std::vector<std::pair<expr::Output, expr::Tensor>> evaluate(
   return results;
 }
 
+Conversion evaluate_rows(const Source& source, const Options& options,
+                         const std::filesystem::path& data,
+                         const std::function<void(const EvaluatedRow&)>& receive) {
+  using namespace importer;
+  const model::Model model = load(source, options);
+  const Compilation compilation = compile(model, source, options);
+  const expr::Program& program = compilation.conversion.program;
+  Columns columns;
+  report_for(source.file,
+             [&] { columns = columns_of(model, options, program, compilation.interface); });
+  // Files of test data are numbered by all the inputs. Other rows need only those that are read.
+  if (!std::filesystem::is_directory(data)) {
+    std::erase_if(columns.inputs, [](const Column& column) { return column.wiring == nullptr; });
+    columns.outputs.clear();
+  }
+  const expr::Evaluator evaluator(program);
+  const auto evaluate_row = [&](const Row& row) {
+    expr::Values functions;
+    try {
+      functions =
+          evaluator.run(row.features ? *row.features
+                                     : carry(program, row.inputs,
+                                             compilation.interface.whole_features, row.fields)
+                                           .features);
+    } catch (const Failure& failure) {
+      throw failure.within(row.origin);
+    }
+    EvaluatedRow result;
+    for (const expr::Output& output : program.outputs) {
+      const expr::Tensor& tensor = functions.at(output.function);
+      const Array array = from_interface(tensor);
+      result.values.push_back({output, tensor, array.shape, {}});
+      for (std::int64_t i = 0; i < array.size(); ++i)
+        result.values.back().cells.push_back(array.at(i).to_double());
+    }
+    if (!program.score_function.empty())
+      result.score = functions.at(program.score_function).cells[0];
+    receive(result);
+  };
+  report_for(data, [&] { read_rows(data, columns, evaluate_row); });
+  return compilation.conversion;
+}
+
 }  // namespace onnx2expr

@@ -7,6 +7,7 @@
 #include "expr/cost/steps.h"
 #include "expr/syntax/names.h"
 #include "importer/api/compile.h"
+#include "importer/api/heavy_constants.h"
 #include "importer/interface/binding_syntax.h"
 #include "importer/interface/score.h"
 #include "importer/interface/sizes.h"
@@ -18,7 +19,6 @@ using namespace importer;
 
 // Estimates that are closer may well be in the wrong order.
 constexpr double close_estimates = 1.3;
-constexpr std::int64_t many_weights = 1'000'000;
 
 void describe_model(const model::Model& model, const Options& options, Inspection& result) {
   const InputSizes sizes(model.graph.inputs, options);
@@ -65,10 +65,7 @@ std::vector<std::string> advice_on(const expr::Program& program, const Inspectio
         "Vespa's onnx() feature may serve it as fast or faster, in about {:.2f} us: measure both.",
         inspection.runtime_nanoseconds / 1000));
   }
-  std::int64_t weights = 0;
-  for (const expr::Constant& constant : program.constants)
-    weights += static_cast<std::int64_t>(constant.cells.size());
-  if (weights > many_weights)
+  if (is_heavy_as_text(program))
     advice.emplace_back(
         "With this many weights, use -o with --constants binary, which loads much faster.");
   return advice;
@@ -121,7 +118,8 @@ Inspection inspect(const Source& source, const Options& options) {
     result.missed_saving = missed;
     result.storage = std::move(storage);
     const expr::Program& program = result.conversion.emplace(std::move(conversion)).program;
-    result.estimate = expr::estimate(program);
+    result.estimate =
+        expr::estimate_in(program, options.stateless || program.phase == Phase::global);
     for (const Caveat caveat : caveats) result.caveats.emplace_back(to_string(caveat));
     for (const expr::Input& input : program.inputs) {
       if (input.wiring.open_axis)

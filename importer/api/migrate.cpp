@@ -8,6 +8,7 @@
 #include "expr/cost/estimate.h"
 #include "importer/api/migrated_package.h"
 #include "importer/api/package_writer.h"
+#include "importer/api/provenance.h"
 #include "importer/api/read_application.h"
 #include "importer/api/verifier.h"
 #include "importer/boosters/readers.h"
@@ -236,15 +237,16 @@ class Planner {
   /// If they do not go in together, each is tried with those before it.
   std::optional<MigratedPackage> assemble() {
     std::optional<MigratedPackage> package;
+    const expr::Surroundings surroundings = surroundings_of(migration_.root, options_.project);
     const std::string reason = "the package would not deploy with it";
     if (Migration::Model together; chosen_.size() > 1 && attempt(together, reason, [&] {
-                                     package.emplace(application_, chosen_);
+                                     package.emplace(application_, chosen_, surroundings);
                                    }))
       return package;
     for (const Migrant* migrant : std::exchange(chosen_, {})) {
       chosen_.push_back(migrant);
       if (!attempt(report_of(*migrant), reason,
-                   [&] { package = MigratedPackage(application_, chosen_); }))
+                   [&] { package = MigratedPackage(application_, chosen_, surroundings); }))
         chosen_.pop_back();
     }
     return package;

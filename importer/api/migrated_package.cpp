@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "expr/application/change.h"
+#include "importer/api/provenance.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -34,7 +35,8 @@ std::vector<Diagnostic> old_faults(expr::Change& change,
 }  // namespace
 
 MigratedPackage::MigratedPackage(const std::shared_ptr<const expr::Application>& before,
-                                 std::span<const Migrant* const> migrants) {
+                                 std::span<const Migrant* const> migrants,
+                                 const expr::Surroundings& surroundings) {
   std::vector<std::pair<const Migrant*, const Copy*>> pending;
   expr::Edits edits;
   for (const Migrant* migrant : migrants) {
@@ -51,7 +53,7 @@ MigratedPackage::MigratedPackage(const std::shared_ptr<const expr::Application>&
     expr::Change change = emptied;
     for (const Copy* copy : done) {
       change.add(conversions.at(copy).program, copy->profile->schema->name,
-                 expr::ConstantFormat::json, false);
+                 expr::ConstantFormat::json, false, {}, surroundings);
     }
     return change;
   };
@@ -65,6 +67,7 @@ MigratedPackage::MigratedPackage(const std::shared_ptr<const expr::Application>&
       options.schema->application = application;
       try {
         conversions[copy] = compile(migrant->model(), migrant->source(), options).conversion;
+        conversions[copy].program.provenance = provenance_of(migrant->source(), options);
         done.push_back(copy);
         return true;
       } catch (const Error&) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "expr/emit/placement.h"
 #include "importer/api/migrant.h"
 
 namespace onnx2expr::importer {
@@ -9,7 +10,7 @@ struct MigratedPackage {
   /// Converts each copy as a build of the edited package will, so that it finds nothing to change.
   /// Throws Error or Failure if the package would not deploy.
   MigratedPackage(const std::shared_ptr<const expr::Application>& before,
-                  std::span<const Migrant* const> migrants);
+                  std::span<const Migrant* const> migrants, const expr::Surroundings& surroundings);
 
   std::map<const Migrant::Copy*, Conversion> conversions;
   std::vector<Migration::File> files;

@@ -9,9 +9,11 @@
 #include "expr/base/text.h"
 #include "expr/emit/marks.h"
 #include "expr/syntax/names.h"
+#include "importer/api/heavy_constants.h"
 #include "importer/api/leftovers.h"
 #include "importer/api/model_origin.h"
 #include "importer/api/package_writer.h"
+#include "importer/api/provenance.h"
 #include "importer/api/read_application.h"
 
 namespace onnx2expr {
@@ -28,20 +30,27 @@ std::string text_of(const PackageFile& file) {
   return std::move(text).str();
 }
 
-/// Git may have changed the line ends, and the model's file may be elsewhere on another machine.
-std::string without_what_may_vary(std::string text, bool ignore_origin) {
+/// Git may have changed the line ends, also those of the model's file, which may be elsewhere on
+/// another machine. A check is about what is served.
+std::string without_what_may_vary(std::string text, bool is_check) {
   std::erase(text, '\r');
-  const std::size_t origin = ignore_origin ? text.find(expr::origin_mark) : std::string::npos;
-  if (origin == std::string::npos) return text;
-  const std::size_t line = text.rfind('\n', origin);
-  return line == std::string::npos ? text : text.erase(line, text.find('\n', origin) - line);
+  for (const std::string_view mark : {expr::origin_mark, expr::model_mark, expr::command_mark}) {
+    const std::size_t line =
+        is_check ? text.find(fmt::format("\n    {}", mark)) : std::string::npos;
+    if (line != std::string::npos) text.erase(line, text.find('\n', line + 1) - line);
+  }
+  return text;
 }
 
-bool is_current(const fs::path& root, const PackageFile& file, bool ignore_origin) {
+bool is_current(const fs::path& root, const PackageFile& file, bool is_check) {
   if (!fs::is_regular_file(root / file.path)) return false;
   if (file.path.ends_with(".tbf")) return text_of(file) == contents(root / file.path);
-  return without_what_may_vary(text_of(file), ignore_origin) ==
-         without_what_may_vary(contents(root / file.path), ignore_origin);
+  return without_what_may_vary(text_of(file), is_check) ==
+         without_what_may_vary(contents(root / file.path), is_check);
+}
+
+expr::Surroundings surroundings_of(const Destination& destination) {
+  return importer::surroundings_of(destination.root, destination.project);
 }
 
 void check_schema_name(const Destination& destination) {
@@ -64,6 +73,7 @@ class Plan {
       imported_.push_back(entry->path().lexically_relative(root));
     report_for(root, [&] { add_models(); });
     check();
+    if (!is_check) warn_of_heavy_constants();
     std::ranges::copy(change_.files(), std::back_inserter(files_));
     std::set<std::string> seen;
     for (const PackageFile& file : files_) {
@@ -94,11 +104,12 @@ class Plan {
     for (const auto& [program, destination] : models_) {
       const bool force = destination.force || is_check_;
       if (destination.schema.empty()) {
-        add_stateless(*program, force);
+        add_stateless(*program, destination, force);
         continue;
       }
       change_.add(*program, destination.schema, destination.constants, force,
-                  importer::claim_origin(*program, root_, earlier_origin(*program, destination)));
+                  importer::claim_origin(*program, root_, earlier_origin(*program, destination)),
+                  surroundings_of(destination));
       update.paths.push_back(change_.paths_of(profiles++));
     }
   }
@@ -112,8 +123,8 @@ class Plan {
     return old == schema->second.profiles.end() ? nullptr : old->second;
   }
 
-  void add_stateless(const expr::Program& program, bool force) {
-    const std::vector<PackageFile> files = expr::model_files(program);
+  void add_stateless(const expr::Program& program, const Destination& destination, bool force) {
+    const std::vector<PackageFile> files = expr::model_files(program, surroundings_of(destination));
     const std::string& path = files.back().path;
     if (!force && fs::exists(root_ / path) &&
         contents(root_ / path).find(expr::authorship) == std::string::npos) {
@@ -152,6 +163,16 @@ class Plan {
     for (const expr::Problem& problem : findings.warnings | std::views::take(max_warnings)) {
       Diagnostic& warning = update.remarks.emplace_back(problem.diagnostic(Severity::warning));
       warning.message = "the package may not deploy: " + warning.message;
+    }
+  }
+
+  void warn_of_heavy_constants() {
+    for (const auto& [program, destination] : models_) {
+      if (destination.schema.empty() || destination.constants != ConstantFormat::json) continue;
+      const std::size_t loads =
+          importer::loads_in_container(*change_.application(), destination.schema, program->name);
+      if (auto warning = importer::warning_of_text(*program, loads))
+        update.remarks.push_back(std::move(*warning));
     }
   }
 
@@ -231,8 +252,9 @@ std::int64_t package_size(const expr::Program& program, const Destination& desti
   std::int64_t size = 0;
   for (const PackageFile& file :
        destination.schema.empty()
-           ? expr::model_files(program)
-           : expr::profile_files(program, destination.schema, destination.constants)) {
+           ? expr::model_files(program, surroundings_of(destination))
+           : expr::profile_files(program, destination.schema, destination.constants,
+                                 surroundings_of(destination))) {
     size += std::ssize(text_of(file));
   }
   return size;

@@ -22,6 +22,8 @@ struct Destination {
   ConstantFormat constants = ConstantFormat::json;
   /// Whether to replace a profile that onnx2expr did not write.
   bool force = false;
+  /// The project file that has the model, for the header to name in the place of a command.
+  std::filesystem::path project = {};
 };
 
 /// The folder with the package's sources: `folder` itself, or `src/main/application` in a Maven

@@ -20,7 +20,8 @@ Diagnostic describe(const Verification::Mismatch& mismatch) {
                         ? "check that this model, with these bindings, is the one that was deployed"
                     : mismatch.first_node
                         ? "the first node that differs is " + mismatch.first_node->to_string()
-                        : "no node could be found that differs from ONNX Runtime";
+                        : "no node differs from ONNX Runtime: check that the rows' expected "
+                          "values are this model's";
   return diagnostic;
 }
 

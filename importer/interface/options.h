@@ -65,6 +65,9 @@ struct Options {
   std::map<std::string, std::string> defaults = {};
   /// By multi-hot input: a file with the label of each cell, one on each line.
   std::map<std::string, std::string> vocabularies = {};
+
+  /// Called with what the conversion turns to, such as "optimising".
+  std::function<void(std::string_view)> progress = {};
 };
 
 }  // namespace onnx2expr

@@ -40,8 +40,13 @@ Values top_k(Node& n) {
 
 /// For each two rows, -1, 0 or 1 as the second sorts before the first, with it or after it.
 Value order_of_rows(const Value& rows) {
-  const Value signs = join(unsqueeze(exact(rows), {1}), exact(rows), DType::float32,
-                           [](const Scalar& a, const Scalar& b) { return (b > a) - (b < a); });
+  const bool may_be_nan = is_float(rows.dtype());
+  const auto sign = [&](const Scalar& a, const Scalar& b) {
+    const Scalar of_numbers = (b > a) - (b < a);
+    // As in numpy, NaN comes last and counts once.
+    return may_be_nan ? of_numbers + (is_nan(b) - is_nan(a)) : of_numbers;
+  };
+  const Value signs = join(unsqueeze(exact(rows), {1}), exact(rows), DType::float32, sign);
   if (rows.dim(1) == 1) return squeeze(signs, {2});
   const Value first_difference = arg_extreme(map(signs, Builtin::fabs), Aggregator::max, 2);
   return squeeze(take_elements(signs, 2, first_difference), {2});

@@ -1,107 +1,311 @@
+"""The Python functions, on each kind of model and of data."""
+
+import inspect
+import json
+import pickle
+import re
+import shutil
+import subprocess
+import warnings
+from pathlib import Path
+
+import catboost
+import lightgbm
 import numpy as np
 import onnx
+import onnx.reference
 import onnx2expr
+import pandas as pd
 import pytest
-from conftest import ROOT
-from judge import ask_vespa
-from vespa.package import ApplicationPackage, Field, Function, RankProfile
+import xgboost
+from conftest import CORPUS, MODELS, ROOT, model_text, tensor
+from onnx2expr._options import FLAGS
 
-CORPUS = ROOT / "testdata" / "corpus"
+PAIR = MODELS / "pair.onnxtxt"
+MLP = CORPUS / "mlp_relu_ts13" / "model.onnx"
+SCHEMA = """schema doc { document doc {
+  field price type double { indexing: attribute }
+  field row type tensor<float>(x[8]) { indexing: attribute }
+} }"""
 
 
-def tensor(name, file):
-    return onnx.numpy_helper.to_array(onnx.load_tensor(CORPUS / name / "test_data_set_0" / file))
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("app/schemas").mkdir(parents=True)
+    Path("app/schemas/doc.sd").write_text(SCHEMA)
+
+
+def command(*arguments):
+    return subprocess.check_output(["onnx2expr", *arguments], text=True)
+
+
+@pytest.fixture(scope="module")
+def hits():
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame(random.normal(size=(300, 3)), columns=["price", "user age", "rating"])
+    clicks = frame["price"] + frame["user age"] * frame["rating"] > 0
+    frame.loc[::7, "price"] = np.nan
+    return frame, clicks
 
 
 def test_a_path_bytes_and_a_proto_give_the_same_parts():
-    file = CORPUS / "mlp_relu_ts13" / "model.onnx"
-    conversion = onnx2expr.convert(file)
-    assert conversion == onnx2expr.convert(file.read_bytes()) == onnx2expr.convert(onnx.load(file))
+    conversion = onnx2expr.convert(MLP)
+    assert conversion == onnx2expr.convert(MLP.read_bytes()) == onnx2expr.convert(onnx.load(MLP))
     assert conversion.inputs[0].type == "tensor<float>(d0[1],d1[24])"
     assert conversion.outputs[0].function in [each.name for each in conversion.functions]
     assert "every document ties" in conversion.remarks[0].message
+    assert conversion.to_text() == command(MLP, "--name=model", "--quiet")
+    assert pickle.loads(pickle.dumps(conversion)) == conversion
 
 
 def test_an_error_carries_its_diagnostics():
-    text = '<ir_version: 8, opset_import: ["": 18]> g (float[2,2] x) => (y) { [det] y = Det(x) }'
     with pytest.raises(onnx2expr.ConversionError) as caught:
-        onnx2expr.convert(text.encode())
+        onnx2expr.convert(model_text("(float[2,2] x) => (y) { [det] y = Det(x) }"))
     assert caught.value.status == 3
     assert [(each.node, each.op_type) for each in caught.value.diagnostics] == [("det", "Det")]
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
 
 
-def test_into_adds_the_model_to_a_profile_of_a_pyvespa_package(tmp_path):
-    package = ApplicationPackage(name="app")
-    package.schema.add_fields(Field("price", "float", indexing=["attribute"]))
-    package.schema.add_rank_profile(
-        RankProfile(
-            "mine",
-            first_phase="quality",
-            inputs=[("query(age)", "double", "30")],
-            functions=[Function("quality", "attribute(price) * 2")],
-        )
+def test_a_warning_points_at_the_caller_and_a_note_is_no_warning():
+    with pytest.warns(onnx2expr.ConversionWarning, match="container") as caught:
+        onnx2expr.convert(CORPUS / "din_ts13" / "model.onnx", dims={"history": 50}, phase="global")
+    assert {each.filename for each in caught} == {__file__}
+    with warnings.catch_warnings(action="error"):
+        assert {each.severity for each in onnx2expr.convert(MLP).remarks} == {"note"}
+
+
+def test_a_wrong_model_or_keyword_says_what_is_meant():
+    with pytest.raises(TypeError, match="export it to ONNX"):
+        onnx2expr.convert({"weights": [1]})
+    with pytest.raises(TypeError, match="did you mean 'rerank_count'"):
+        onnx2expr.convert(MLP, rerankcount=3)
+
+
+@pytest.mark.parametrize("name", ["convert", "inspect", "verify", "build", "migrate", "feed"])
+def test_each_option_of_a_command_is_a_keyword(name):
+    text = command(*([] if name == "convert" else [name]), "--help")
+    flags = set(re.findall(r"^ +(?:-\w, *)?--([\w-]+)", text, re.MULTILINE))
+    keywords = inspect.signature(getattr(onnx2expr, name)).parameters
+    spelt = {FLAGS.get(keyword, keyword.replace("_", "-")) for keyword in keywords}
+    presentation = {"help", "version", "diagnostics", "quiet", "json", "dot"}
+    assert len(flags - presentation) >= 3
+    assert {flag.removeprefix("no-") for flag in flags} - spelt <= presentation
+
+
+def test_results_print_on_a_screen():
+    results = [
+        onnx2expr.convert(MLP),
+        onnx2expr.inspect(MLP),
+        onnx2expr.verify(MLP),
+        onnx2expr.evaluate(MLP, np.ones((500, 24))),
+    ]
+    shown = ["model_rank_score", "features", "64 of 64 rows agree", "[500"]
+    for result, part in zip(results, shown, strict=True):
+        assert part in repr(result)
+        assert len(repr(result)) < 2000
+
+
+def test_the_version_is_the_projects():
+    (version,) = re.findall(r"onnx2expr VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
+    assert onnx2expr.__version__ == version
+
+
+def test_inspect_describes_a_model_that_cannot_be_converted():
+    found = onnx2expr.inspect(model_text("(float[n,2,2] x) => (y) { [det] y = Det(x) }"))
+    assert not found.convertible
+    assert [each.node for each in found.obstacles] == ["det"]
+    assert found.operators == {"Det": 1}
+    assert "Det" in [each.name for each in onnx2expr.operators() if each.refusal]
+
+
+def test_evaluate_takes_rows_in_every_form():
+    table = np.array([[1, 2], [3, np.nan], [5, 6]])
+    bind = {"x": ["attribute(price)", "query(age)"]}
+    frame = pd.DataFrame({"query(age)": table[:, 1], "title": "a", "price": table[:, 0]})
+    Path("rows.csv").write_text("x[0],x[1]\n1,2\n3,\n5,6\n")
+    for data in (
+        table,
+        table.tolist(),
+        list(table),
+        table.reshape(3, 1, 2),
+        {"x": table},
+        [{"x": row} for row in table],
+        pd.DataFrame(table),
+        pd.DataFrame(table, columns=["a", "b"]),
+        frame,
+        frame.convert_dtypes(),
+        "rows.csv",
+    ):
+        result = onnx2expr.evaluate(PAIR, data, bind=bind)
+        np.testing.assert_equal(result["y"], [[21], [np.nan], [65]])
+        np.testing.assert_equal(result.scores, [21, np.nan, 65])
+
+
+def test_evaluate_gives_each_output_its_kind():
+    text = model_text(
+        """(float[1,3] x, int64[1] k) => (best, large) {
+        i = ArgMax <axis = 1, keepdims = 0> (x) best = Add(i, k) large = Greater(best, k) }"""
     )
-    model = ROOT / "testdata" / "applications" / "pair.onnxtxt"
-    bind = {"x": ["quality", "query(age)"]}
-    with pytest.raises(ValueError, match="no profile 'mien'"):
-        onnx2expr.convert(model, bind=bind, into="mien").add_to(package, "app", tmp_path)
-    for _ in range(2):
-        conversion = onnx2expr.convert(model, bind=bind, into="mine", phase="second")
-        conversion.add_to(package, "app", tmp_path / "weights")
-    package.to_files(tmp_path / "app")
-    row = {"attribute(price)": {"type": "double", "cells": [1]}}
-    request = {"root": tmp_path / "app", "profile": "mine", "unsent": True, "rows": [row]}
-    (answer,) = ask_vespa(request | {"functions": ["pair_rank_score"]})
-    assert answer["rows"][0]["pair_rank_score"]["cells"] == [302]
-    assert "pair_rank_score" in answer["properties"]["vespa.rank.secondphase"]
+    data = {"x": np.float32([[1, 5, 2], [9, 0, 0]]), "k": np.array([10, 20])}
+    model = onnx.parser.parse_model(text.decode())
+    expected = onnx.reference.ReferenceEvaluator(model).run(None, data)
+    for found, wanted in zip(onnx2expr.evaluate(text, data).values(), expected, strict=True):
+        np.testing.assert_array_equal(found, wanted, strict=True)
+    assert onnx2expr.evaluate_expression("-sum(x * k)", {"x": "tensor(a[2]):[3,4]", "k": 2}) == -14
 
 
 @pytest.mark.parametrize(
-    ("name", "phase", "size"), [("mlp_relu_ts13", "second", 24), ("ranker_nan_xgb", "first", 8)]
+    ("data", "message"),
+    [
+        (np.ones((2, 3)), "line 1"),
+        ({"x": np.ones((2, 2)), "query_id": [1]}, "numbers of rows differ"),
+        ({"z": np.ones((2, 2))}, "'x'"),
+        (3.0, "not a column"),
+    ],
 )
-def test_a_pyvespa_package_deploys_and_scores(tmp_path, name, phase, size):
-    model = onnx.load(CORPUS / name / "model.onnx")
-    field_type = f"tensor<float>(x[{size}])"
-    package = ApplicationPackage(name="app")
-    package.schema.add_fields(Field("row", field_type, indexing=["attribute"]))
-    conversion = onnx2expr.convert(
-        model,
-        name="ranker",
-        bind={model.graph.input[0].name: "attribute(row)"},
-        types={"attribute(row)": field_type},
-        phase=phase,
+def test_data_that_does_not_fit_is_refused(data, message):
+    with pytest.raises(onnx2expr.ConversionError, match=message):
+        onnx2expr.evaluate(PAIR, data)
+
+
+def test_verify_is_false_for_a_difference():
+    x, y = tensor("mlp_relu_ts13", "input_0.pb"), tensor("mlp_relu_ts13", "output_0.pb")
+    assert onnx2expr.verify(MLP, x, y).outputs[0].rows == 1
+    assert onnx2expr.verify(MLP, rows=5, seed=3, reference=onnx.load(MLP)).outputs[0].rows == 5
+    assert onnx2expr.verify(MLP, x, y + 0.01, atol=0.1)
+    with pytest.warns(onnx2expr.ConversionWarning):
+        result = onnx2expr.verify(MLP, x, y + 0.01)
+    assert not result
+    assert result.outputs[0].wrong_rows == 1
+    assert result.outputs[0].worst_error == pytest.approx(0.01, rel=0.01)
+
+
+def lightgbm_booster(frame, clicks):
+    booster = lightgbm.train(
+        {"objective": "binary", "verbose": -1}, lightgbm.Dataset(frame, clicks)
     )
-    conversion.add_to(package, "app", tmp_path / "weights")
-    package.to_files(tmp_path / "app")
-
-    cells = [x if np.isfinite(x) else "NaN" for x in tensor(name, "input_0.pb").ravel().tolist()]
-    request = {
-        "root": str(tmp_path / "app"),
-        "profile": "ranker",
-        "functions": [conversion.score_function],
-        "rows": [{"attribute(row)": {"type": field_type, "cells": cells}}],
-    }
-    (answer,) = ask_vespa(request)
-    assert conversion.score_function in answer["properties"][f"vespa.rank.{phase}phase"]
-    score = answer["rows"][0][conversion.score_function]["cells"][0]
-    assert score == pytest.approx(tensor(name, "output_0.pb").item(), abs=1e-4)
+    return booster, booster.predict(frame)
 
 
-def test_a_pyvespa_package_gets_the_field_of_a_precomputed_model(tmp_path):
-    field_type = "tensor<float>(x[8])"
-    package = ApplicationPackage(name="app")
-    package.schema.add_fields(Field("row", field_type, indexing=["attribute"]))
-    conversion = onnx2expr.convert(
-        CORPUS / "svr_rbf_skl" / "model.onnx",
-        name="ranker",
-        bind={"X": "attribute(row)"},
-        types={"attribute(row)": field_type},
-        precompute=True,
-        max_stored=100,
+def lightgbm_stopped(frame, clicks):
+    model = lightgbm.LGBMClassifier(learning_rate=0.9, verbose=-1)
+    stop = lightgbm.early_stopping(5, verbose=False)
+    model.fit(frame[:150], clicks[:150], eval_set=[(frame[150:], clicks[150:])], callbacks=[stop])
+    return model, model.predict_proba(frame)[:, 1]
+
+
+def xgboost_booster(frame, clicks):
+    booster = xgboost.train({"objective": "binary:logistic"}, xgboost.DMatrix(frame, clicks))
+    return booster, booster.predict(xgboost.DMatrix(frame))
+
+
+def xgboost_stopped(frame, clicks):
+    model = xgboost.XGBClassifier(learning_rate=0.9, early_stopping_rounds=5)
+    model.fit(frame[:150], clicks[:150], eval_set=[(frame[150:], clicks[150:])], verbose=False)
+    return model, model.predict_proba(frame)[:, 1]
+
+
+def xgboost_ranker(frame, clicks):
+    model = xgboost.XGBRanker(n_estimators=10).fit(frame, clicks, group=[100] * 3)
+    return model, model.predict(frame)
+
+
+def catboost_classifier(frame, clicks):
+    model = catboost.CatBoostClassifier(20, verbose=False, allow_writing_files=False)
+    return model.fit(frame, clicks), model.predict_proba(frame)[:, 1]
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, np.array])
+@pytest.mark.parametrize(
+    "train",
+    [
+        lightgbm_booster,
+        lightgbm_stopped,
+        xgboost_booster,
+        xgboost_stopped,
+        xgboost_ranker,
+        catboost_classifier,
+    ],
+)
+def test_a_trained_booster_scores_as_it_predicts(hits, train, form):
+    data = form(hits[0])
+    model, predictions = train(data, hits[1])
+    assert onnx2expr.evaluate(model, data).scores == pytest.approx(predictions, abs=1e-5)
+    assert onnx2expr.verify(model, data, predictions)
+
+
+def test_categories_of_a_frame_are_matched_by_their_texts(hits):
+    frame, clicks = hits
+    colours = np.where(clicks, "red", np.resize(["blue", "green", "red"], 300))
+    frame = frame.assign(colour=pd.Categorical(colours))
+    frame.loc[::11, "colour"] = np.nan
+    for model in (
+        lightgbm.LGBMRegressor(n_estimators=5, verbose=-1, min_data_per_group=5),
+        xgboost.XGBRegressor(n_estimators=5, enable_categorical=True),
+    ):
+        predictions = model.fit(frame, clicks).predict(frame)
+        scores = onnx2expr.evaluate(model, frame[frame.columns[::-1]]).scores
+        assert scores == pytest.approx(predictions, abs=1e-5)
+
+
+def test_a_booster_whose_file_would_predict_otherwise_is_refused(hits):
+    frame, clicks = hits
+    with pytest.raises(onnx2expr.UsageError, match="takes 0 for missing"):
+        onnx2expr.convert(xgboost.XGBRegressor(n_estimators=2, missing=0).fit(frame, clicks))
+    model = catboost.CatBoostRegressor(2, verbose=False, allow_writing_files=False)
+    with pytest.raises(onnx2expr.UsageError, match="pool="):
+        onnx2expr.convert(model.fit(frame.assign(c=clicks.map(str)), clicks * 1, ["c"]))
+
+
+def test_a_folder_gets_what_the_command_writes():
+    shutil.copytree("app", "other/app")
+    options = {"package": "app", "schema": "doc", "bind": {"x": ["attribute(price)", "1"]}}
+    with pytest.raises(onnx2expr.ConversionError) as caught:
+        onnx2expr.convert(PAIR, check=True, **options)
+    assert caught.value.status == 1
+    conversion = onnx2expr.convert(PAIR, **options)
+    assert [each.path for each in conversion.files] == ["app/schemas/doc/pair.profile"]
+    assert onnx2expr.convert(PAIR, check=True, **options).files == []
+    command(PAIR, "-o", "other/app", "--schema=doc", "--bind=x=[attribute(price), 1]")
+    subprocess.run(["diff", "-r", "app", "other/app"], check=True)
+
+
+def test_a_project_is_started_built_and_fed():
+    model = shutil.copy(CORPUS / "svr_rbf_skl" / "model.onnx", "svr.onnx")
+    options = {"package": "app", "schema": "doc", "bind": {"X": "attribute(row)"}}
+    onnx2expr.inspect(model, init=True, precompute=True, **options)
+    with pytest.raises(onnx2expr.ConversionError, match="is missing"):
+        onnx2expr.build(check=True)
+    (built,) = onnx2expr.build(verify=True).models
+    assert built.profile == "svr"
+    assert built.verification
+    assert onnx2expr.build(check=True).files == []
+
+    puts = [{"put": f"id:a:doc::{i}", "fields": {"row": [i / 999] * 8}} for i in range(3000)]
+    lines = "".join(json.dumps(put) + "\n" for put in puts)
+    expected = subprocess.check_output(["onnx2expr", "feed"], input=lines, text=True)
+    assert list(onnx2expr.feed(iter(puts))) == [json.loads(line) for line in expected.splitlines()]
+    assert next(onnx2expr.feed(puts, updates=True))["update"] == "id:a:doc::0"
+    with pytest.raises(onnx2expr.ConversionError, match="id:a:doc::x"):
+        list(onnx2expr.feed([{"put": "id:a:doc::x", "fields": {"row": [1]}}]))
+
+
+def test_migrate_lists_and_then_makes_its_change():
+    onnx.save(onnx.parser.parse_model(PAIR.read_text()), "app/pair.onnx")
+    profile = Path("app/schemas/doc/mine.profile")
+    profile.parent.mkdir()
+    profile.write_text(
+        """rank-profile mine {
+          function x() { expression: tensor<float>(d0[1],d1[2]):[[attribute(price), 1]] }
+          onnx-model pair { file: pair.onnx }
+          first-phase { expression: sum(onnx(pair).y) }
+        }"""
     )
-    conversion.add_to(package, "app", tmp_path / "weights")
-    package.to_files(tmp_path / "app")
-    assert "ranker_precomputed_7" in [each.name for each in package.schema.document.fields]
-    request = {"root": str(tmp_path / "app"), "profile": "ranker", "functions": [], "rows": []}
-    (answer,) = ask_vespa(request)
-    assert "ranker_is_precomputed" in answer["properties"]["vespa.match.feature"]
+    planned = onnx2expr.migrate("app", dry_run=True)
+    assert [(each.name, each.verdict) for each in planned.models] == [("pair", "migrated")]
+    assert "sum(pair_y)" in planned.diff
+    assert "onnx(pair)" in profile.read_text()
+    onnx2expr.migrate("app", models="pair")
+    assert "sum(pair_y)" in profile.read_text()
+    assert onnx2expr.build(check=True).files == []

@@ -2,14 +2,14 @@
 
 import json
 import math
-import re
+
 import shutil
 import subprocess
 
 import onnx
 import pytest
-from conftest import ROOT
-from judge import ask_vespa
+from conftest import ROOT, blocks
+from judge import ask_vespa, ranked
 
 GUIDE = (ROOT / "docs" / "guide.md").read_text()
 INTRODUCTION, *SECTIONS = GUIDE.split("\n## ")
@@ -38,10 +38,6 @@ EXPECTED = {
 }
 
 
-def blocks(text, language):
-    return re.findall(f"```{language}\n(.*?)```", text, re.DOTALL)
-
-
 @pytest.fixture
 def app(tmp_path):
     app = tmp_path / "app"
@@ -64,11 +60,7 @@ def test_the_recipe_deploys_and_scores(title, app, tmp_path):
     assert again.stderr == b""
 
     profile, phase, score = EXPECTED[title]
-    request = {"root": app, "profile": profile, "unsent": True, "functions": [], "rows": []}
-    (deployed,) = ask_vespa(request)
-    (function,) = re.findall(r"\((\w+)\)", deployed["properties"][f"vespa.rank.{phase}phase"])
-    (answer,) = ask_vespa(request | {"functions": [function], "rows": [DOCUMENT]})
-    assert answer["rows"][0][function]["cells"] == pytest.approx([score])
+    assert ranked(app, profile, phase, [DOCUMENT]) == pytest.approx([score])
 
 
 def test_the_migration_keeps_the_score_that_was_served(app, tmp_path):

@@ -1,16 +1,73 @@
-"""Converts ONNX models into Vespa ranking expressions, by running the onnx2expr program."""
+"""Converts ONNX models and boosted trees into Vespa ranking expressions."""
 
-from ._conversion import Constant, Conversion, Diagnostic, Feature, Function, Input, Output
-from ._program import ConversionError, convert
+from ._commands import (
+    build,
+    convert,
+    evaluate,
+    evaluate_expression,
+    inspect,
+    migrate,
+    operators,
+    verify,
+)
+from ._conversion import Constant, Conversion, Feature, Function, Input, Output
+from ._feed import feed
+from ._messages import ConversionError, ConversionWarning, Diagnostic, UsageError
+from ._models import Model
+from ._options import Options, WritingOptions
+from ._program import version
+from ._reports import (
+    Agreement,
+    Build,
+    BuiltModel,
+    Evaluation,
+    File,
+    Inspection,
+    MigratedModel,
+    Migration,
+    ModelInput,
+    Operator,
+    Verification,
+)
 
 __all__ = [
+    "Agreement",
+    "Build",
+    "BuiltModel",
     "Constant",
     "Conversion",
     "ConversionError",
+    "ConversionWarning",
     "Diagnostic",
+    "Evaluation",
     "Feature",
+    "File",
     "Function",
     "Input",
+    "Inspection",
+    "MigratedModel",
+    "Migration",
+    "Model",
+    "ModelInput",
+    "Operator",
+    "Options",
     "Output",
+    "UsageError",
+    "Verification",
+    "WritingOptions",
+    "build",
     "convert",
+    "evaluate",
+    "evaluate_expression",
+    "feed",
+    "inspect",
+    "migrate",
+    "operators",
+    "verify",
 ]
+
+
+def __getattr__(name: str) -> str:
+    if name == "__version__":
+        return version()
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,33 +1,17 @@
 """The parts of a converted model. Their members are those of the program's JSON."""
 
-import json
-import os
+import copy
 import re
-from dataclasses import dataclass, field, fields
-from pathlib import Path
-from typing import Any, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Literal
 
-Part = TypeVar("Part")
-
-
-def from_json(kind: type[Part], members: dict[str, Any]) -> Part:
-    """Ignores the members that a later version of the program has added."""
-    known = {each.name for each in fields(kind)}  # type: ignore[arg-type]
-    return kind(**{name: value for name, value in members.items() if name in known})
-
-
-@dataclass(frozen=True)
-class Diagnostic:
-    severity: str
-    message: str
-    hint: str = ""
-    node: str = ""
-    op_type: str = ""
-    opset: int = 0
-
-    def __str__(self) -> str:
-        node = f"'{self.node}' ({self.op_type}, opset {self.opset}): " if self.op_type else ""
-        return node + self.message + (f" (hint: {self.hint})" if self.hint else "")
+from . import _pyvespa
+from ._messages import Diagnostic, from_json, warn
+from ._options import ApplicationPackage, Options, PathLike
+from ._program import Outcome
+from ._pyvespa_folder import schema_of
+from ._reports import File
+from ._request import Request
 
 
 @dataclass(frozen=True)
@@ -43,6 +27,7 @@ class Feature:
     name: str
     type: str
     default: str | None = None
+    inherited: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -51,6 +36,8 @@ class Constant:
     type: str
     values: list[float] = field(repr=False)
     labels: list[str] | None = field(default=None, repr=False)
+    file: str | None = None
+    """Its path in the package that it was written to. It then has no values here."""
 
     def nested_values(self) -> list[Any]:
         """The cells as Vespa's files need them. The backend reads a flat list as zeros."""
@@ -72,6 +59,7 @@ class Function:
     name: str
     type: str
     expression: str
+    comments: list[str] = field(default_factory=list, compare=False)
 
 
 @dataclass(frozen=True)
@@ -84,7 +72,7 @@ class Output:
     length_function: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Conversion:
     name: str
     inputs: list[Input]
@@ -101,80 +89,104 @@ class Conversion:
     rank_properties: dict[str, str] = field(default_factory=dict)
     into: str | None = None
     precomputed: dict[str, str] | None = None
+    header: list[str] = field(default_factory=list, compare=False)
+    files: list[File] = field(default_factory=list, compare=False)
+    """Those that were changed in a package's folder."""
+    microseconds_per_document: float | None = field(default=None, compare=False)
+    microseconds_per_query: float | None = field(default=None, compare=False)
+    # Each result of convert() has its own. They are no fields, so replace() and asdict() drop them.
+    _request: ClassVar[Request | None] = None
+    _as_returned: ClassVar["Conversion | None"] = None
 
-    def add_to(self, package: Any, schema: str, directory: str | os.PathLike[str]) -> None:
-        """Adds a rank profile to a schema of a pyvespa ApplicationPackage.
+    def __repr__(self) -> str:
+        profile = self.into or self.name
+        weights = f"{len(self.functions)} functions, {len(self.constants)} constants"
+        lines = [f"Conversion '{self.name}': {weights}"]
+        lines += [f"  input   {each.name} = {each.source}" for each in self.inputs]
+        lines += [f"  output  {each.name} as {each.function}: {each.type}" for each in self.outputs]
+        if self.score_function:
+            phase = "no phase" if self.phase == "none" else f"the {self.phase} phase"
+            lines.append(f"  score   {self.score_function}, in {phase} of '{profile}'")
+        if self.microseconds_per_document is not None:
+            lines.append(
+                f"  cost    {self.microseconds_per_document:.2f} us per document, "
+                f"{self.microseconds_per_query:.2f} us per query"
+            )
+        lines += [f"  changed {each.path}" for each in self.files]
+        lines += [f"  {each.severity:<7} {each}" for each in self.remarks]
+        return "\n".join(lines)
 
-        If it was converted with `into`, that profile gets the functions instead.
-        The constants are written to `directory`, which must last until the package is deployed.
+    def to_text(self, format: Literal["profile", "json", "model", "expr"] = "profile") -> str:
+        """What the command prints."""
+        return request_of(self).run(f"--format={format}").output.decode()
+
+    def add_to(
+        self,
+        package: ApplicationPackage,
+        schema: str | None = None,
+        directory: PathLike | None = None,
+    ) -> "Conversion":
+        """Adds the model to a pyvespa package, and returns it as it was converted for that.
+
+        The package gives the types, and is checked as a folder is. If that fails, nothing changes.
+        The constants wait in `directory`, or else in a temporary one until Python ends.
         """
-        from vespa import package as pyvespa
-
-        profiles = package.get_schema(schema).rank_profiles
-        if self.into is not None and self.into not in profiles:
-            raise ValueError(f"the schema has no profile '{self.into}', only {sorted(profiles)}")
-        if stored := self.precomputed:
-            stored_field = pyvespa.Field(stored["field"], stored["type"], indexing=["attribute"])
-            package.get_schema(schema).add_fields(stored_field)
-        constants = {}
-        Path(directory).mkdir(parents=True, exist_ok=True)
-        for constant in self.constants:
-            file = Path(directory) / f"{constant.name}.json"
-            file.write_text(json.dumps(constant.file_content()))
-            package.include_files.append((file, f"constants/{file.name}"))
-            constants[f"constant({constant.name}) {constant.type}"] = f"file:constants/{file.name}"
-
-        phases: dict[str, Any] = {}
-        count = {} if self.rerank_count is None else {"rerank_count": self.rerank_count}
-        if self.phase == "first":
-            phases["first_phase"] = self.score_function
-        elif self.phase == "second":
-            phases["second_phase"] = pyvespa.SecondPhaseRanking(self.score_function, **count)
-        elif self.phase == "global":
-            phases["global_phase"] = pyvespa.GlobalPhaseRanking(self.score_function, **count)
-        profile = pyvespa.RankProfile(
-            name=self.name,
-            inherits=", ".join(self.inherits) or None,
-            inputs=[
-                (f.name, f.type, f.default) if f.default else (f.name, f.type)
-                for f in self.features
-                if f.name.startswith("query(")
-            ],
-            constants=constants,
-            functions=[pyvespa.Function(f.name, f.expression) for f in self.functions],
-            match_features=self.match_features,
-            rank_properties=list(self.rank_properties.items()),
-            **phases,
-        )
-        if self.into is None:
-            package.get_schema(schema).add_rank_profile(profile)
-            return
-        merge(profile, lineage(profiles, self.into))
-        for phase, ranking in phases.items():
-            setattr(profiles[self.into], phase, ranking)
+        if self._request is None or self != self._as_returned:
+            message = "this Conversion is not as convert() returned it, so it is added unchecked"
+            warn([Diagnostic("warning", message, "give convert() the options instead")])
+            _pyvespa.add(self, package, schema, directory, label=self.name)
+            return self
+        request = self._request.with_options(name=self.name).within(package, schema)
+        stated = {name.replace(" ", "") for name in request.options.get("types") or {}}
+        missing = _pyvespa.missing_so_far(self, stated, package, schema_of(package, schema))
+        if missing and all(constant.file is None for constant in self.constants):
+            message = f"the schema has no {', '.join(missing)} yet, so the model is added unchecked"
+            warn([Diagnostic("warning", message, "add the fields and profiles first")])
+            _pyvespa.add(self, package, schema, directory, label=self._request.label)
+            return self
+        conversion = add_to_pyvespa(request, directory, self._request.label)
+        warn(each for each in conversion.remarks if each not in self.remarks)
+        return conversion
 
 
-def lineage(profiles: dict[str, Any], name: str) -> list[Any]:
-    """A pyvespa profile, and then all that it inherits."""
-    found = [profiles[name]]
-    for profile in found:
-        parents = [profiles.get(each.strip()) for each in (profile.inherits or "").split(",")]
-        found += [each for each in parents if each is not None and each not in found]
-    return found
+def request_of(conversion: Conversion) -> Request:
+    """Without the options that only concern writing."""
+    request = conversion._request
+    if request is None:
+        raise ValueError("this needs a Conversion as convert() returned it")
+    options = {k: v for k, v in request.options.items() if k in Options.__annotations__}
+    return replace(request, options=options | {"name": conversion.name})
 
 
-def merge(model: Any, profiles: list[Any]) -> None:
-    """Adds a model to the first of `profiles`, which keeps its inputs and its rank properties."""
-    target = profiles[0]
-    declared = {entry[0]: entry[1] for each in reversed(profiles) for entry in each.inputs or []}
-    for name, wanted, *_ in model.inputs:
-        if declared.get(name, wanted).replace(" ", "") != wanted:
-            raise ValueError(f"{name} is {declared[name]} in '{target.name}'; pass that in `types`")
-    ours = {function.name for function in model.functions}
-    target.inputs = [*(target.inputs or []), *(i for i in model.inputs if i[0] not in declared)]
-    target.constants = (target.constants or {}) | model.constants
-    target.functions = [f for f in target.functions or [] if f.name not in ours] + model.functions
-    if model.match_features:
-        lists = (each.match_features for each in profiles if each.match_features)
-        listed: list[str] = next(lists, [])
-        target.match_features = list(dict.fromkeys([*listed, *model.match_features]))
+def conversion_of(outcome: Outcome, request: Request) -> Conversion:
+    report = outcome.json()
+    members = report["conversion"]
+    for constant in members["constants"]:
+        constant.setdefault("values", [])
+    kinds: dict[str, type] = {
+        "inputs": Input,
+        "features": Feature,
+        "constants": Constant,
+        "functions": Function,
+        "outputs": Output,
+    }
+    parts: dict[str, Any] = {
+        key: [from_json(kind, each) for each in members[key]] for key, kind in kinds.items()
+    }
+    parts["files"] = [] if request.is_for_pyvespa else [from_json(File, f) for f in report["files"]]
+    costs = {k: v for k, v in report["models"][0].items() if k.startswith("microseconds")}
+    conversion = from_json(Conversion, members | costs | parts | {"remarks": outcome.remarks})
+    copies = {name: copy.copy(member) for name, member in vars(conversion).items()}
+    object.__setattr__(conversion, "_as_returned", Conversion(**copies))
+    object.__setattr__(
+        conversion, "_request", replace(request, model=request.model.held(request.folder))
+    )
+    return conversion
+
+
+def add_to_pyvespa(request: Request, directory: PathLike | None, label: str) -> Conversion:
+    with request.package_folder() as folder:
+        conversion = conversion_of(request.run_in(folder, "--json"), request)
+        schema = request.options["schema"]
+        _pyvespa.add(conversion, request.package, schema, directory, label=label, written=folder)
+    return conversion

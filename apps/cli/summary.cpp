@@ -1,0 +1,107 @@
+#include "apps/cli/summary.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "apps/cli/commands.h"
+#include "expr/emit/header.h"
+#include "expr/syntax/precomputation.h"
+
+namespace onnx2expr::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+const std::string& profile_to_query(const Program& program) {
+  return program.into.empty() ? program.name : program.into;
+}
+
+std::string use_of(const Job& job, const Program& program) {
+  if (job.format == Format::model) return "a stateless model";
+  if (program.phase != Phase::none) {
+    return fmt::format("the profile '{}' ranks by {} in its {} phase", profile_to_query(program),
+                       program.score_function, to_string(program.phase));
+  }
+  expr::Names functions = {program.score_function};
+  if (program.score_function.empty()) {
+    functions.resize(program.outputs.size());
+    std::ranges::transform(program.outputs, functions.begin(), &expr::Output::function);
+  }
+  return fmt::format("the profile '{}' has {}; add --phase to rank with the model",
+                     profile_to_query(program), fmt::join(functions, ", "));
+}
+
+std::string size_text(std::uintmax_t bytes) {
+  return bytes < 1'000'000 ? fmt::format("{} kB", (bytes + 999) / 1000)
+                           : fmt::format("{:.1f} MB", static_cast<double>(bytes) / 1e6);
+}
+
+}  // namespace
+
+void Summary::add(const Job& job, const Program& program, Json verification) {
+  const expr::Estimate cost = expr::estimate_in(program, runs_in_container(job, program));
+  models_.push_back({{"name", program.name},
+                     {"file", job.model},
+                     {"profile", profile_to_query(program)},
+                     {"phase", to_string(program.phase)},
+                     {"score_function", program.score_function},
+                     {"microseconds_per_document", cost.nanoseconds_per_document / 1000},
+                     {"microseconds_per_query", cost.nanoseconds_per_query / 1000}});
+  if (!verification.is_null()) models_.back()["verification"] = std::move(verification);
+  if (job.check) return;
+  if (program.phase != Phase::none) profiles_.insert(profile_to_query(program));
+  model_lines_ += fmt::format("{}: {}\n  estimated cost: {}\n", program.name, use_of(job, program),
+                              cost_text(cost));
+  if (program.precomputation)
+    model_lines_ += fmt::format("  stored field: {}, which 'onnx2expr feed' fills\n",
+                                program.precomputation->field);
+}
+
+void Summary::add(const Job& job, const PackageUpdate& update) {
+  const fs::path root = package_root(job.destination.root);
+  int constants = 0;
+  std::uintmax_t bytes = 0;
+  int removed = 0;
+  for (const StaleFile& file : update.stale) {
+    const fs::path path = root / file.path;
+    files_.push_back({{"path", path.string()}, {"state", file.state}, {"changed", !job.check}});
+    if (job.check) continue;
+    if (!fs::exists(path)) {
+      ++removed;
+    } else if (path.extension() == ".json" || path.extension() == ".tbf") {
+      ++constants;
+      bytes += fs::file_size(path);
+    } else {
+      const auto is_ours = [&](const auto& paths) { return paths.back() == file.path; };
+      file_lines_ +=
+          fmt::format("{} {}\n", std::ranges::any_of(update.paths, is_ours) ? "wrote" : "edited",
+                      path.string());
+    }
+  }
+  const auto counted = [](int count) {
+    return fmt::format("{} file{} of constants", count, count == 1 ? "" : "s");
+  };
+  if (constants > 0)
+    file_lines_ += fmt::format("wrote {}, {}\n", counted(constants), size_text(bytes));
+  if (removed > 0) file_lines_ += fmt::format("removed {} that nothing reads\n", counted(removed));
+  if (update.stale.empty())
+    file_lines_ += fmt::format("{} is up to date\n", job.destination.root.string());
+  else if (!job.check)
+    packages_.push_back(expr::shell_word(job.destination.root.string()));
+}
+
+std::string Summary::text() const {
+  std::string text = file_lines_ + model_lines_;
+  if (packages_.empty()) return text;
+  text += fmt::format("next: vespa deploy {}", fmt::join(packages_, "; vespa deploy "));
+  return text + (profiles_.size() == 1 ? ", and query with ranking=" + *profiles_.begin() : "") +
+         '\n';
+}
+
+Json Summary::json() const {
+  return {{"format_version", 1}, {"text", text()}, {"models", models_}, {"files", files_}};
+}
+
+}  // namespace onnx2expr::cli

@@ -1,0 +1,177 @@
+"""A function for each command. All raise ConversionError, and warn with ConversionWarning."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ._conversion import Conversion, add_to_pyvespa, conversion_of
+from ._messages import Diagnostic, from_json, usage_error, warn
+from ._models import Model, model_file
+from ._options import Options, PathLike, WritingOptions, arguments_for, takes
+from ._program import path_argument, run
+from ._reports import (
+    Build,
+    BuiltModel,
+    Evaluation,
+    File,
+    Inspection,
+    MigratedModel,
+    Migration,
+    ModelInput,
+    Operator,
+    Verification,
+    report_members,
+    verification_of,
+)
+from ._request import Request
+from ._rows import Rows, evaluation_of, write_rows
+
+if sys.version_info >= (3, 11):
+    from typing import Unpack
+elif TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+@takes(WritingOptions)
+def convert(model: Model, **options: Unpack[WritingOptions]) -> Conversion:
+    """Converts a model, and adds it to `package` if there is one: a folder, or pyvespa's."""
+    request = Request.of(model, options)
+    if not request.is_for_pyvespa:
+        conversion = conversion_of(request.run("--json"), request)
+    elif options.get("check") or options.get("format") == "model":
+        raise usage_error("`check` and a stateless model need a folder", "write the package first")
+    else:
+        conversion = add_to_pyvespa(request, None, request.label)
+    warn(conversion.remarks)
+    return conversion
+
+
+def inspection_of(request: Request) -> Inspection:
+    outcome = request.run("inspect", "--json")
+    members = report_members(
+        outcome.json(), outcome.remarks, inputs=ModelInput, obstacles=Diagnostic
+    )
+    return from_json(Inspection, members)
+
+
+@takes(Options)
+def inspect(model: Model, *, init: bool = False, **options: Unpack[Options]) -> Inspection:
+    """Describes a model, even one that cannot be converted. `init` starts an onnx2expr.toml."""
+    request = Request.of(model, options)
+    if init and (request.model.path is None or request.is_for_pyvespa):
+        raise usage_error(
+            "a project names files", "save the model, and give a folder as the package"
+        )
+    if init:
+        request.run("inspect", "--init")
+    return inspection_of(request)
+
+
+def describer(request: Request) -> Callable[[], Inspection]:
+    return functools.cache(lambda: inspection_of(request))
+
+
+@takes(Options)
+def verify(
+    model: Model,
+    data: Rows | None = None,
+    expected: Any = None,
+    *,
+    reference: Model | None = None,
+    rows: int | None = None,
+    seed: int | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    **options: Unpack[Options],
+) -> Verification:
+    """Compares the emitted text with `expected` or with ONNX Runtime, on `data` or random rows.
+
+    A difference gives a warning, and a result that is false.
+    """
+    request = Request.of(model, options)
+    settings: dict[str, Any] = {"rows": rows, "seed": seed, "rtol": rtol, "atol": atol}
+    with tempfile.TemporaryDirectory() as folder:
+        if data is not None:
+            settings["data"] = write_rows(data, expected, describer(request), Path(folder, "data"))
+        elif expected is not None:
+            raise usage_error("`expected` needs `data`", "give the rows that it is expected for")
+        if reference is not None:
+            other = model_file(reference)
+            settings["reference"] = other.path or Path(folder, "reference")
+            if other.content is not None:
+                settings["reference"].write_bytes(other.content)
+        arguments = ["verify", "--json", *arguments_for(settings)]
+        outcome = request.run(*arguments, may_differ=True, aliases={folder + "/": ""})
+    warn(outcome.remarks)
+    return verification_of(outcome.json(), outcome.remarks)
+
+
+@takes(Options)
+def evaluate(model: Model, data: Rows, **options: Unpack[Options]) -> Evaluation:
+    """What the emitted text gives for each row. It needs numpy."""
+    request = Request.of(model, options)
+    with tempfile.TemporaryDirectory() as folder:
+        file = write_rows(data, None, describer(request), Path(folder, "data"))
+        arguments = ["eval", "--json", *arguments_for({"data": file})]
+        outcome = request.run(*arguments, aliases={folder + "/": ""})
+    warn(outcome.remarks)
+    return evaluation_of(outcome.json())
+
+
+def evaluate_expression(
+    expression: str, inputs: Mapping[str, float | str] | None = None
+) -> float | str:
+    """The value of a ranking expression. Tensors are given and returned as Vespa's literals."""
+    text = (
+        run(["eval", f"({expression})", *arguments_for({"input": inputs})]).output.decode().strip()
+    )
+    return text if text.startswith("tensor") else float(text)
+
+
+def build(
+    project: PathLike = "onnx2expr.toml",
+    *,
+    check: bool = False,
+    verify: bool = False,
+    data: PathLike | None = None,
+) -> Build:
+    """Converts every model of a project. A stale file or a difference is an error of status 1."""
+    options = arguments_for({"check": check, "verify": verify, "data": data})
+    outcome = run(["build", path_argument(project), "--json", *options])
+    warn(outcome.remarks)
+    members = report_members(outcome.json(), outcome.remarks, files=File)
+    members["models"] = [
+        from_json(
+            BuiltModel,
+            each | ({"verification": verification_of(each["verification"], [])} if verify else {}),
+        )
+        for each in members["models"]
+    ]
+    return from_json(Build, members)
+
+
+def migrate(
+    application: PathLike,
+    *,
+    dry_run: bool = False,
+    all: bool = False,
+    models: str | Sequence[str] = (),
+    project: PathLike | None = None,
+) -> Migration:
+    """Replaces the onnx() features in a package's folder by expressions."""
+    options = arguments_for({"dry_run": dry_run, "all": all, "models": models, "project": project})
+    outcome = run(["migrate", path_argument(application), "--json", *options])
+    warn(outcome.remarks)
+    return from_json(
+        Migration, report_members(outcome.json(), outcome.remarks, models=MigratedModel)
+    )
+
+
+def operators() -> list[Operator]:
+    """Every operator that is converted or refused."""
+    return [from_json(Operator, each) for each in run(["ops", "--json"]).json()["operators"]]

@@ -1,0 +1,156 @@
+"""Between arrays or data frames and the rows that the program reads and writes."""
+
+import json
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+from ._messages import usage_error
+from ._options import PathLike, plain
+from ._reports import Evaluation, Inspection
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+class Array(Protocol):
+    """An array of numpy's, a data frame, a tensor, or the like."""
+
+    def __array__(self) -> Any: ...
+
+
+Rows: TypeAlias = PathLike | Array | Mapping[str, Any] | Sequence[Any]
+Columns: TypeAlias = dict[str, list[Any]]
+
+
+def listed(values: Any) -> list[Any]:
+    if hasattr(values, "isna") and not hasattr(values, "columns"):
+        return [None if gap else cell for cell, gap in zip(values, values.isna(), strict=True)]
+    if hasattr(values, "to_numpy"):
+        values = values.to_numpy()
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise usage_error(
+            f"{values!r} is not a column", "give a value for each row, or a list of rows"
+        )
+    return list(values.tolist() if hasattr(values, "tolist") else values)
+
+
+def by_position(table: list[Any], model: Inspection) -> Columns:
+    names = [each.name for each in model.inputs]
+    if len(names) == 1:
+        return {names[0]: table}
+    if not all(isinstance(row, Sequence) and len(row) == len(names) for row in table):
+        raise usage_error(
+            f"the model has {len(names)} inputs, and the rows have another number of columns",
+            f"give a dict or a data frame with the names {', '.join(names)}",
+        )
+    return {name: [row[i] for row in table] for i, name in enumerate(names)}
+
+
+def frame_columns(frame: Any, model: Inspection) -> Columns:
+    """By their names, or in their order if no name means anything to the model."""
+    inputs = {each.name for each in model.inputs}
+    columns = {}
+    for label in frame.columns:
+        # LightGBM saves the spaces in a name as underscores.
+        underscored = str(label).replace(" ", "_")
+        is_renamed = underscored in inputs and str(label) not in inputs
+        columns[underscored if is_renamed else str(label)] = listed(frame[label])
+    known = inputs | set(model.features)
+    has_names = any({n, f"attribute({n})", f"query({n})"} & known for n in columns)
+    is_numbered = all(isinstance(label, int) for label in frame.columns)
+    if has_names or not (is_numbered or len(inputs) == 1):
+        return columns
+    others = {name: columns.pop(name) for name in [*model.outputs, "query_id"] if name in columns}
+    return by_position([list(row) for row in zip(*columns.values(), strict=True)], model) | others
+
+
+def rows_of(columns: Columns) -> Iterator[dict[str, Any]]:
+    counts = {name: len(column) for name, column in columns.items()}
+    if len(set(counts.values())) > 1:
+        raise usage_error(f"the numbers of rows differ: {counts}", "rows go along the first axis")
+    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+
+
+def input_rows(data: Any, describe: Callable[[], Inspection]) -> list[dict[str, Any]]:
+    if isinstance(data, Mapping):
+        return list(rows_of({str(name): listed(column) for name, column in data.items()}))
+    if hasattr(data, "columns"):
+        return list(rows_of(frame_columns(data, describe())))
+    table = listed(data)
+    if all(isinstance(row, Mapping) for row in table):
+        return [dict(row) for row in table]
+    table = [row.tolist() if hasattr(row, "tolist") else row for row in table]
+    return list(rows_of(by_position(table, describe())))
+
+
+def expected_rows(expected: Any, describe: Callable[[], Inspection]) -> list[dict[str, Any]]:
+    if not isinstance(expected, Mapping):
+        outputs = [name for name in describe().outputs if name != "margin"]
+        if len(outputs) != 1:
+            raise usage_error("say which output is expected", f"give a dict with any of {outputs}")
+        expected = {outputs[0]: expected}
+    for name in expected.keys() - describe().outputs:
+        raise usage_error(f"the model has no output '{name}'", f"it has {describe().outputs}")
+    return input_rows(expected, describe)
+
+
+def write_rows(
+    data: Rows, expected: Any, describe: Callable[[], Inspection], file: Path
+) -> PathLike:
+    """Returns the path to read them from. Line N of `file` is row N, counted from 1."""
+    if isinstance(data, str | os.PathLike):
+        if expected is not None:
+            raise usage_error("`expected` goes with arrays", "a file holds its own outputs")
+        return data
+    rows = input_rows(data, describe)
+    if expected is not None:
+        outputs = expected_rows(expected, describe)
+        if len(outputs) != len(rows):
+            raise usage_error(
+                f"{len(rows)} rows have {len(outputs)} expected values", "give one for each"
+            )
+        rows = [row | output for row, output in zip(rows, outputs, strict=True)]
+    with file.open("w", encoding="utf-8") as lines:
+        for row in rows:
+            # A gap in a column of texts is a NaN too.
+            row = {k: None if isinstance(v, float) and math.isnan(v) else v for k, v in row.items()}
+            print(json.dumps(row, default=column_value), file=lines)
+    return file
+
+
+def column_value(value: Any) -> Any:
+    """A frame may have columns that the model does not read, such as dates."""
+    return plain(value) if hasattr(value, "tolist") else str(value)
+
+
+def output_array(output: Mapping[str, Any]) -> "NDArray[Any]":
+    import numpy
+
+    rows = [
+        numpy.array(row["cells"], float).reshape(row["shape"]) for row in output.get("rows", [])
+    ]
+    if len({row.shape for row in rows}) > 1:
+        ragged = numpy.empty(len(rows), object)
+        for i, row in enumerate(rows):
+            ragged[i] = row
+        return ragged
+    array = numpy.array(rows)
+    # A batch of 1 becomes a batch of all the rows.
+    array = array[:, 0] if array.shape[1:2] == (1,) else array
+    if not numpy.isfinite(array).all():
+        return array
+    if output["dtype"] == "string":
+        return numpy.take(output["labels"], array.astype(int))
+    if output["dtype"] == "bool":
+        return array.astype(bool)
+    return array.astype(numpy.int64) if "int" in output["dtype"] else array
+
+
+def evaluation_of(members: Mapping[str, Any]) -> Evaluation:
+    import numpy
+
+    outputs = {name: output_array(output) for name, output in members["outputs"].items()}
+    return Evaluation(outputs, numpy.array(members["scores"], float) if members["scores"] else None)
