@@ -16,16 +16,18 @@ TEST_CASE("The commands in the manual print what it shows") {
   for (const fs::path& page : pages) {
     if (page.extension() != ".md") continue;
     const std::string text = read_file(page);
+    // The README's commands change the examples that they run in.
+    const TemporaryFolder copy;
+    fs::copy(source_folder / "docs/examples/start", copy.path(), fs::copy_options::recursive);
+    const fs::path folder = page.filename() == "README.md" ? copy.path() : source_folder;
     // A command follows "$ ", and its output runs to the next command or the end of the block.
     for (std::size_t at = text.find("\n$ "); at != std::string::npos;
          at = text.find("\n$ ", at + 1)) {
       const std::size_t line_end = text.find('\n', at + 1);
       const std::size_t end = std::min(text.find("\n$ ", line_end), text.find("\n```", line_end));
-      std::string command = text.substr(at + 3, line_end - at - 3);
-      if (command.starts_with("./dev run"))
-        command.replace(0, std::string_view("./dev run").size(), "onnx2expr");
+      const std::string command = text.substr(at + 3, line_end - at - 3);
       CAPTURE(page, command);
-      CHECK(shell("{ " + command + "; } 2>&1").out == text.substr(line_end + 1, end - line_end));
+      CHECK(shell("{ " + command + "; } 2>&1", folder).out == text.substr(line_end + 1, end - line_end));
       ++commands;
     }
   }

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -22,10 +24,10 @@ def run(*command, **options):
 
 
 @pytest.fixture(scope="module")
-def packages(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("packages")
-    script = ROOT / "apps" / "packaging" / "package.py"
-    run(sys.executable, script, BUILD / "onnx2expr", sys.base_prefix, folder)
+def packages():
+    folder = ROOT / "build" / "packages"
+    shutil.rmtree(folder, ignore_errors=True)
+    run(blocks_of("docs/install.md", "sh")[1], shell=True, cwd=ROOT)
     return folder
 
 
@@ -97,13 +99,21 @@ by_hand = pytest.mark.skipif("FROM_SOURCE" not in os.environ, reason="it compile
 
 
 @pytest.mark.timeout(1200)
-@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=by_hand)])
+@pytest.mark.parametrize(
+    "source", ["wheel", pytest.param("git", marks=by_hand), pytest.param("clone", marks=by_hand)]
+)
 def test_the_example_serves_its_predictions_from_a_fresh_environment(source, packages, tmp_path):
-    address = next(packages.glob("*.whl")).as_uri() if source == "wheel" else f"git+{ROOT.as_uri()}"
+    wanted = {
+        "wheel": f"onnx2expr[vespa] @ {next(packages.glob('*.whl')).as_uri()}",
+        "git": f"onnx2expr[vespa] @ git+{ROOT.as_uri()}",
+        "clone": ".[vespa]",
+    }[source]
+    pip, *arguments = shlex.split(blocks_of("docs/install.md", "sh")[0], comments=True)
+    arguments[arguments.index(".[vespa]")] = wanted
+    arguments += ["--quiet", "--no-compile", "lightgbm", "pandas", "scikit-learn"]
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     tools = tmp_path / "venv" / "bin"
-    wanted = [f"onnx2expr[vespa] @ {address}", "lightgbm", "pandas", "scikit-learn"]
-    run(tools / "pip", "install", "--quiet", "--no-compile", *wanted, env=os.environ | BARE)
+    run(tools / pip, *arguments, cwd=ROOT, env=os.environ | BARE)
     assert run(tools / "onnx2expr", "--version", env=BARE) == run(BUILD / "onnx2expr", "--version")
 
     report = """

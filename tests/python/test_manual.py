@@ -9,8 +9,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, ROOT
-from vespa.package import ApplicationPackage
+from conftest import BUILD, ROOT, blocks, blocks_of, model_text
+
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
 MODEL = """<ir_version: 8, opset_import: ["": 18]>
 g (float[batch,{features}] X, float[batch,384] doc, float[batch,384] doc_features,
@@ -26,17 +27,11 @@ SCHEMA = """schema doc { document doc {
 } }"""
 
 
-def blocks(page, language):
-    found = re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    assert found
-    return found
-
-
 @pytest.fixture(autouse=True)
 def workspace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, text in {
-        "ranker.onnx": MODEL.format(features=3, size=2),
+        "ranker.onnx":  MODEL.format(features=3, size=2),
         "models/ctr.onnx": MODEL.format(features=2, size="history"),
         "app/schemas/doc.sd": SCHEMA,
     }.items():
@@ -44,36 +39,68 @@ def workspace(tmp_path, monkeypatch):
         Path(name).write_text(text)
 
 
-def test_the_commands_of_the_readme_add_a_profile():
-    booster = (ROOT / "testdata/boosters/lightgbm_rank.txt").read_text()
-    Path("trees.txt").write_text(booster.replace("a b unused c", "bm25(title) price unused now"))
+def test_each_link_leads_somewhere():
+    links = [
+        (page, *target.partition("#")[::2])
+        for page in PAGES
+        for target in re.findall(r"\]\((?!http)([^)]+)\)", re.sub("`[^`]*`", "", page.read_text()))
+    ]
+    assert len(links) > 50
+    for page, file, anchor in links:
+        target = page.parent / file if file else page
+        assert target.exists(), page
+        if anchor:
+            titles = re.findall("^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles], page
 
-    for command in re.findall("^onnx2expr .*", "".join(blocks("README.md", "sh")), re.MULTILINE):
-        subprocess.run(command, shell=True, check=True)
-    assert "bm25(title)" in Path("app/schemas/doc/ranker.profile").read_text()
-    assert "attribute(price)" in Path("app/schemas/doc/trees.profile").read_text()
+
+def test_no_page_has_commands_that_nothing_runs():
+    counts = {page.name: len(blocks(page.read_text(), "sh")) for page in PAGES}
+    del counts["guide.md"]  # test_guide.py finds them all.
+    with_commands = {name: count for name, count in counts.items() if count}
+    assert with_commands == {"bindings.md": 1, "install.md": 3, "testing.md": 3}
+
+
+def test_binding_inner_values_leaves_out_the_towers():
+    towers = """(float[1,8] item, float[1,8] user) => (y) {
+        item_embedding = Sin(item)  user_embedding = Cos(user)
+        both = Mul(item_embedding, user_embedding)  y = ReduceSum(both) }"""
+    Path("towers.onnx").write_bytes(model_text(towers))
+    profile = subprocess.check_output(blocks_of("docs/bindings.md", "sh")[0], shell=True, text=True)
+    assert "attribute(embedding)" in profile
+    assert "query(q)" in profile
+    assert "sin(" not in profile
+
+
+def test_the_program_runs_from_the_clone():
+    command = blocks_of("docs/install.md", "sh")[2]
+    assert subprocess.check_output(command, shell=True, cwd=ROOT).startswith(b"onnx2expr ")
+
+
+@pytest.mark.parametrize("command", blocks_of("docs/testing.md", "sh"))
+def test_a_long_run_starts(command):
+    # The tests that it selects have run already, with other seeds.
+    listing = command.split("#")[0].strip() + " --list-tests"
+    listed = subprocess.check_output(listing, shell=True, cwd=ROOT, text=True)
+    assert re.search(r"^[1-9]\d* matching test case", listed, re.MULTILINE)
+    sources = "".join(file.read_text() for file in ROOT.glob("tests/random_*.cpp"))
+    assert all(f'"{name}"' in sources for name in re.findall(r"(\w+)=", command))
 
 
 def test_the_project_builds_and_passes_the_ci_step():
-    Path("onnx2expr.toml").write_text(blocks("docs/cli.md", "toml")[0])
+    Path("onnx2expr.toml").write_text(blocks_of("docs/cli.md", "toml")[0])
     subprocess.run(["onnx2expr", "build"], check=True)
     assert "second-phase" in Path("app/schemas/doc/ctr.profile").read_text()
-    (arguments,) = re.findall(r'onnx2expr" (.*)\'', blocks("docs/cli.md", "yaml")[0])
+    (arguments,) = re.findall(r'onnx2expr" (.*)\'', blocks_of("docs/cli.md", "yaml")[0])
     subprocess.run(["onnx2expr", *arguments.split()], check=True)
 
 
-def test_the_python_example_adds_a_profile():
-    package = ApplicationPackage(name="doc")
-    exec(blocks("docs/library.md", "python")[0], {"application_package": package})
-    assert "ranker" in package.get_schema("doc").rank_profiles
-
-
 def test_the_cpp_example_prints_a_profile():
-    include, body = blocks("docs/library.md", "cpp")[0].split("\n\n", 1)
+    include, body = blocks_of("docs/library.md", "cpp")[0].split("\n\n", 1)
     Path("main.cpp").write_text(f"#include <iostream>\n{include}\nint main() {{\n{body}}}\n")
     Path("CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.24)\nproject(generator LANGUAGES CXX)\n"
-        "add_executable(generator main.cpp)\n" + blocks("docs/library.md", "cmake")[0]
+        "add_executable(generator main.cpp)\n" + blocks_of("docs/library.md", "cmake")[0]
     )
     search = f"-DCMAKE_PREFIX_PATH={Path.cwd() / 'prefix'};{sys.base_prefix}"
     subprocess.run(["cmake", "--install", BUILD, "--prefix", "prefix"], check=True)
