@@ -40,26 +40,25 @@ TEST_CASE("The header's command writes the same bytes again", "[java]") {
   // A repository, in which the package and the model have their own folders.
   REQUIRE(app.run("mkdir -p .git models search && cp -rL app search && cp pair.onnxtxt models && "
                   "printf 'attribute(price)\\nquery(age)\\n' > models/row.txt && "
-                  R"(cp pair.onnxtxt $'models/it\'s "$(touch hit)"\n
-}\\u000a\xc3\xa9.onnx')")
+                  R"sh(cp pair.onnxtxt $'models/it\'s "$(touch hit)"\n}\\u000a\xc3\xa9.onnx')sh")
               .status == 0);
-for (const char* arguments :
-     {"pair.onnxtxt --bind x=@row.txt --default 'attribute(price)=2' --constants binary",
-      "pair.onnxtxt --bind 'x=[if(query(s) == \"a b\", 1, 0),\n 2]' --score '-y * 2' --expose y",
-      "it*.onnx --into mine --phase second --rerank-count 9 --no-optimize --limit nodes=99"}) {
-  CAPTURE(arguments);
-  const Finished first = app.run(
-      fmt::format("cd models; onnx2expr {} --name m -o ../search/app --schema doc", arguments));
-  CAPTURE(first.err);
-  REQUIRE(first.status == 0);
-  const std::string read = "cat search/app/" + profile_of_m;
-  const std::string profile = app.run(read).out;
-  CHECK(ask_vespa({app.folder() / "search/app", "m"}).error == "");
-  app.run("echo >> search/app/" + profile_of_m);
-  CHECK(app.run(line_after(profile, "# To regenerate: ")).status == 0);
-  CHECK(app.run(read).out == profile);
-  CHECK(!fs::exists(app.folder() / "hit"));
-}
+  for (const char* arguments :
+       {"pair.onnxtxt --bind x=@row.txt --default 'attribute(price)=2' --constants binary",
+        "pair.onnxtxt --bind 'x=[if(query(s) == \"a b\", 1, 0),\n 2]' --score '-y * 2' --expose y",
+        "it*.onnx --into mine --phase second --rerank-count 9 --no-optimize --limit nodes=99"}) {
+    CAPTURE(arguments);
+    const Finished first = app.run(
+        fmt::format("cd models; onnx2expr {} --name m -o ../search/app --schema doc", arguments));
+    CAPTURE(first.err);
+    REQUIRE(first.status == 0);
+    const std::string read = "cat search/app/" + profile_of_m;
+    const std::string profile = app.run(read).out;
+    CHECK(ask_vespa({app.folder() / "search/app", "m"}).error == "");
+    app.run("echo >> search/app/" + profile_of_m);
+    CHECK(app.run(line_after(profile, "# To regenerate: ")).status == 0);
+    CHECK(app.run(read).out == profile);
+    CHECK(!fs::exists(app.folder() / "hit"));
+  }
 }
 
 TEST_CASE("A project's header says to build it, and a check heeds only what is served") {

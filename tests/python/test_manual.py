@@ -31,7 +31,7 @@ SCHEMA = """schema doc { document doc {
 def workspace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, text in {
-        "ranker.onnx":  MODEL.format(features=3, size=2),
+        "ranker.onnx": MODEL.format(features=3, size=2),
         "models/ctr.onnx": MODEL.format(features=2, size="history"),
         "app/schemas/doc.sd": SCHEMA,
     }.items():
