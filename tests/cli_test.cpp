@@ -81,8 +81,8 @@ TEST_CASE("eval runs expressions and models, and a model may come on standard in
         "tensor<float>(d0[2]):[0.2, 8]\n");
   CHECK(folder.run("onnx2expr eval twice.onnx --input x=[1,2]").out ==
         "y = tensor<float>(d0[1],d1[1]):[[6]]\n");
-  CHECK(folder.run("onnx2expr - --name twice <twice.onnx").out ==
-        folder.run("onnx2expr twice.onnx").out);
+  CHECK(folder.run("onnx2expr - --name twice --format expr <twice.onnx").out ==
+        folder.run("onnx2expr twice.onnx --format expr").out);
   CHECK_HAS(folder.run("onnx2expr twice.onnx --format expr --const x=[[1,2]]").out,
             "twice_rank_score = 6");
 }

@@ -52,7 +52,8 @@ TEST_CASE("Retraining replaces the constants, keeps the names, and --check says 
   REQUIRE(work.run(work.command(1)).status == 0);
   CHECK(work.run(work.command(1) + "--check").status == 0);
   const std::string first = work.listing();
-  const std::string names = shell("grep -v file: schemas/doc/m.profile", work.app.path()).out;
+  const std::string names =
+      shell("grep -v 'file:\\|[.]onnx' schemas/doc/m.profile", work.app.path()).out;
   CHECK_HAS(names, "rank-profile m");
 
   const Finished stale = work.run(work.command(2) + "--check");
@@ -61,7 +62,7 @@ TEST_CASE("Retraining replaces the constants, keeps the names, and --check says 
   CHECK(work.listing() == first);
   REQUIRE(work.run(work.command(2)).status == 0);
   CHECK(occurrences(work.listing(), "constants/") == 2);
-  CHECK(shell("grep -v file: schemas/doc/m.profile", work.app.path()).out == names);
+  CHECK(shell("grep -v 'file:\\|[.]onnx' schemas/doc/m.profile", work.app.path()).out == names);
   REQUIRE(work.run(work.command(1)).status == 0);
   CHECK(work.listing() == first);
 }

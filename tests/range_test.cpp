@@ -122,7 +122,7 @@ TEST_CASE("Unique, NonZero and a loop over their results need no maximum") {
 
 TEST_CASE("Unique puts NaN last, once, as ONNX's reference does") {
   const Source source =
-      model_of_lines("float[5] x", {}, "_values, _first, places, counts = Unique(x)");
+      model("(float[5] x) => (places, counts) { values, first, places, counts = Unique(x) }");
   CHECK(against(source, {{"x", floats({3, nan, 1, nan, 3})}},
                 {{"places", integers({1, 2, 0, 2, 1})}, {"counts", integers({1, 2, 2})}},
                 no_tolerance) == "");

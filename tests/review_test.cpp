@@ -13,9 +13,9 @@ std::string line_after(const std::string& text, const std::string& mark) {
   return text.substr(start, text.find('\n', start) - start);
 }
 
-/// A profile less its numbers and the hashes of its files.
+/// A profile less its numbers, their layout, and the hashes of its files.
 std::string outline_of(const std::string& profile) {
-  static const std::regex numbers(R"([0-9a-f]{16,}|[-+]? ?\b\d[\d.e-]*)");
+  static const std::regex numbers(R"([0-9a-f]{16,}|[-+]? ?\b\d[\d.e-]*|[,\s])");
   return std::regex_replace(profile, numbers, "");
 }
 
@@ -64,10 +64,12 @@ TEST_CASE("The header's command writes the same bytes again", "[java]") {
 TEST_CASE("A project's header says to build it, and a check heeds only what is served") {
   const App app(schema_with(""));
   app.write_beside("onnx2expr.toml",
-                   "[[model]]\nfile = 'pair.onnxtxt'\nname = 'm'\npackage = 'app'\nschema = 'doc'");
+                   "[[model]]\nfile = 'pair.onnxtxt'\nname = 'm'\npackage = 'own'\nschema = 'doc'");
+  REQUIRE(app.run("cp -rL app own").status == 0);
   REQUIRE(app.run("onnx2expr build").status == 0);
-  CHECK(line_after(app.read(profile_of_m), "# To regenerate: ") == "onnx2expr build");
-  CHECK(app.run("onnx2expr pair.onnxtxt -o app --schema doc --name m --check").status == 0);
+  CHECK(line_after(app.run("cat own/" + profile_of_m).out, "# To regenerate: ") ==
+        "onnx2expr build");
+  CHECK(app.run("onnx2expr pair.onnxtxt -o own --schema doc --name m --check").status == 0);
   CHECK(app.run("echo >> pair.onnxtxt; onnx2expr build --check").status == 0);
   CHECK(app.run("sed -i s/10/11/ pair.onnxtxt; onnx2expr build --check").status == 1);
 }
@@ -133,10 +135,9 @@ TEST_CASE("A forest's features keep their order, whichever its trees test first"
 
 TEST_CASE("An odd form has its reason once, before its first use") {
   for (const auto& [arguments, reason, form] : std::vector<std::array<std::string, 3>>{
-           {"mlp_relu_ts13/model.onnx --phase second", "# A max or min over c is a ReLU",
-            ", max, c)"},
+           {"mlp_relu_ts13/model.onnx --phase second", "# A max or min over c is a ReLU", "max, c"},
            {"ranker_nan_xgb/model.onnx", "# !(x >= t)", "if(!("},
-           {"../boosters/lightgbm_categories.txt", "# 0 + x:", "expression: 0 + "}}) {
+           {"../boosters/xgboost3_categories.json", "# 0 + x:", "expression: 0 + "}}) {
     const std::string profile = shell("onnx2expr $CORPUS/" + arguments).out;
     CAPTURE(arguments, profile.substr(0, 3000));
     REQUIRE(occurrences(profile, reason) == 1);

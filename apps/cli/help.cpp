@@ -8,7 +8,7 @@ std::string examples_of(Command command) {
       return R"(Examples:
   onnx2expr inspect ranker.onnx
       Show its inputs, what cannot be converted, and what it costs to serve.
-  onnx2expr inspect ranker.onnx -o app --schema doc --bind X=features --init
+  onnx2expr inspect ranker.onnx -o app --schema doc --bind X=features --into hybrid --init
       Start a project with these options.)";
     case Command::verify:
       return R"(Examples:

@@ -63,6 +63,12 @@ void Change::forget(const std::string& schema, const std::string& name) {
   forgotten_.insert(path);
 }
 
+Problem name_is_taken(const Profile& other) {
+  return {other.place(), fmt::format("there is already a profile called '{}'", other.name),
+          fmt::format("choose another --name; to use the model in that profile, add --into {} too",
+                      other.name)};
+}
+
 void Change::claim_name(const Program& program, const std::string& schema, bool force) const {
   if (earlier(schema, program.name) != nullptr) return;
   const std::string path = path_for(schema, program.name);
@@ -71,10 +77,7 @@ void Change::claim_name(const Program& program, const std::string& schema, bool 
   const Profile* other =
       found == before_->schemas().end() ? nullptr : found->second.find_profile(program.name);
   if (other != nullptr && other->file != nullptr && other->file != file && !other->is_generated) {
-    throw Problem(
-        other->place(), fmt::format("there is already a profile called '{}'", program.name),
-        fmt::format("choose another --name; to use the model in that profile, add --into {} too",
-                    program.name));
+    throw name_is_taken(*other);
   }
   const bool is_damaged =
       file != nullptr && file->problem && file->text.find(authorship) != std::string::npos;

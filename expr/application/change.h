@@ -65,4 +65,7 @@ class Change {
   std::vector<Diagnostic> remarks_;
 };
 
+/// For a model that has the name of a profile of the user's.
+Problem name_is_taken(const Profile& other);
+
 }  // namespace onnx2expr::expr

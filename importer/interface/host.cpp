@@ -114,6 +114,13 @@ void Host::choose_place(const expr::Names& features) {
   }
   own_resolver_ = std::make_unique<expr::Resolver>(*application_, new_profile_);
   resolver_ = own_resolver_.get();
+  const auto is_only_in_namesake = [&](const std::string& feature) {
+    return find(earlier->own, Part::function, feature) != nullptr &&
+           resolver_->find(Part::function, feature) == nullptr;
+  };
+  if (earlier != nullptr && !earlier->is_generated &&
+      std::ranges::any_of(features, is_only_in_namesake))
+    throw expr::name_is_taken(*earlier);
 }
 
 void Host::remark(Severity severity, std::string message, std::string hint) {

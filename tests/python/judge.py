@@ -35,7 +35,7 @@ def number(value):
 
 
 def ranked(root, profile, phase, rows):
-    """The score of each row in a phase that calls one function. Query inputs have their defaults."""
+    """Each row's score in a phase that calls one function. Query inputs have their defaults."""
     request = {"root": root, "profile": profile, "unsent": True, "functions": [], "rows": []}
     (deployed,) = ask_vespa(request)
     (function,) = re.findall(r"\((\w+)\)", deployed["properties"][f"vespa.rank.{phase}phase"])

@@ -72,7 +72,8 @@ def test_a_warning_points_at_the_caller_and_a_note_is_no_warning():
         onnx2expr.convert(CORPUS / "din_ts13" / "model.onnx", dims={"history": 50}, phase="global")
     assert {each.filename for each in caught} == {__file__}
     with warnings.catch_warnings(action="error"):
-        assert {each.severity for each in onnx2expr.convert(MLP).remarks} == {"note"}
+        remarks = onnx2expr.convert(MLP, bind={"features": "attribute(f)"}).remarks
+    assert {each.severity for each in remarks} == {"note"}
 
 
 def test_a_wrong_model_or_keyword_says_what_is_meant():
@@ -120,10 +121,10 @@ def test_inspect_describes_a_model_that_cannot_be_converted():
 
 
 def test_evaluate_takes_rows_in_every_form():
-    table = np.array([[1, 2], [3, np.nan], [5, 6]])
+    table = np.array([[1, 2], [np.nan, 4], [5, 6]])
     bind = {"x": ["attribute(price)", "query(age)"]}
     frame = pd.DataFrame({"query(age)": table[:, 1], "title": "a", "price": table[:, 0]})
-    Path("rows.csv").write_text("x[0],x[1]\n1,2\n3,\n5,6\n")
+    Path("rows.csv").write_text("x[0],x[1]\n1,2\n,4\n5,6\n")
     for data in (
         table,
         table.tolist(),
@@ -140,6 +141,8 @@ def test_evaluate_takes_rows_in_every_form():
         result = onnx2expr.evaluate(PAIR, data, bind=bind)
         np.testing.assert_equal(result["y"], [[21], [np.nan], [65]])
         np.testing.assert_equal(result.scores, [21, np.nan, 65])
+    # A query input that is not sent is 0 in Vespa.
+    assert onnx2expr.evaluate(PAIR, {"price": [3], "query(age)": [None]}, bind=bind).scores == [3]
 
 
 def test_evaluate_gives_each_output_its_kind():
@@ -259,7 +262,7 @@ def test_a_booster_whose_file_would_predict_otherwise_is_refused(hits):
 
 
 def test_a_folder_gets_what_the_command_writes():
-    shutil.copytree("app", "other/app")
+    shutil.copytree("app", "other")
     options = {"package": "app", "schema": "doc", "bind": {"x": ["attribute(price)", "1"]}}
     with pytest.raises(onnx2expr.ConversionError) as caught:
         onnx2expr.convert(PAIR, check=True, **options)
@@ -267,8 +270,10 @@ def test_a_folder_gets_what_the_command_writes():
     conversion = onnx2expr.convert(PAIR, **options)
     assert [each.path for each in conversion.files] == ["app/schemas/doc/pair.profile"]
     assert onnx2expr.convert(PAIR, check=True, **options).files == []
-    command(PAIR, "-o", "other/app", "--schema=doc", "--bind=x=[attribute(price), 1]")
-    subprocess.run(["diff", "-r", "app", "other/app"], check=True)
+    Path("app").rename("written")
+    Path("other").rename("app")
+    command(PAIR, "-o", "app", "--schema=doc", "--bind=x=[attribute(price), 1]")
+    subprocess.run(["diff", "-r", "app", "written"], check=True)
 
 
 def test_a_project_is_started_built_and_fed():

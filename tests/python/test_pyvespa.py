@@ -149,7 +149,8 @@ def test_a_model_in_the_global_phase_with_binary_constants(package, tmp_path):
         ({"bind": {"x": ["attribute(prize)", "1"]}}, "prize.*price"),
         ({"bind": {"x": ["qualty", "1"]}}, "qualty.*quality"),
         ({"bind": {"x": "attribute(embedding)"}}, "384"),
-        ({"bind": ROW, "name": "cheap"}, "cheap"),
+        ({"bind": ROW, "name": "cheap"}, "already a profile called 'cheap'"),
+        ({"name": "cheap"}, "already a profile called 'cheap'"),
         ({"bind": ROW, "schema": "ap"}, "no schema 'ap'"),
     ],
 )
