@@ -27,7 +27,8 @@ TEST_CASE("The commands in the manual print what it shows") {
       const std::size_t end = std::min(text.find("\n$ ", line_end), text.find("\n```", line_end));
       const std::string command = text.substr(at + 3, line_end - at - 3);
       CAPTURE(page, command);
-      CHECK(shell("{ " + command + "; } 2>&1", folder).out == text.substr(line_end + 1, end - line_end));
+      CHECK(shell("{ " + command + "; } 2>&1", folder).out ==
+            text.substr(line_end + 1, end - line_end));
       ++commands;
     }
   }
