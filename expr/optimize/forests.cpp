@@ -97,8 +97,7 @@ std::optional<Term> mirror_low_splits(Term term, Site& /*site*/) {
   }
   double saved = 0;
   double added_features = 0;
-  for (std::size_t i = 0; i < by_feature.size(); ++i) {
-    std::vector<Forest::Split*>& own = by_feature[i];
+  for (std::vector<Forest::Split*>& own : by_feature) {
     if (own.empty()) continue;
     const auto middle = own.begin() + (std::ssize(own) / 2);
     std::ranges::nth_element(own, middle, {}, &Forest::Split::value);
