@@ -104,13 +104,13 @@ by_hand = pytest.mark.skipif("FROM_SOURCE" not in os.environ, reason="it compile
 )
 def test_the_example_serves_its_predictions_from_a_fresh_environment(source, packages, tmp_path):
     wanted = {
-        "wheel": f"onnx2expr[vespa] @ {next(packages.glob('*.whl')).as_uri()}",
-        "git": f"onnx2expr[vespa] @ git+{ROOT.as_uri()}",
-        "clone": ".[vespa]",
+        "wheel": [f"{next(packages.glob('*.whl'))}[vespa]"],
+        "git": [f"git+{ROOT.as_uri()}", "pyvespa"],
+        "clone": [".[vespa]"],
     }[source]
     pip, *arguments = shlex.split(blocks_of("docs/install.md", "sh")[0], comments=True)
-    arguments[arguments.index(".[vespa]")] = wanted
-    arguments += ["--quiet", "--no-compile", "lightgbm", "pandas", "scikit-learn"]
+    arguments.remove(".[vespa]")
+    arguments += [*wanted, "--quiet", "--no-compile", "lightgbm", "pandas", "scikit-learn"]
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     tools = tmp_path / "venv" / "bin"
     run(tools / pip, *arguments, cwd=ROOT, env=os.environ | BARE)
