@@ -61,8 +61,10 @@ void check_migration(const OnnxApplication& generated) {
   }
 
   app.write_beside("diff", preview.out);
-  CHECK(app.run("cd copy && patch -sp1 --binary <../diff && diff -r . ../app").out ==
-        "Only in .: onnx2expr.toml\n");
+  // The two projects are in different places, which their headers say.
+  CHECK(
+      app.run("cd copy && patch -sp1 --binary <../diff && diff -rI 'To regenerate' . ../app").out ==
+      "Only in .: onnx2expr.toml\n");
   const std::string after = app.listing();
   CHECK(after != untouched);
   CHECK(app.run("onnx2expr migrate app && onnx2expr build --check").status == 0);

@@ -15,7 +15,7 @@ std::string line_after(const std::string& text, const std::string& mark) {
 
 /// A profile less its numbers, their layout, and the hashes of its files.
 std::string outline_of(const std::string& profile) {
-  static const std::regex numbers(R"(-\w+\.json|[0-9a-f]{64}|[-+]? ?\b\d[\d.e-]*|[,\s])");
+  static const std::regex numbers(R"(-\w+\.json|SHA-256 \w+|[-+]? ?\b\d[\d.e-]*|[,\s])");
   return std::regex_replace(profile, numbers, "");
 }
 

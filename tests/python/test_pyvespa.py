@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import tempfile
 
 import numpy as np
 import onnx
@@ -159,7 +160,7 @@ def test_a_request_that_does_not_fit_changes_nothing(package, options, message):
     with pytest.raises(ValueError, match=f"(?s){message}") as caught:
         onnx2expr.convert(PAIR, package=package, **options)
     assert caught.value.status == 2
-    assert "/tmp" not in str(caught.value)
+    assert tempfile.gettempdir() not in str(caught.value).replace(str(PAIR), "")
     assert package.schema.schema_to_text == before
     assert package.include_files == []
 
