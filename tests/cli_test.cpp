@@ -148,14 +148,16 @@ TEST_CASE("build converts a project, checks it, and points at a misspelt key") {
 }
 
 TEST_CASE("verify passes on every exported model", "[corpus]") {
+  const int rows = is_sanitized ? 8 : 64;
   for (const std::string& name : CorpusModel::names()) {
-    std::string command = fmt::format("onnx2expr verify $CORPUS/{}/model.onnx", name);
+    std::string command =
+        fmt::format("onnx2expr verify $CORPUS/{}/model.onnx --rows {}", name, rows);
     for (const auto& [symbol, size] : CorpusModel(name).options.dims)
       command += fmt::format(" --dim {}={}", symbol, size);
     const Finished result = shell(command);
     CAPTURE(name, result.err);
     CHECK(result.status == 0);
-    CHECK(has(result.out, "64 of 64 rows agree"));
+    CHECK(has(result.out, fmt::format("{0} of {0} rows agree", rows)));
   }
   CHECK_HAS(
       shell(

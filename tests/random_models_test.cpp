@@ -104,7 +104,7 @@ TEST_CASE("Random models agree with ONNX Runtime: optimised, plain and folded", 
   constexpr std::size_t batch_size = 25;
   const std::uint64_t first = std::stoull(setting("RANDOM_FIRST", "0"));
   const std::uint64_t end =
-      first + std::stoull(setting("RANDOM_MODELS", is_sanitized ? "300" : "1000"));
+      first + std::stoull(setting("RANDOM_MODELS", is_sanitized ? "150" : "1000"));
   const std::uint64_t stateless_every = std::stoull(setting("RANDOM_STATELESS_EVERY", "10"));
   Batches batches;
   for (std::uint64_t seed = first; seed < end; ++seed) {

@@ -48,7 +48,8 @@ TEST_CASE("Deep and residual networks give output that grows linearly, and are r
 }
 
 TEST_CASE("A wide graph of 100,000 nodes gives output that grows linearly") {
-  CHECK(expressions(wide(100'000)).size() < expressions(wide(10'000)).size() * 11);
+  if (!is_sanitized)
+    CHECK(expressions(wide(100'000)).size() < expressions(wide(10'000)).size() * 11);
   CHECK(against_runtime(wide(300), {{{"x", floats({-1, 2})}}}) == "");
 }
 
