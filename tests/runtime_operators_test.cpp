@@ -117,6 +117,21 @@ TEST_CASE("Weights in blocks of a few bits are unpacked as ONNX Runtime does") {
             "4: ");
 }
 
+TEST_CASE("Each row of packed zero points starts at a new byte") {
+  const auto table_of = [](std::int64_t bits) {
+    return model_of_lines(
+        "int64[1] id",
+        {integer_weights("t", DType::uint8, {2, 2 * bits}, 0, 0, 1), "float[2,1] s = {1, 1}",
+         "uint8[2,1] z = {1, 3}"},
+        fmt::format("_row = com.microsoft.GatherBlockQuantized <block_size = 16, bits = {}> "
+                    "(t, id, s, z)\ny = ReduceSum <keepdims = 0> (_row)",
+                    bits));
+  };
+  CHECK(against(table_of(4), {{"id", integers({1})}}, {{"y", floats({}, {16 * -3})}}) == "");
+  CHECK_HAS(remarks(table_of(4)), "each row starts at a new byte");
+  CHECK(remarks(table_of(8)).find("new byte") == std::string::npos);
+}
+
 TEST_CASE("The fusions of the transformer optimiser agree with ONNX Runtime") {
   const Source source = model_of_lines("int32[1,3] ids, int32[1,3] mask",
                                        {weights("words", {5, 4}),

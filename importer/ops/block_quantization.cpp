@@ -116,6 +116,11 @@ Value gather_block_quantized(Node& n) {
   if (n.has_input(3))
     zero_points =
         spread_out(is_packed ? unpacked(n.input(3), bits, n.input(2).dim(-1)) : n.input(3));
+  if (is_packed && n.has_input(3) && n.input(2).dim(-1) % (8 / bits) != 0) {
+    n.warn(
+        "a row's zero points end within a byte, and ONNX Runtime 1.24 then misreads those of later "
+        "rows; here each row starts at a new byte, as specified, so scores may differ");
+  }
   const Value table = Quantized{codes, spread_out(n.input(2)), zero_points}.real();
   const std::int64_t gathered = n.integer("gather_axis", 0);
   return take(table, gathered,
