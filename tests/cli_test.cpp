@@ -107,6 +107,17 @@ TEST_CASE("Diagnostics come as text, JSON or GitHub's annotations, and plain off
             "times slower");
 }
 
+TEST_CASE("A package without a schema is said to be unread") {
+  const Folder folder;
+  for (const char* command :
+       {"inspect twice.onnx", "verify twice.onnx", "eval twice.onnx --input 'x=[[1,2]]'"}) {
+    const Finished finished = folder.run(fmt::format("onnx2expr {} -o app", command));
+    CHECK(finished.status == 0);
+    CHECK_HAS(finished.err, "warning: app: the package is not read");
+    CHECK(!has(folder.run(fmt::format("onnx2expr {}", command)).err, "not read"));
+  }
+}
+
 TEST_CASE("inspect describes what converts and what does not") {
   const Folder folder;
   CHECK_HAS(folder.run("onnx2expr inspect bad.onnx").out, "It cannot be converted:\n  'det'");

@@ -23,6 +23,8 @@ Json verify_job(const Job& job, const Options& options, Reporter& reporter);
 Source source_of(const Job& job);
 /// The job's options, with its format and its package's schema filled in.
 Options options_of(const Job& job);
+/// For the commands that take a package only to read a schema.
+void warn_of_unread_package(const Job& job, Reporter& reporter);
 
 /// These throw Error if the options do not go together, or if the program is over a budget.
 void check_usage(const Job& job);

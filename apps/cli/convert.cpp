@@ -142,6 +142,13 @@ Options options_of(const Job& job) {
   return options;
 }
 
+void warn_of_unread_package(const Job& job, Reporter& reporter) {
+  if (job.destination.root.empty() || !job.destination.schema.empty()) return;
+  reporter.report(job.destination.root.string(),
+                  {Severity::warning, "the package is not read, so its fields' types are not known",
+                   "add --schema NAME"});
+}
+
 int run_convert(const Invocation& invocation, Reporter& reporter) {
   Job job = invocation.job;
   const bool has_package = !job.destination.root.empty();

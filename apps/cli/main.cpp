@@ -11,7 +11,10 @@ int dispatch(const Invocation& invocation, Reporter& reporter) {
     std::cout << invocation.answer;
     return 0;
   }
-  switch (invocation.command) {
+  const Command command = invocation.command;
+  if (command == Command::inspect || command == Command::verify || command == Command::eval)
+    warn_of_unread_package(invocation.job, reporter);
+  switch (command) {
     case Command::inspect: return run_inspect(invocation, reporter);
     case Command::verify: return run_verify(invocation, reporter);
     case Command::eval: return run_eval(invocation, reporter);
