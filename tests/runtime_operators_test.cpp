@@ -129,7 +129,7 @@ TEST_CASE("Each row of packed zero points starts at a new byte") {
   };
   CHECK(against(table_of(4), {{"id", integers({1})}}, {{"y", floats({}, {16 * -3})}}) == "");
   CHECK_HAS(remarks(table_of(4)), "each row starts at a new byte");
-  CHECK(remarks(table_of(8)).find("new byte") == std::string::npos);
+  CHECK(!has(remarks(table_of(8)), "new byte"));
 }
 
 TEST_CASE("The fusions of the transformer optimiser agree with ONNX Runtime") {

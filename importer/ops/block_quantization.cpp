@@ -113,13 +113,13 @@ Value gather_block_quantized(Node& n) {
     return for_each_code(parameter, axis, positive(n, "block_size", 128), codes.dim(axis));
   };
   Value zero_points = codes.like(is_packed ? std::ldexp(1, bits - 1) : 0);
-  if (n.has_input(3))
-    zero_points =
-        spread_out(is_packed ? unpacked(n.input(3), bits, n.input(2).dim(-1)) : n.input(3));
-  if (is_packed && n.has_input(3) && n.input(2).dim(-1) % (8 / bits) != 0) {
-    n.warn(
-        "a row's zero points end within a byte, and ONNX Runtime 1.24 then misreads those of later "
-        "rows; here each row starts at a new byte, as specified, so scores may differ");
+  if (const std::optional<Value> given = n.optional_input(3)) {
+    zero_points = spread_out(is_packed ? unpacked(*given, bits, n.input(2).dim(-1)) : *given);
+    if (is_packed && n.input(2).dim(-1) % (8 / bits) != 0) {
+      n.warn(
+          "a row's zero points end within a byte, and ONNX Runtime 1.24 then misreads those of "
+          "later rows; here each row starts at a new byte, as specified, so scores may differ");
+    }
   }
   const Value table = Quantized{codes, spread_out(n.input(2)), zero_points}.real();
   const std::int64_t gathered = n.integer("gather_axis", 0);
