@@ -1,24 +1,5 @@
-add_executable(onnx2expr
-  cli/allocator.cpp
-  cli/arguments.cpp
-  cli/build.cpp
-  cli/convert.cpp
-  cli/crash_report.cpp
-  cli/eval.cpp
-  cli/feed.cpp
-  cli/help.cpp
-  cli/inspect.cpp
-  cli/main.cpp
-  cli/migrate.cpp
-  cli/migrated_project.cpp
-  cli/ops.cpp
-  cli/progress.cpp
-  cli/project.cpp
-  cli/reporter.cpp
-  cli/starter_project.cpp
-  cli/summary.cpp
-  cli/unified_diff.cpp
-  cli/verify.cpp)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/*.cpp)
+add_executable(onnx2expr ${sources})
 target_link_libraries(onnx2expr PRIVATE
   onnx2expr_importer CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
   Threads::Threads)

@@ -23,73 +23,9 @@ add_custom_command(OUTPUT ${judge}/Judge.class
   DEPENDS ${judge}/jars.stamp ${judge_sources} VERBATIM)
 add_custom_target(vespa_judge DEPENDS ${judge}/Judge.class)
 
-add_executable(onnx2expr_tests
-  application_test.cpp
-  binding_test.cpp
-  boosters_test.cpp
-  cast_test.cpp
-  caveat_test.cpp
-  cli_test.cpp
-  collections_test.cpp
-  conformance_test.cpp
-  corpus_test.cpp
-  digits_test.cpp
-  docs_test.cpp
-  evaluator_test.cpp
-  expressions_test.cpp
-  feed_test.cpp
-  into_test.cpp
-  layering_test.cpp
-  limits_test.cpp
-  loader_test.cpp
-  locale_test.cpp
-  migrate_test.cpp
-  ml_test.cpp
-  operator_test.cpp
-  optimizer_test.cpp
-  package_test.cpp
-  pipelines_test.cpp
-  precompute_test.cpp
-  process_test.cpp
-  project_test.cpp
-  random/application.cpp
-  random/cellwise.cpp
-  random/control.cpp
-  random/draft.cpp
-  random/layers.cpp
-  random/ml.cpp
-  random/onnx_application.cpp
-  random/movement.cpp
-  random/pipeline.cpp
-  random/random_model.cpp
-  random/ranker.cpp
-  random/reductions.cpp
-  random_applications_test.cpp
-  random_migrations_test.cpp
-  random_models_test.cpp
-  random_rankers_test.cpp
-  range_test.cpp
-  reduction_test.cpp
-  reports_test.cpp
-  review_test.cpp
-  rows_test.cpp
-  rules_test.cpp
-  runtime_operators_test.cpp
-  scale_test.cpp
-  schema_syntax_test.cpp
-  shape_test.cpp
-  support/application.cpp
-  support/check.cpp
-  support/corpus.cpp
-  support/feeding.cpp
-  support/fields.cpp
-  support/models.cpp
-  support/process.cpp
-  support/shell.cpp
-  support/vespa.cpp
-  trees_test.cpp
-  verify_test.cpp
-  wide_integers_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp
+  apps/*/*.cpp expr/*/*.cpp importer/*/*.cpp random/*.cpp support/*.cpp)
+add_executable(onnx2expr_tests ${sources})
 target_link_libraries(onnx2expr_tests PRIVATE
   onnx2expr_importer Catch2::Catch2WithMain nlohmann_json::nlohmann_json ONNX::onnx
   protobuf::libprotobuf reproc++)

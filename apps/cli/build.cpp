@@ -13,7 +13,7 @@
 #include "apps/cli/project.h"
 #include "apps/cli/summary.h"
 #include "expr/base/files.h"
-#include "importer/api/package_draft.h"
+#include "importer/package/package_draft.h"
 
 namespace onnx2expr::cli {
 namespace {

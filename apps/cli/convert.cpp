@@ -8,8 +8,8 @@
 #include "apps/cli/commands.h"
 #include "apps/cli/progress.h"
 #include "apps/cli/summary.h"
-#include "importer/api/heavy_constants.h"
-#include "importer/api/provenance.h"
+#include "importer/compile/provenance.h"
+#include "importer/package/heavy_constants.h"
 
 namespace onnx2expr::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "expr/ir/type.h"
+#include "expr/values/type.h"
 
 namespace onnx2expr::expr {
 

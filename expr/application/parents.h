@@ -1,7 +1,7 @@
 #pragma once
 
 #include "expr/application/application.h"
-#include "expr/ir/type.h"
+#include "expr/values/type.h"
 
 namespace onnx2expr::expr {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "expr/ir/dependencies.h"
 #include "expr/syntax/environment.h"
+#include "expr/values/dependencies.h"
 
 namespace onnx2expr::expr {
 

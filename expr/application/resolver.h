@@ -1,8 +1,8 @@
 #pragma once
 
 #include "expr/application/application.h"
-#include "expr/ir/dependencies.h"
 #include "expr/syntax/environment.h"
+#include "expr/values/dependencies.h"
 
 namespace onnx2expr::expr {
 

@@ -4,7 +4,7 @@
 
 #include <map>
 #include "expr/eval/tensor.h"
-#include "expr/ir/builtin.h"
+#include "expr/values/builtin.h"
 
 /// The operations on tensors that may have mapped dimensions, in terms of those on their dense
 /// blocks. Each is given the type of its result.

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "expr/eval/tensor.h"
-#include "expr/ir/builtin.h"
+#include "expr/values/builtin.h"
 
 /// The tensor operations on dense tensors. Each is given the type of its result.
 namespace onnx2expr::expr::kernels {

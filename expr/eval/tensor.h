@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "expr/ir/cells.h"
-#include "expr/ir/type.h"
+#include "expr/values/cells.h"
+#include "expr/values/type.h"
 
 namespace onnx2expr::expr {
 

@@ -13,11 +13,11 @@
 #include <vector>
 
 #include <algorithm>
-#include "expr/ir/builtin.h"
-#include "expr/ir/cells.h"
-#include "expr/ir/dependencies.h"
 #include "expr/ir/forest.h"
-#include "expr/ir/type.h"
+#include "expr/values/builtin.h"
+#include "expr/values/cells.h"
+#include "expr/values/dependencies.h"
+#include "expr/values/type.h"
 
 namespace onnx2expr::expr {
 

@@ -5,8 +5,8 @@
 #include <span>
 #include <string_view>
 
-#include "expr/ir/cells.h"
 #include "expr/syntax/program.h"
+#include "expr/values/cells.h"
 
 namespace onnx2expr::expr {
 

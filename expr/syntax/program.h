@@ -11,9 +11,9 @@
 #include <variant>
 #include <vector>
 
-#include "expr/ir/cells.h"
-#include "expr/ir/dependencies.h"
-#include "expr/ir/type.h"
+#include "expr/values/cells.h"
+#include "expr/values/dependencies.h"
+#include "expr/values/type.h"
 
 namespace onnx2expr::expr {
 

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <regex>
 
-#include "expr/ir/builtin.h"
+#include "expr/values/builtin.h"
 
 namespace onnx2expr::expr {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "expr/ir/builtin.h"
-#include "expr/ir/type.h"
+#include "expr/values/builtin.h"
+#include "expr/values/type.h"
 
 namespace onnx2expr::expr {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "expr/ir/builtin.h"
+#include "expr/values/builtin.h"
 
 namespace onnx2expr::expr {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <variant>
@@ -36,5 +37,8 @@ struct Array {
   void set(std::int64_t offset, const Scalar& number);
   const std::string& string_at(std::int64_t offset) const;
 };
+
+/// Tensors by name.
+using Arrays = std::map<std::string, Array>;
 
 }  // namespace onnx2expr::importer

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "expr/ir/type.h"
+#include "expr/values/type.h"
 
 namespace onnx2expr::importer {
 

@@ -6,7 +6,7 @@
 #include "expr/base/failure.h"
 #include "expr/base/files.h"
 #include "expr/base/text.h"
-#include "importer/feed/field_values.h"
+#include "importer/rows/field_values.h"
 
 namespace onnx2expr::importer {
 namespace {

@@ -5,13 +5,13 @@
 // IWYU pragma: begin_exports
 #include "expr/base/error.h"
 #include "expr/emit/writers.h"
-#include "importer/api/convert.h"
-#include "importer/api/evaluate.h"
-#include "importer/api/feed.h"
-#include "importer/api/inspect.h"
-#include "importer/api/migrate.h"
-#include "importer/api/package.h"
-#include "importer/api/verify.h"
+#include "importer/compile/convert.h"
+#include "importer/feed/feed.h"
+#include "importer/migrate/migrate.h"
+#include "importer/package/package.h"
+#include "importer/report/inspect.h"
+#include "importer/verify/evaluate.h"
+#include "importer/verify/verify.h"
 // IWYU pragma: end_exports
 
 namespace onnx2expr {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "expr/eval/evaluator.h"
-#include "importer/interface/interface.h"
+#include "importer/compile/interface.h"
 #include "importer/verify/runtime.h"
 
 namespace onnx2expr::importer {

@@ -5,7 +5,7 @@
 
 #include "expr/base/failure.h"
 #include "importer/builder/layout.h"
-#include "importer/verify/features.h"
+#include "importer/rows/features.h"
 
 namespace onnx2expr::importer {
 namespace {

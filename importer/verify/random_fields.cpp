@@ -3,8 +3,8 @@
 #include <ranges>
 
 #include "expr/syntax/literals.h"
-#include "importer/verify/bound_input.h"
-#include "importer/verify/fields.h"
+#include "importer/rows/bound_input.h"
+#include "importer/rows/fields.h"
 
 namespace onnx2expr::importer {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
+#include "importer/rows/rows.h"
 #include "importer/verify/landmarks.h"
-#include "importer/verify/rows.h"
 
 namespace onnx2expr::importer {
 

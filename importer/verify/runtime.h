@@ -9,9 +9,6 @@
 
 namespace onnx2expr::importer {
 
-/// Tensors by name.
-using Arrays = std::map<std::string, Array>;
-
 /// A model in ONNX Runtime, with its graph optimisations off unless int8 products need them.
 ///
 /// The library is loaded on first use, so that converting neither needs it nor waits for it. It is

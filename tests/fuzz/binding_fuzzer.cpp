@@ -4,7 +4,7 @@
 
 #include "expr/base/failure.h"
 #include "expr/base/files.h"
-#include "importer/interface/binding_syntax.h"
+#include "importer/request/binding_syntax.h"
 #include "tests/fuzz/exercise.h"
 
 using namespace onnx2expr;

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "expr/ir/graph.h"
-#include "importer/api/convert.h"
+#include "importer/compile/convert.h"
 
 /// What the fuzzers share. A refusal is a right answer; any other exception is a finding.
 namespace onnx2expr::fuzz {

@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "expr/application/application.h"
-#include "importer/api/feed.h"
+#include "importer/feed/feed.h"
 #include "tests/fuzz/exercise.h"
 
 using namespace onnx2expr;

@@ -4,7 +4,7 @@
 #include <memory>
 #include <random>
 
-#include "importer/api/convert.h"
+#include "importer/compile/convert.h"
 
 namespace onnx2expr::fuzz {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "expr/base/failure.h"
 #include "expr/syntax/scanner.h"
-#include "importer/verify/rows.h"
+#include "importer/rows/rows.h"
 #include "tests/fuzz/exercise.h"
 
 using namespace onnx2expr;

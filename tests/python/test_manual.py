@@ -83,7 +83,7 @@ def test_a_long_run_starts(command):
     listing = command.split("#")[0].strip() + " --list-tests"
     listed = subprocess.check_output(listing, shell=True, cwd=ROOT, text=True)
     assert re.search(r"^[1-9]\d* matching test case", listed, re.MULTILINE)
-    sources = "".join(file.read_text() for file in ROOT.glob("tests/random_*.cpp"))
+    sources = "".join(file.read_text() for file in ROOT.glob("tests/**/random_*.cpp"))
     assert all(f'"{name}"' in sources for name in re.findall(r"(\w+)=", command))
 
 

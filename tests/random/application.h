@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "importer/interface/options.h"
+#include "importer/request/options.h"
 
 namespace onnx2expr::test {
 

@@ -7,9 +7,9 @@
 
 #include "expr/base/error.h"
 #include "expr/emit/writers.h"
-#include "importer/api/package.h"
 #include "importer/onnx/loader.h"
-#include "importer/verify/features.h"
+#include "importer/package/package.h"
+#include "importer/rows/features.h"
 #include "tests/support/vespa.h"
 
 namespace onnx2expr::test {

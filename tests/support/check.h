@@ -3,9 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "importer/api/convert.h"
+#include "importer/compile/convert.h"
+#include "importer/rows/rows.h"
 #include "importer/verify/compare.h"
-#include "importer/verify/rows.h"
+#include "importer/verify/runtime.h"
 #include "tests/support/process.h"
 
 /// The check that every conversion test goes through.

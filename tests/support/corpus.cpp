@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "importer/onnx/loader.h"
-#include "importer/verify/columns.h"
+#include "importer/rows/columns.h"
 
 namespace onnx2expr::test {
 

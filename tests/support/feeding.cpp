@@ -5,9 +5,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "importer/api/feed.h"
-#include "importer/api/package.h"
-#include "importer/verify/features.h"
+#include "importer/feed/feed.h"
+#include "importer/package/package.h"
+#include "importer/rows/features.h"
 #include "tests/support/models.h"
 #include "tests/support/vespa.h"
 

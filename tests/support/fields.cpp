@@ -2,10 +2,10 @@
 
 #include <catch2/catch_test_macros.hpp>
 
-#include "importer/api/verify.h"
 #include "importer/onnx/runtime_copy.h"
-#include "importer/verify/bound_input.h"
-#include "importer/verify/fields.h"
+#include "importer/rows/bound_input.h"
+#include "importer/rows/fields.h"
+#include "importer/verify/verify.h"
 #include "tests/support/vespa.h"
 
 namespace onnx2expr::test {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "importer/api/package.h"
+#include "importer/package/package.h"
 #include "tests/support/application.h"
 #include "tests/support/check.h"
 #include "tests/support/models.h"

@@ -10,7 +10,7 @@
 #include "expr/emit/writers.h"
 #include "importer/onnx/loader.h"
 #include "importer/onnx/runtime_copy.h"
-#include "importer/verify/features.h"
+#include "importer/rows/features.h"
 
 namespace onnx2expr::test {
 

@@ -1,0 +1,270 @@
+// The part of Host that places the model among the profiles.
+
+#include "importer/bind/host.h"
+
+#include <algorithm>
+#include <charconv>
+#include <ranges>
+
+#include "expr/application/change.h"
+#include "expr/application/parents.h"
+#include "expr/application/splice.h"
+#include "expr/base/text.h"
+#include "expr/optimize/target.h"
+#include "importer/request/binding_syntax.h"
+
+namespace onnx2expr::importer {
+
+using expr::Part;
+using expr::Problem;
+
+namespace {
+
+/// For an expression that cannot be typed, as when it reads a model that is yet to be converted.
+bool may_have_trees(const expr::Application& application, const expr::Definition& definition) {
+  bool found = false;
+  try {
+    expr::visit_parts(application.expression(definition).written, [&](const expr::Written& part) {
+      found |= part.kind == expr::Written::Kind::call &&
+               (part.name == "if" || part.name == "lightgbm" || part.name == "xgboost");
+      return !found;
+    });
+  } catch (const Problem&) {
+    return false;  // The check of the package reports it.
+  }
+  return found;
+}
+
+/// Of all the user's functions and phases that a profile has.
+expr::Meaning meaning_of_all(const expr::Application& application, expr::Resolver& resolver) {
+  expr::Meaning all;
+  for (const auto& [key, definition] : resolver.visible()) {
+    if (definition.owner == nullptr || definition.owner->is_generated) continue;
+    try {
+      if (key.first == Part::phase) all.absorb(resolver.meaning(definition));
+      if (key.first == Part::function && definition.statement->first(expr::Role::parameter).empty())
+        all.absorb(
+            resolver.meaning(expr::Written{.kind = expr::Written::Kind::name, .name = key.second}));
+    } catch (const Problem&) {
+      all.has_trees |= may_have_trees(application, definition);
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+Host::Host(const Options& options, const std::string& name, const expr::Names& features,
+           std::vector<Diagnostic>& remarks)
+    : options_(options), name_(name), remarks_(remarks) {
+  for (const auto& [text, type] : options.types) {
+    const std::string feature = parse_feature(text);
+    if (const std::optional<Collection> whole = Collection::of_type(type);
+        whole && feature.starts_with("attribute(")) {
+      stated_collections_[feature] = *whole;
+      continue;
+    }
+    stated_[feature] = feature_of_type(feature, type);
+    stated_[feature].is_stated = true;
+  }
+  check_stated_types(features);
+  if (!options.schema || !options.schema->application || options.stateless) return;
+  application_ = options.schema->application;
+  const expr::Profile* earlier = application_->schema(options.schema->name).find_profile(name);
+  // A new profile never sees the one that it replaces, but the user's profile would.
+  if (!options.into.empty() && earlier != nullptr && earlier->is_generated &&
+      !earlier->own.empty()) {
+    expr::Change change(application_);
+    change.forget(options.schema->name, name);
+    application_ = change.application();
+  }
+  schema_ = &application_->schema(options.schema->name);
+  choose_place(features);
+}
+
+void Host::choose_place(const expr::Names& features) {
+  if (!options_.into.empty()) {
+    resolver_ = &application_->resolver(expr::require_target(*schema_, options_.into));
+    return;
+  }
+  new_profile_ = {.name = name_, .schema = schema_, .is_generated = true};
+  if (options_.inherits.empty())
+    new_profile_.parents = expr::choose_parents(*application_, *schema_, name_, features);
+  const expr::Profile* earlier = schema_->find_profile(name_);
+  for (const std::string& name : options_.inherits) {
+    if (!schema_->is_complete && schema_->find_profile(name) == nullptr) continue;
+    const expr::Profile& parent = expr::require_profile(*schema_, name, "--inherits");
+    if (earlier != nullptr && earlier->schema == schema_ && parent.is_or_inherits(*earlier)) {
+      throw Problem(
+          parent.place(),
+          fmt::format("'{}' is or inherits '{}', so inheriting it would be a cycle", name, name_),
+          fmt::format("to use the model there, write --into {} instead", name));
+    }
+    if (!parent.into.empty()) {
+      throw Problem(parent.place(),
+                    fmt::format("'{}' works only as a part of '{}'", name, parent.into),
+                    fmt::format("write --inherits {}", parent.into));
+    }
+    new_profile_.parents.push_back(&parent);
+  }
+  for (const expr::Conflict& conflict : expr::conflicts_of(new_profile_)) {
+    // The profile is yet to get its phase and its match-features, which may settle those.
+    if (conflict.key.first != Part::phase && conflict.key.first != Part::setting)
+      throw Problem(conflict.problem);
+  }
+  own_resolver_ = std::make_unique<expr::Resolver>(*application_, new_profile_);
+  resolver_ = own_resolver_.get();
+  const auto is_only_in_namesake = [&](const std::string& feature) {
+    return find(earlier->own, Part::function, feature) != nullptr &&
+           resolver_->find(Part::function, feature) == nullptr;
+  };
+  if (earlier != nullptr && !earlier->is_generated &&
+      std::ranges::any_of(features, is_only_in_namesake))
+    throw expr::name_is_taken(*earlier);
+}
+
+void Host::remark(Severity severity, std::string message, std::string hint) {
+  const Diagnostic diagnostic{
+      .severity = severity, .message = std::move(message), .hint = std::move(hint)};
+  if (std::ranges::count(remarks_, diagnostic) == 0) remarks_.push_back(diagnostic);
+}
+
+const expr::Meaning& Host::inherited() {
+  if (!inherited_) inherited_ = meaning_of_all(*application_, *resolver_);
+  return *inherited_;
+}
+
+bool Host::may_run_in_container() const {
+  if (options_.into.empty() || resolver_ == nullptr) return false;
+  const expr::Profile& target = resolver_->profile();
+  const auto has_global_phase = [](const expr::Profile* profile) {
+    return find(profile->own, Part::phase, "global-phase") != nullptr;
+  };
+  return std::ranges::any_of(application_->descendants(target), has_global_phase);
+}
+
+double Host::documents_per_query() const {
+  constexpr int vespas_rerank_count = 100;
+  const Phase phase = options_.phase.value_or(options_.into.empty() ? Phase::first : Phase::none);
+  if (phase == Phase::first) return expr::Target().documents;
+  int count = options_.rerank_count.value_or(vespas_rerank_count);
+  const std::string key = fmt::format("{}-phase rerank-count", to_string(phase));
+  const expr::Definition* own =
+      resolver_ == nullptr ? nullptr : resolver_->find(Part::setting, key);
+  if (own != nullptr && !options_.rerank_count) {
+    const std::string_view digits = own->statement->first(expr::Role::value);
+    std::from_chars(std::to_address(digits.begin()), std::to_address(digits.end()), count);
+  }
+  return std::max(count, 1);
+}
+
+void Host::check_later_phases(const expr::Program& program) {
+  if (program.phase == Phase::none) return;
+  const std::string own = fmt::format("{}-phase", to_string(program.phase));
+  for (const Phase later : {Phase::global, Phase::second}) {
+    const std::string name = fmt::format("{}-phase", to_string(later));
+    const expr::Definition* expression = resolver_->find(Part::phase, name);
+    if (later <= program.phase || expression == nullptr) continue;
+    Problem problem(
+        expression->place(),
+        fmt::format("the model would rank in the {}, but the best hits are ranked again by the {} "
+                    "of the profile '{}'",
+                    own, name, expression->owner->name),
+        fmt::format("add --phase {} to let the model decide their order", to_string(later)));
+    if (!options_.phase) {
+      problem.hint += ", or --phase first to keep it so";
+      throw Problem(problem);
+    }
+    remark(Severity::warning, problem.what(), problem.hint);
+  }
+  if (const expr::Definition* limit =
+          resolver_->find(Part::setting, own + " rank-score-drop-limit")) {
+    remark(Severity::warning,
+           fmt::format("{}: hits that the model scores {} or less would be dropped by the "
+                       "rank-score-drop-limit of the profile '{}'",
+                       limit->place().to_string(), limit->statement->first(expr::Role::value),
+                       limit->owner->name),
+           "check that the limit suits the model's scores");
+  }
+}
+
+void Host::keep_match_features(expr::Program& program) const {
+  if (program.match_features.empty()) return;
+  for (const expr::Profile* parent : new_profile_.parents) {
+    const auto features = parent->features("match-features");
+    // A list cannot name a parent that has a dot in its name.
+    if (parent->name.find('.') != std::string::npos)
+      std::ranges::copy(std::views::keys(features), std::back_inserter(program.match_features));
+    else if (!features.empty())
+      program.inherited_match_features.push_back(parent->name);
+  }
+}
+
+/// The property holds for all forests of a profile, and rounds their inputs to float. A profile
+/// with two parents also needs them to have the same properties.
+void Host::choose_forest_evaluator(expr::Program& program) {
+  if (!program.use_fast_forest) return;
+  const expr::Definition* set = resolver_->find(Part::property, expr::fast_forest_property);
+  if (set != nullptr && !set->owner->is_generated) {
+    program.use_fast_forest = expr::canonical(set->statement->first(expr::Role::value)) == "true";
+    return;
+  }
+  const auto would_change = [&](const expr::Profile* profile) {
+    return profile->parents.size() > 1 ||
+           meaning_of_all(*application_, application_->resolver(*profile)).has_trees;
+  };
+  if (options_.into.empty()
+          ? !inherited().has_trees
+          : std::ranges::none_of(application_->descendants(expr::host_of(resolver_->profile())),
+                                 would_change)) {
+    return;
+  }
+  program.use_fast_forest = false;
+  remark(Severity::note,
+         "the trees would be faster with Vespa's fast-forest evaluator, which is left off since it "
+         "could change your own trees or profiles",
+         fmt::format("add '{}: true' to the rank-properties of your profile",
+                     expr::fast_forest_property));
+}
+
+void Host::check_stated_types(const expr::Names& features) const {
+  expr::Names unstated = features;
+  std::erase_if(unstated, [&](const std::string& feature) { return stated_.contains(feature); });
+  for (const auto& [name, feature] : stated_) {
+    if (std::ranges::count(features, name) > 0) continue;
+    const auto is_near = [&](const std::string& bound) {
+      return expr::lower_case(bound) == expr::lower_case(name) || "query(" + name + ")" == bound ||
+             "attribute(" + name + ")" == bound;
+    };
+    if (const auto meant = std::ranges::find_if(unstated, is_near); meant != unstated.end())
+      throw wrong_usage("--type: nothing is bound to '{}'", name)
+          .with_hint(fmt::format("did you mean '{}'?", *meant));
+  }
+}
+
+expr::Program Host::placed(expr::Program program) {
+  program.into = options_.into;
+  program.inherits = options_.inherits;
+  program.rank_properties = properties_;
+  if (resolver_ != nullptr) {
+    if (options_.inherits.empty()) {
+      for (const expr::Profile* parent : new_profile_.parents)
+        program.inherits.push_back(parent->name);
+    }
+    check_later_phases(program);
+    keep_match_features(program);
+    choose_forest_evaluator(program);
+  }
+  if (!options_.schema || !options_.inherits.empty() || !options_.into.empty()) return program;
+  for (const expr::Feature& feature : program.features) {
+    const expr::Schema::Declaration* by_hand = options_.schema->find(feature.name, name_);
+    if (by_hand != nullptr && by_hand->type.empty() &&
+        (schema_ == nullptr || schema_->find_profile(by_hand->profile) == nullptr) &&
+        std::ranges::count(program.inherits, by_hand->profile) == 0) {
+      program.inherits.push_back(by_hand->profile);
+    }
+  }
+  return program;
+}
+
+}  // namespace onnx2expr::importer

@@ -1,0 +1,99 @@
+#pragma once
+
+#include "expr/application/fed_features.h"
+#include "importer/request/options.h"
+
+namespace onnx2expr::importer {
+
+/// A bound feature, as the application delivers it.
+struct Offer {
+  expr::Feature feature;
+  expr::Content content = expr::Content::any;
+  /// Whether it reads text from the query, which the container cannot.
+  bool reads_text_input = false;
+  bool reads_query = false;
+};
+
+/// An array or a weighted set that is an attribute.
+struct Collection {
+  /// Nothing for any other type.
+  static std::optional<Collection> of_type(std::string_view type);
+
+  bool holds_text() const { return element == "string" || element == "uri"; }
+  bool holds_labels() const {
+    return holds_text() || element == "byte" || element == "int" || element == "long";
+  }
+  bool operator==(const Collection&) const = default;
+
+  bool is_set = false;
+  std::string element;
+};
+
+/// The place of a model in the user's application: the profile that it goes into, or a new one with
+/// its parents. With no application, it has only the options to go by.
+class Host {
+ public:
+  /// `features` are all that are bound. Throws Failure.
+  Host(const Options& options, const std::string& name, const expr::Names& features,
+       std::vector<Diagnostic>& remarks);
+
+  /// `natural` is the feature as the model would like it. `input` is given if the user has not
+  /// bound it. Throws Failure.
+  Offer offer(const expr::Feature& natural, const std::optional<std::string>& unbound_input);
+
+  /// Nothing unless the feature is the whole of such an attribute.
+  std::optional<Collection> collection(const std::string& feature) const;
+  bool is_text(const std::string& attribute) const;
+  bool has_application() const { return schema_ != nullptr; }
+  bool has_function(std::string_view name, std::size_t arity) const;
+  /// Declares a query input with a default, which is spelled as in a schema. Throws Failure.
+  void give_default(expr::Feature& input, const std::string& value);
+  /// Whether the container may come to compute the model, whatever its own phase.
+  bool may_run_in_container() const;
+
+  /// How many documents the model's phase scores for a query, as far as that is known.
+  double documents_per_query() const;
+
+  expr::FedFeatures fed_features() const { return {application_.get(), resolver_}; }
+
+  /// The program with its parents, keeping what they give it. Throws Failure.
+  expr::Program placed(expr::Program program);
+
+ private:
+  /// A type for a feature that is not bound is harmless, unless it was meant for one that is.
+  void check_stated_types(const expr::Names& features) const;
+  void choose_place(const expr::Names& features);
+  std::optional<expr::Feature> stated(const std::string& feature) const;
+  Offer unchecked(const expr::Feature& natural);
+  Offer query_input(const expr::Feature& natural, const std::optional<std::string>& unbound_input);
+  void adopt_declaration(Offer& offer, const std::optional<std::string>& unbound_input);
+  Offer other_feature(const expr::Feature& natural);
+  void check_attribute(const std::string& feature) const;
+  [[noreturn]] void fail(expr::Problem problem) const;
+  /// Of all the user's functions and phases that the model's profile has.
+  const expr::Meaning& inherited();
+  void check_later_phases(const expr::Program& program);
+  void keep_match_features(expr::Program& program) const;
+  void choose_forest_evaluator(expr::Program& program);
+  void remark(Severity severity, std::string message, std::string hint = {});
+
+  const Options& options_;
+  std::string name_;
+  std::vector<Diagnostic>& remarks_;
+  std::map<std::string, expr::Feature> stated_;
+  std::map<std::string, Collection> stated_collections_;
+  std::map<std::string, std::string> properties_;  ///< Defaults in their old form, to be copied.
+
+  // These are null with no application.
+  std::shared_ptr<const expr::Application> application_;
+  const expr::SchemaModel* schema_ = nullptr;
+  expr::Profile new_profile_;
+  std::unique_ptr<expr::Resolver> own_resolver_;
+  expr::Resolver* resolver_ = nullptr;
+  std::optional<expr::Meaning> inherited_;
+};
+
+/// `type` is a Vespa type or "string". Throws Failure.
+expr::Feature feature_of_type(const std::string& name, const std::string& type);
+
+}  // namespace onnx2expr::importer

@@ -1,0 +1,379 @@
+// The part of Host that gives bound features their types.
+
+#include <algorithm>
+#include <ranges>
+
+#include "expr/application/rank_features.h"
+#include "expr/base/error.h"
+#include "expr/base/text.h"
+#include "expr/syntax/names.h"
+#include "expr/syntax/scanner.h"
+#include "importer/bind/host.h"
+#include "importer/request/binding_syntax.h"
+
+namespace onnx2expr::importer {
+namespace {
+
+using expr::Content;
+using expr::Definition;
+using expr::Feature;
+using expr::Part;
+using expr::Place;
+using expr::Problem;
+using expr::Role;
+
+/// The argument of `attribute(f)` or `query(q)`; empty for any other feature.
+std::string argument_of(const std::string& feature, std::string_view name) {
+  const expr::Reference reference = expr::to_reference(expr::parse_written(feature));
+  const bool is_simple =
+      reference.name == name && reference.arguments.size() == 1 && reference.output.empty();
+  return is_simple ? reference.arguments[0].to_string() : "";
+}
+
+std::string declared_type(const Definition& input) {
+  return expr::type_name(input.statement->first(Role::type));
+}
+
+Problem contradiction(const Place& place, const Feature& stated, const std::string& real) {
+  return {place,
+          fmt::format("--type says that {} is {}, but in the application it is {}", stated.name,
+                      stated.type_text(), real),
+          "leave out --type"};
+}
+
+/// A default in the old form, which is a rank property.
+const Definition* default_property(const expr::Definitions& definitions, const std::string& input) {
+  const Definition* property = find(definitions, Part::property, "query(" + input + ")");
+  return property != nullptr ? property : find(definitions, Part::property, "$" + input);
+}
+
+/// How one profile declares a query input.
+struct Declared {
+  const Definition* input;
+  const Definition* property;
+
+  const Definition& any() const { return input != nullptr ? *input : *property; }
+  std::string type() const { return input != nullptr ? declared_type(*input) : "double"; }
+  std::string value() const {
+    return (input != nullptr ? input->value() : "double") +
+           (property != nullptr ? " and " + property->value() : "");
+  }
+  bool has_default() const { return property != nullptr || !expr::default_of(*input).empty(); }
+};
+
+/// One for each way in which the profiles declare it, but for the profile `except`.
+std::vector<Declared> declarations_of(const expr::SchemaModel& schema, const std::string& input,
+                                      const std::string& except) {
+  std::vector<Declared> found;
+  std::vector<const expr::Profile*> profiles;
+  for (const expr::Key& key : {expr::Key(Part::input, input),
+                               {Part::property, "query(" + input + ")"},
+                               {Part::property, "$" + input}})
+    std::ranges::copy(schema.definers_of(key), std::back_inserter(profiles));
+  for (const expr::Profile* profile : profiles) {
+    if (profile->name == except) continue;
+    Declared declared{find(profile->own, Part::input, input),
+                      default_property(profile->own, input)};
+    for (const expr::Profile* above : profile->lineage()) {
+      if (declared.input == nullptr) declared.input = find(above->own, Part::input, input);
+      if (declared.property == nullptr) declared.property = default_property(above->own, input);
+    }
+    const auto is_same = [&](const Declared& other) {
+      return other.value() == declared.value() &&
+             other.any().owner->is_generated == declared.any().owner->is_generated;
+    };
+    if (std::ranges::none_of(found, is_same)) found.push_back(declared);
+  }
+  return found;
+}
+
+std::string listing(const std::vector<Declared>& declarations) {
+  std::vector<std::string> places;
+  for (const Declared& each : declarations) {
+    places.push_back(fmt::format("{} in '{}' at {}", each.value(), each.any().owner->name,
+                                 each.any().place().to_string()));
+  }
+  return fmt::format("{}", fmt::join(places, "; "));
+}
+
+}  // namespace
+
+Feature feature_of_type(const std::string& name, const std::string& type) {
+  if (type == "string") return {name, {}, true};
+  try {
+    return {name, expr::parse_type(type)};
+  } catch (const expr::Error& error) {
+    throw wrong_usage("{} is of type {}, which is not a number, a string or a tensor ({})", name,
+                      type, error.what());
+  }
+}
+
+std::optional<Collection> Collection::of_type(std::string_view type) {
+  const std::string_view form = expr::trimmed(type.substr(0, type.find('<')));
+  if (form != "array" && form != "weightedset") return std::nullopt;
+  return Collection{form == "weightedset", std::string(expr::type_argument(type))};
+}
+
+std::optional<Collection> Host::collection(const std::string& feature) const {
+  if (!feature.starts_with("attribute(") || !is_feature(feature)) return std::nullopt;
+  const auto stated = stated_collections_.find(feature);
+  std::optional<Collection> given =
+      stated == stated_collections_.end() ? std::nullopt : std::optional(stated->second);
+  const std::string field = argument_of(feature, "attribute");
+  if (schema_ == nullptr || !schema_->fields.attributes.contains(field)) return given;
+  const expr::Attribute& attribute = schema_->fields.attributes.at(field);
+  const auto declared = schema_->fields.types.find(field);
+  std::optional<Collection> real;
+  if (attribute.is_collection)
+    real = {declared != schema_->fields.types.end() && declared->second.starts_with("weightedset"),
+            attribute.type};
+  if (given && given != real)
+    throw Problem(attribute.place,
+                  fmt::format("--type contradicts the type of the field '{}'", field),
+                  "leave out --type");
+  return real;
+}
+
+bool Host::is_text(const std::string& attribute) const {
+  if (const std::optional<Feature> given = stated(attribute)) return given->is_string;
+  return resolver_ != nullptr && resolver_->meaning(attribute).content == Content::text;
+}
+
+bool Host::has_function(std::string_view name, std::size_t arity) const {
+  const Definition* function =
+      resolver_ == nullptr ? nullptr : resolver_->find(Part::function, name);
+  return function != nullptr && function->statement->all(Role::parameter).size() == arity;
+}
+
+void Host::give_default(Feature& input, const std::string& value) {
+  const std::string name = argument_of(input.name, "query");
+  const Definition* declared = resolver_ == nullptr ? nullptr : resolver_->find(Part::input, name);
+  const Definition* property =
+      resolver_ == nullptr ? nullptr : default_property(resolver_->visible(), name);
+  // Vespa's two engines take different ones of a property and a declaration.
+  const Definition* rival = property != nullptr     ? property
+                            : options_.into.empty() ? nullptr
+                                                    : declared;
+  if (rival != nullptr) {
+    std::string own = rival == property ? std::string(property->statement->first(Role::value))
+                                        : expr::default_of(*declared);
+    std::erase(own, '"');
+    if (own == value) return;
+    throw Problem(rival->place(),
+                  fmt::format("the profile '{}' decides what {} is when it is not sent",
+                              rival->owner->name, input.name),
+                  "set the default there, and leave out --default");
+  }
+  properties_.erase(input.name);
+  if (input.is_string) {
+    properties_[input.name] = value;
+  } else {
+    input.is_inherited = false;
+    input.default_value = value;
+  }
+}
+
+std::optional<Feature> Host::stated(const std::string& feature) const {
+  const auto found = stated_.find(feature);
+  return found == stated_.end() ? std::nullopt : std::optional(found->second);
+}
+
+Offer Host::offer(const Feature& natural, const std::optional<std::string>& unbound_input) {
+  if (resolver_ == nullptr) return unchecked(natural);
+  if (!argument_of(natural.name, "query").empty()) return query_input(natural, unbound_input);
+  const expr::Schema::Declaration* declared = options_.schema->find(natural.name, name_);
+  const bool is_by_hand =
+      declared != nullptr &&
+      (declared->profile.empty()
+           ? !schema_->fields.attributes.contains(argument_of(natural.name, "attribute"))
+           : schema_->find_profile(declared->profile) == nullptr);
+  return is_by_hand ? unchecked(natural) : other_feature(natural);
+}
+
+Offer Host::unchecked(const Feature& natural) {
+  const std::string& name = natural.name;
+  const bool is_query = name.starts_with("query(");
+  const expr::Schema::Declaration* declared =
+      options_.schema ? options_.schema->find(name, name_) : nullptr;
+  Feature feature = natural;
+  if (stated_.contains(name)) {
+    feature = stated_.at(name);
+  } else if (declared != nullptr && !declared->type.empty()) {
+    feature = feature_of_type(name, declared->type);
+  } else if (name.starts_with("tensorFrom") || name.starts_with("elementwise(")) {
+    feature.type = expr::type_of_rank_feature(expr::to_reference(expr::parse_written(name)));
+    if (name.find("(query(") != std::string::npos) feature.dependencies = expr::Dependency::query;
+  } else if (!is_query && !options_.stateless && !natural.type.is_scalar()) {
+    remark(Severity::note,
+           fmt::format("{} is taken to be {}, and the score is wrong if it is not", name,
+                       natural.type_text()),
+           "name the package with -o and --schema, or state the type with --type");
+  }
+  return {feature, feature.is_string ? Content::text : Content::any, is_query && feature.is_string,
+          !name.starts_with("attribute(") && !options_.stateless};
+}
+
+Offer Host::query_input(const Feature& natural, const std::optional<std::string>& unbound_input) {
+  const std::string input = argument_of(natural.name, "query");
+  const std::optional<Feature> given = stated(natural.name);
+  Offer offer{given.value_or(natural)};
+  const Definition* declared = resolver_->find(Part::input, input);
+  const std::string* typed = application_->query_profile_type(input);
+  if (declared != nullptr || typed != nullptr) {
+    const std::string type = declared != nullptr ? declared_type(*declared) : *typed;
+    if (given && given->type_text() != type)
+      throw contradiction(declared != nullptr ? declared->place() : Place(), *given, type);
+    offer.feature = feature_of_type(natural.name, type);
+    offer.feature.is_inherited = declared != nullptr;
+  } else if (default_property(resolver_->visible(), input) != nullptr ||
+             inherited().undeclared_inputs.contains(input)) {
+    // The profile reads it as it is, and a declaration of ours must not change what it is there.
+    if (!given && natural.type.size() > 1) {
+      throw wrong_usage("the profile reads {} as a number, since nothing declares it", natural.name)
+          .with_hint(
+              "declare its type among the profile's inputs, or bind a query input of another name");
+    }
+    if (!given) offer.feature.type = {};
+  } else {
+    adopt_declaration(offer, unbound_input);
+  }
+  offer.content = offer.feature.is_string ? Content::text : Content::any;
+  offer.reads_text_input = offer.feature.is_string;
+  offer.reads_query = true;
+  return offer;
+}
+
+/// Our profile declares the input. Clients already send it as other profiles declare it.
+void Host::adopt_declaration(Offer& offer, const std::optional<std::string>& unbound_input) {
+  Feature& feature = offer.feature;
+  const std::string name = feature.name;
+  const std::vector<Declared> all = declarations_of(*schema_, argument_of(name, "query"), name_);
+  std::vector<Declared> usable = all;
+  const bool is_decided = feature.is_stated || unbound_input;
+  std::erase_if(usable, [&](const Declared& each) {
+    return each.any().owner->is_generated || (is_decided && each.type() != feature.type_text());
+  });
+  const auto has_other_type = [&](const Declared& each) {
+    return each.type() != feature.type_text();
+  };
+  if (!usable.empty() && !is_decided) {
+    feature = feature_of_type(name, usable[0].type());
+    if (std::ranges::any_of(usable, has_other_type)) {
+      throw wrong_usage("the profiles give {} different types: {}", name, listing(usable))
+          .with_hint("choose a profile with --inherits or --into, or state the type with --type");
+    }
+  }
+  if (const auto other = std::ranges::find_if(all, has_other_type); other != all.end()) {
+    const std::string input = unbound_input.value_or("INPUT");
+    remark(Severity::warning,
+           fmt::format("the profile '{}' declares {} as {}, and this one as {}",
+                       other->any().owner->name, name, other->type(), feature.type_text()),
+           fmt::format("give it a name of its own: --bind '{}=query({}_{})'", input, name_,
+                       expr::to_identifier(input, "input")));
+  }
+  if (std::ranges::none_of(usable, &Declared::has_default)) return;
+  if (!options_.inherits.empty() || !options_.into.empty()) {
+    return remark(Severity::note,
+                  fmt::format("{} has no default in this profile, though it has elsewhere: {}",
+                              name, listing(usable)));
+  }
+  if (usable.size() > 1) {
+    throw wrong_usage("the profiles give {} different defaults: {}", name, listing(usable))
+        .with_hint("choose a profile with --inherits or --into");
+  }
+  if (usable[0].input != nullptr) feature.default_value = expr::default_of(*usable[0].input);
+  if (usable[0].property != nullptr) {
+    std::string& value = properties_[name] = usable[0].property->statement->first(Role::value);
+    std::erase(value, '"');
+  }
+}
+
+void Host::check_attribute(const std::string& feature) const {
+  const std::string field = argument_of(feature, "attribute");
+  const auto found = schema_->fields.attributes.find(field);
+  if (found == schema_->fields.attributes.end()) return;
+  const expr::Attribute& attribute = found->second;
+  if (attribute.is_collection) {
+    throw Problem(attribute.place,
+                  fmt::format("'{}' is a collection, for which {} is always 0", field, feature),
+                  fmt::format("bind it alone to an input, or read attribute({0},0), "
+                              "attribute({0}).count or tensorFromLabels(attribute({0}),x)",
+                              field));
+  }
+  if (attribute.type == "raw" || attribute.type == "predicate" ||
+      attribute.type.starts_with("reference"))
+    throw Problem(attribute.place, fmt::format("'{}' is of type {}, which ranking cannot read",
+                                               field, attribute.type));
+}
+
+/// The resolver knows only one profile, but the function that was meant may be in another.
+void Host::fail(Problem problem) const {
+  const std::string wanted = problem.subject.substr(0, problem.subject.find_first_of("(."));
+  if (wanted.empty()) throw problem;
+  if (wanted.starts_with(name_ + '_') && !problem.path.empty()) {
+    problem.hint = "if it is this model's own result, the model would read itself: a cycle";
+    throw problem;
+  }
+  std::vector<std::string> names;
+  for (const expr::Profile* profile : schema_->reachable_profiles()) {
+    if (profile->name == name_) continue;
+    std::ranges::copy(names_of(profile->own, Part::function), std::back_inserter(names));
+    const Definition* function = find(profile->own, Part::function, wanted);
+    if (function == nullptr || function->is_stand_in() ||
+        resolver_->find(Part::function, wanted) != nullptr)
+      continue;
+    problem.hint =
+        fmt::format("it is defined at {}, in the profile '{}', which this one does not inherit",
+                    function->place().to_string(), profile->name);
+    throw problem;
+  }
+  // It may be in a file that could not be read.
+  for (const Problem& unreadable : schema_->problems) {
+    if (unreadable.fault == Fault::invalid) throw Problem(unreadable);
+  }
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
+  if (const std::string near = expr::suggestion(wanted, names); !near.empty()) problem.hint = near;
+  if (problem.hint.empty() && wanted != problem.subject)
+    problem.hint = "if a later Vespa has this feature, state its type with --type";
+  if (problem.hint.empty() && !names.empty()) problem.hint = real_names("functions", wanted, names);
+  throw problem;
+}
+
+Offer Host::other_feature(const Feature& natural) {
+  const std::string& name = natural.name;
+  const std::optional<Feature> given = stated(name);
+  check_attribute(name);
+  expr::Meaning meaning = resolver_->meaning(name);
+  for (const Problem& problem : meaning.problems) {
+    // The others depend on the phase, and are found in the check of the package.
+    if (problem.kind != Problem::Kind::unknown_name) continue;
+    if (!given || problem.subject != name || name.find('(') == std::string::npos) fail(problem);
+    meaning.type.reset();
+  }
+  if (!meaning.type && !given) {
+    throw wrong_usage("the type of {} cannot be known from the package", name)
+        .with_hint(fmt::format("state it, as in --type '{}={}'", name, natural.type_text()));
+  }
+  Feature feature = given.value_or(natural);
+  if (meaning.type) {
+    // A function may give the hash of a string, in ways that we cannot follow.
+    const bool may_be_text = meaning.content == Content::any && meaning.type->is_scalar();
+    const Feature real{name, *meaning.type,
+                       meaning.content == Content::text || (may_be_text && feature.is_string)};
+    if (given && given->type_text() != real.type_text()) {
+      const Definition* function = resolver_->find(Part::function, name.substr(0, name.find('(')));
+      const auto attribute = schema_->fields.attributes.find(argument_of(name, "attribute"));
+      throw contradiction(function != nullptr                             ? function->place()
+                          : attribute != schema_->fields.attributes.end() ? attribute->second.place
+                                                                          : Place(),
+                          *given, real.type_text());
+    }
+    feature = real;
+  }
+  feature.dependencies = meaning.type ? meaning.dependencies : expr::Dependencies::unknown();
+  return {feature, meaning.content, !meaning.text_input.empty(),
+          meaning.dependencies.has(expr::Dependency::query)};
+}
+
+}  // namespace onnx2expr::importer

@@ -1,0 +1,222 @@
+#include "importer/bind/rank_inputs.h"
+
+#include <ranges>
+#include <sstream>
+
+#include "expr/base/error.h"
+#include "expr/base/text.h"
+#include "expr/emit/model_calls.h"
+#include "expr/eval/written_evaluator.h"
+#include "expr/syntax/cell_text.h"
+#include "expr/syntax/forms.h"
+#include "importer/bind/written_source.h"
+#include "importer/data/json_tensor.h"
+#include "importer/request/binding_syntax.h"
+
+namespace onnx2expr::importer {
+namespace {
+
+using expr::Term;
+
+std::string text_in(const std::string& value) {
+  const bool is_quoted = value.size() > 1 && value.starts_with('"') && value.ends_with('"');
+  return is_quoted ? value.substr(1, value.size() - 2) : value;
+}
+
+/// A number for all cells, a JSON array or a tensor literal.
+std::vector<double> cells_in(std::string_view value, const expr::Type& type) {
+  std::vector<double> cells;
+  try {
+    value = expr::trimmed(value);
+    if (value.starts_with('['))
+      cells = std::get<std::vector<double>>(parse_json_tensor(value, DType::float64).cells);
+    else
+      cells = expr::evaluate_written(value, {}).cells;
+  } catch (const std::runtime_error&) {
+    throw wrong_usage("'{}' is not a number{}", value,
+                      type.is_scalar() ? "" : " or a list of numbers");
+  }
+  if (cells.size() == 1) cells.assign(type.size(), double{cells[0]});
+  if (std::ssize(cells) != type.size())
+    throw wrong_usage("it has {} cells, not {}", cells.size(), type.size());
+  if (!std::ranges::all_of(cells, [](double cell) { return std::isfinite(cell); }))
+    throw wrong_usage("it is not finite");
+  return expr::Tensor{type, cells}.stored().cells;
+}
+
+std::string as_in_schema(const std::vector<double>& cells, const expr::Type& type) {
+  std::ostringstream text;
+  write_cells(text, expr::Tensor{type, cells}.to_cells(), type.sizes(), expr::NumberSyntax::schema,
+              " ");
+  return std::move(text).str();
+}
+
+/// Vespa makes an empty tensor of an attribute of another kind, and says so only in its log.
+void check_tensor_of_field(const Host& host, const expr::Reference& reference) {
+  const bool wants_set = reference.name == "tensorFromWeightedSet";
+  if ((!wants_set && reference.name != "tensorFromLabels") || reference.arguments.empty()) return;
+  const std::string field = reference.arguments[0].to_string();
+  const std::optional<Collection> collection = host.collection(field);
+  if (!collection || (collection->is_set == wants_set && collection->holds_labels())) return;
+  throw wrong_usage("{} is always empty, since {} is {} of {}", reference.to_string(), field,
+                    collection->is_set ? "a weighted set" : "an array", collection->element)
+      .with_hint(fmt::format("bind {} itself", field));
+}
+
+}  // namespace
+
+RankInputs::RankInputs(Context& context, const Options& options, Host& host)
+    : context_(context), options_(options), host_(host) {
+  for (const auto& [feature, value] : options.defaults) defaults_[parse_feature(feature)] = value;
+}
+
+Bound RankInputs::read(const expr::Feature& natural,
+                       const std::optional<std::string>& unbound_input) {
+  const std::string& source = natural.name;
+  if (is_feature(source)) return with_default(natural, unbound_input);
+  expr::Graph& graph = context_.builder.graph();
+  if (!labels_.contains(source))
+    labels_[source] =
+        expression_names_.claim(expr::to_identifier("of_" + source, "").substr(0, 48));
+  const expr::ScopedLabel label(graph, labels_.at(source));
+  const Term term = expression(source);
+  const bool is_leaf = term->op == expr::Op::number;
+  return {is_leaf ? term : term.at(graph.function(term.id())),
+          {{source, term.type(), natural.is_string && term.type().is_scalar()}}};
+}
+
+Term RankInputs::expression(const std::string& text,
+                            const std::map<std::string, expr::Id>& values) {
+  return lower_written(context_.builder.graph(), text, host_, [&](const expr::Feature& natural) {
+    const auto value = values.find(natural.name);
+    if (value == values.end()) return with_default(natural, std::nullopt);
+    return Bound{{context_.builder.graph(), value->second}, {natural}};
+  });
+}
+
+Bound RankInputs::with_default(const expr::Feature& natural,
+                               const std::optional<std::string>& unbound_input) {
+  Bound bound = delivered(natural, {}, unbound_input);
+  if (defaults_.empty()) return bound;
+  const std::string& name = natural.name;
+  const std::size_t comma = name.find(',');
+  const bool is_element =
+      name.starts_with("attribute(") && comma != std::string::npos && name.ends_with(')');
+  const std::string key =
+      is_element && !defaults_.contains(name) ? name.substr(0, comma) + ')' : name;
+  const std::vector<double> cells = default_of(key, bound.offer.feature);
+  if (cells.empty()) return bound;
+  expr::Feature& feature = all_[positions_.at(name)].second.feature;
+  feature.when_unset = cells;
+  if (name.starts_with("query(")) {
+    const std::string text = text_in(defaults_.at(name));
+    if (feature.is_string && !text.empty() && !expr::is_plain_label(text))
+      throw wrong_usage("--default {}: a profile cannot hold the text '{}'", name, text);
+    host_.give_default(feature, feature.is_string ? text : as_in_schema(cells, feature.type));
+    return bound;
+  }
+  const expr::ScopedLabel label(bound.term.graph(),
+                                expr::to_identifier(name + "_or_default", "feature"));
+  bound.term = bound.term.at(
+      bound.term.graph().function(bound.term.graph().verbatim(or_default(bound, cells).id())));
+  if (cells[0] != std::trunc(cells[0]) || std::fabs(cells[0]) > highest(DType::int8))
+    bound.offer.content = expr::Content::any;
+  return bound;
+}
+
+Term RankInputs::or_default(const Bound& bound, const std::vector<double>& cells) {
+  const Term value = bound.term;
+  expr::Graph& graph = value.graph();
+  const expr::Feature& feature = bound.offer.feature;
+  const Term a = value.argument();
+  if (!feature.type.is_scalar()) {
+    context_.remark({Severity::note, fmt::format("{} also takes its default where it is set to all "
+                                                 "zeros, which Vespa cannot tell apart",
+                                                 feature.name)});
+    const expr::Type wide = feature.type.decayed();
+    const Term cast = value.at(expr::cast_cells(graph, value.id(), wide.cell()));
+    const Term set_cells = sum_over(map(cast, binary(Builtin::not_equal, a, 0)), wide.names());
+    return choice(set_cells, cast,
+                  value.at(expr::weights(graph, wide, expr::Tensor{wide, cells}.to_cells(),
+                                         graph.current_label())));
+  }
+  const expr::Reference reference = expr::to_reference(expr::parse_written(feature.name));
+  if (reference.name == "attribute" && reference.arguments.size() == 2 &&
+      reference.output.empty()) {
+    const Term count =
+        delivered({fmt::format("attribute({}).count", reference.arguments[0].to_string()), {}})
+            .term;
+    return choice(count > std::strtod(reference.arguments[1].name.c_str(), nullptr), value,
+                  value.number(cells[0]));
+  }
+  if (bound.offer.content == expr::Content::flag ||
+      (reference.name == "attribute" && !reference.output.empty())) {
+    if (cells[0] == 0) return value;
+    throw wrong_usage("--default: {} is 0 when it is not set, which Vespa cannot tell from a value",
+                      feature.name)
+        .with_hint("feed the default, or use a field of type byte");
+  }
+  const Term is_unset = feature.is_string ? binary(Builtin::equal, a, expr::hash_of(""))
+                                          : Term::call(Builtin::is_nan, {a});
+  return map(value, value.at(graph.branch(is_unset.id(), graph.number(cells[0]), a.id())));
+}
+
+std::vector<double> RankInputs::default_of(const std::string& key, const expr::Feature& feature) {
+  const auto found = defaults_.find(key);
+  if (found == defaults_.end()) return {};
+  used_defaults_.insert(key);
+  try {
+    if (!feature.type.is_dense())
+      throw wrong_usage("a mapped tensor that is not set has no rows, and takes no default");
+    return feature.is_string ? std::vector{expr::hash_of(text_in(found->second))}
+                             : cells_in(found->second, feature.type);
+  } catch (const Failure& failure) {
+    throw failure.within("--default " + key);
+  }
+}
+
+void RankInputs::check_defaults_are_used() const {
+  for (const std::string& name : std::views::keys(defaults_)) {
+    if (used_defaults_.contains(name)) continue;
+    if (host_.collection(name) && std::ranges::any_of(all_, [&](const auto& each) {
+          return each.second.feature.name.find('(' + name) != std::string::npos;
+        }))
+      throw wrong_usage("--default: {} has no labels when it is not set, and takes no default",
+                        name);
+    const auto read = std::views::keys(positions_);
+    throw wrong_usage("--default: no binding reads {}", name)
+        .with_hint(real_names("features that are read", name, {read.begin(), read.end()}) +
+                   "; it does not reach into your own functions");
+  }
+}
+
+Bound RankInputs::delivered(const expr::Feature& natural, const std::vector<double>& when_unset,
+                            const std::optional<std::string>& unbound_input) {
+  if (natural.name.starts_with("tensorFrom"))
+    check_tensor_of_field(host_, expr::to_reference(expr::parse_written(natural.name)));
+  const Offer offer = host_.offer(natural, unbound_input);
+  const expr::Feature& feature = offer.feature;
+  if (options_.stateless && !feature.type.is_scalar() &&
+      !expr::can_name_model_input(feature.name)) {
+    throw wrong_usage("Vespa cannot load a .model file with a tensor called {}", feature.name)
+        .with_hint("bind it to another plain name, or leave it unbound");
+  }
+  expr::Graph& graph = context_.builder.graph();
+  const expr::Id id = graph.reference(feature.name, feature.type, feature.dependencies);
+  const auto [position, is_new] = positions_.try_emplace(feature.name, all_.size());
+  if (is_new) all_.emplace_back(id, offer);
+  expr::Feature& known = all_[position->second].second.feature;
+  if (known.type_text() != feature.type_text())
+    throw wrong_usage("{} would be both {} and {}", feature.name, known.type_text(),
+                      feature.type_text());
+  if (!when_unset.empty()) known.when_unset = when_unset;
+  if (feature.is_string && offer.reads_query) context_.query_texts.insert(id);
+  recent_.push_back(id);
+  return {{graph, id}, offer};
+}
+
+const expr::Feature& RankInputs::feature(expr::Id reference) const {
+  return all_[positions_.at(context_.builder.graph()[reference].names[0])].second.feature;
+}
+
+}  // namespace onnx2expr::importer

@@ -1,0 +1,88 @@
+#include "importer/compile/lower.h"
+
+#include "importer/bind/unset.h"
+
+namespace onnx2expr::importer {
+namespace {
+
+/// Each input is bound when a node first asks for it, so one that nothing needs costs nothing.
+Outputs lower_once(Context& context, Inputs& inputs, const Options& options,
+                   const ScoreText& score) {
+  const Frame frame{context.model.opsets};
+  Scope scope(context, frame, context.model.graph, nullptr);
+  for (const model::InputDef& input : context.model.graph.inputs)
+    scope.define(input.name, [&] { return inputs.make(input); });
+  return {scope, options, score, inputs};
+}
+
+/// In the first way of reading the open sizes under which the shapes fit.
+Outputs lower_in_some_way(Context& context, Inputs& inputs, const Options& options,
+                          const ScoreText& score) {
+  OpenAxes& open = inputs.open_axes();
+  const std::vector<Diagnostic> remarks = context.remarks;
+  for (;; context.remarks = remarks) {
+    try {
+      Outputs outputs = lower_once(context, inputs, options, score);
+      const auto shows_batch = [&](expr::Id root) {
+        return open.shows_batch(context.builder.graph().type(root));
+      };
+      if (std::ranges::none_of(outputs.roots(), shows_batch) || !open.try_another_way())
+        return outputs;
+    } catch (const Obstacles&) {
+      if (!open.try_another_way()) throw;
+    } catch (const Failure&) {
+      if (!open.try_another_way()) throw;
+    }
+  }
+}
+
+Obstacles in_the_way_of_rows(Context& context, const std::vector<expr::RowsObstacle>& found) {
+  std::vector<Obstacles::Entry> entries;
+  for (const auto& [label, reason] : found) {
+    const bool is_look_up = reason.find("look up") != std::string::npos;
+    entries.push_back(
+        blame(context, label,
+              unsupported("the model cannot take any number of rows: {}", reason)
+                  .with_hint(std::string(is_look_up
+                                             ? "bind labels(FEATURE) if the labels are the ids, or "
+                                             : "") +
+                             "fix the number of rows with --dim or --shape")));
+  }
+  return Obstacles(std::move(entries));
+}
+
+expr::Ids lifted(Context& context, Inputs& inputs, const Outputs& outputs) {
+  const expr::Lifted result = inputs.open_axes().lift(outputs.roots());
+  if (!result.obstacles.empty()) throw in_the_way_of_rows(context, result.obstacles);
+  return result.roots;
+}
+
+/// A number of rows may have been folded into a constant, which then differs for another number.
+expr::Ids for_any_rows(Context& context, Inputs& inputs, const Options& options,
+                       const ScoreText& score, const Outputs& outputs) {
+  expr::Graph& graph = context.builder.graph();
+  expr::Ids roots = lifted(context, inputs, outputs);
+  inputs.open_axes().change_sizes();
+  const expr::Ids others = lifted(context, inputs, lower_once(context, inputs, options, score));
+  const auto [own, other] = std::ranges::mismatch(roots, others);
+  if (own != roots.end())
+    throw in_the_way_of_rows(context, {{expr::first_difference({graph, *own}, {graph, *other}),
+                                        "it computes with their number as a size"}});
+  return roots;
+}
+
+}  // namespace
+
+Outputs lower(Context& context, Inputs& inputs, const Options& options, const ScoreText& score) {
+  Outputs outputs = lower_in_some_way(context, inputs, options, score);
+  if (inputs.open_axes().is_used())
+    outputs.replace_roots(for_any_rows(context, inputs, options, score, outputs));
+  // The budget is for lowering. Optimising must not cost a model its conversion.
+  context.builder.graph().observe(nullptr);
+  outputs.replace_roots(inputs.with_entries(outputs.roots()));
+  inputs.features().check_defaults_are_used();
+  remark_on_unset_attributes(context, inputs.features(), outputs.ranked_by());
+  return outputs;
+}
+
+}  // namespace onnx2expr::importer

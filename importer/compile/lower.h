@@ -1,0 +1,10 @@
+#pragma once
+
+#include "importer/compile/outputs.h"
+
+namespace onnx2expr::importer {
+
+/// The model's outputs over its bound inputs. Throws Obstacles or Failure.
+Outputs lower(Context& context, Inputs& inputs, const Options& options, const ScoreText& score);
+
+}  // namespace onnx2expr::importer

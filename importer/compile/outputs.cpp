@@ -1,0 +1,280 @@
+#include "importer/compile/outputs.h"
+
+#include <algorithm>
+
+#include "expr/base/failure.h"
+#include "expr/syntax/forms.h"
+#include "expr/syntax/names.h"
+#include "importer/builder/builder.h"
+#include "importer/builder/numerals.h"
+#include "importer/builder/placement.h"
+#include "importer/compile/score.h"
+#include "importer/graph/dispatch.h"
+#include "importer/graph/node.h"
+#include "importer/graph/padding.h"
+
+namespace onnx2expr::importer {
+namespace {
+
+void require_value(const Scope& scope, const std::string& name, std::string_view flag) {
+  if (scope.defines(name)) return;
+  const model::GraphDef& graph = scope.context().model.graph;
+  Strings names;
+  for (const model::NodeDef& node : graph.nodes)
+    names.insert(names.end(), node.outputs.begin(), node.outputs.end());
+  throw wrong_usage("{}: the model has no value '{}'", flag, name)
+      .with_hint(real_names("outputs", name, graph.outputs) + "; " +
+                 real_names("values", name, names));
+}
+
+/// The model's outputs, less the texts that only repeat an input, as ML.NET writes them.
+Strings default_outputs(const Scope& scope) {
+  const model::GraphDef& graph = scope.context().model.graph;
+  const auto repeats_text = [&](const std::string& name) {
+    const std::string origin =
+        scope.origin_of(name, {"Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"});
+    const auto input = std::ranges::find(graph.inputs, origin, &model::InputDef::name);
+    return input != graph.inputs.end() &&
+           input->element_type == static_cast<std::int64_t>(DType::string);
+  };
+  if (std::ranges::all_of(graph.outputs, repeats_text)) return graph.outputs;
+  Strings names;
+  for (const std::string& name : graph.outputs) {
+    if (!repeats_text(name))
+      names.push_back(name);
+    else
+      scope.context().remark(
+          {Severity::note,
+           fmt::format("the output '{}' is left out, since it only repeats a text input", name)});
+  }
+  return names;
+}
+
+expr::Output described(const std::string& name, const Item& item) {
+  const Value& value = item.tensor();
+  return {name, std::string(to_string(value.dtype())), "",
+          interface_type(value.dtype(), value.shape()), item.classes};
+}
+
+/// The numbers that Vespa is to show for an item.
+Value visible_cells(const std::string& name, const Item& item) {
+  if (!item.is_tensor()) {
+    throw unsupported("the output '{}' is a sequence or an optional, but functions give tensors",
+                      name)
+        .with_hint("name a tensor before it with --output");
+  }
+  Value value = item.tensor();
+  if (value.size() == 0) {
+    throw unsupported("the output '{}' has the shape {}, but Vespa has no empty tensors", name,
+                      to_string(value.shape()));
+  }
+  if (value.dtype() == DType::string) {
+    if (has_numerals(value)) throw cannot_read_numerals();
+    if (!value.vocabulary())
+      throw unsupported("the output '{}' is text, of which Vespa sees only hashes", name);
+    value = value.with_vocabulary(nullptr).with_dtype(DType::int64);
+  }
+  return fill_padding(value, item.length, 0);
+}
+
+}  // namespace
+
+Obstacles::Entry blame(Context& context, const std::string& name, const Failure& failure) {
+  const std::vector<model::NodeDef>& nodes = context.model.graph.nodes;
+  const auto node = std::ranges::find_if(nodes, [&](const model::NodeDef& each) {
+    return std::ranges::count(each.outputs, name) > 0;
+  });
+  if (node == nodes.end() || name.empty())
+    return {failure.fault, {.message = failure.what(), .hint = failure.hint, .node = name}};
+  const int opset = opset_of(context, context.model.opsets, *node);
+  return {failure.fault, describe(*node, opset, failure.what(), failure.hint)};
+}
+
+Outputs::Outputs(Scope& scope, const Options& options, const ScoreText& text, Inputs& inputs)
+    : context_(scope.context()), options_(options) {
+  for (const std::string& name : options.outputs) require_value(scope, name, "--output");
+  for (const std::string& name : options.exposed) require_value(scope, name, "--expose");
+  const Strings names = options.outputs.empty() ? default_outputs(scope) : options.outputs;
+  Strings wanted = names;
+  wanted.insert(wanted.end(), options.exposed.begin(), options.exposed.end());
+  for (const ScoreText::Term& term : text.terms) {
+    wanted.push_back(term.value);
+    require_value(scope, wanted.back(), "--score");
+  }
+  const Items items = scope.resolve(wanted);
+
+  std::vector<Obstacles::Entry> obstacles;
+  for (std::size_t i = 0; i < names.size() + options.exposed.size(); ++i) {
+    try {
+      const auto same = std::ranges::find(outputs_, wanted[i],
+                                          [](const Entry& entry) { return entry.output.name; });
+      Entry entry = same != outputs_.end() ? *same : add_value(wanted[i], items[i]);
+      if (i >= names.size()) exposed_.push_back(entry.root);
+      if (i < names.size())
+        outputs_.push_back(std::move(entry));
+      else if (same == outputs_.end())
+        inner_values_.push_back(std::move(entry));
+    } catch (const Failure& failure) {
+      obstacles.push_back(blame(context_, wanted[i], failure));
+    }
+  }
+  if (!obstacles.empty()) throw Obstacles(std::move(obstacles));
+
+  if (!text.expression.empty()) {
+    add_blend(text, std::span(items).last(text.terms.size()), inputs);
+    return;
+  }
+  const std::optional<Score> score =
+      options.score.empty()
+          ? obvious_score(scope, names, {items.begin(), items.begin() + std::ssize(names)})
+          : chosen_score(options.score, wanted.back(), items.back());
+  if (score) add_score(*score, items[std::ranges::find(wanted, score->value) - wanted.begin()]);
+}
+
+void Outputs::add_score(const Score& score, const Item& item) {
+  const expr::ScopedLabel label(context_.builder.graph(), score.value);
+  const Value cell = row(flatten(visible_cells(score.value, item)), 0, score.offset);
+  score_ = add_root(place(show_overflow(cell, item.overflow), {}), "rank_score");
+  scored_cell_ = {described(score.value, item), score.offset};
+}
+
+void Outputs::add_blend(const ScoreText& score, std::span<const Item> items, Inputs& inputs) {
+  expr::Graph& graph = context_.builder.graph();
+  std::map<std::string, expr::Id> values;
+  std::optional<Value> overflow;
+  for (std::size_t i = 0; const ScoreText::Term& term : score.terms) {
+    const Item& item = items[i++];
+    if (inputs.host().has_function(term.name, 0))
+      throw wrong_usage("--score: '{}' is both a value of the model and a function of yours",
+                        term.name)
+          .with_hint(fmt::format("write {}[0] for the model's, or rename yours", term.name));
+    const expr::ScopedLabel label(graph, term.text + (term.text == term.value ? "_value" : ""));
+    const Value cells = visible_cells(term.value, item);
+    const bool is_whole =
+        term.text == term.value && cells.size() > 1 && item.tensor().dtype() != DType::string;
+    const auto offset =
+        is_whole ? std::nullopt : std::optional(chosen_score(term.text, term.value, item).offset);
+    values[term.name] = graph.function(offset ? place(row(flatten(cells), 0, *offset), {})
+                                              : place_fully(cells, interface_names(cells.rank())));
+    terms_.push_back({term.name, described(term.value, item), offset});
+    overflow = either_overflow(overflow, item.overflow);
+  }
+  const expr::ScopedLabel label(graph, "score");
+  try {
+    const expr::Term blend = inputs.features().expression(score.expression, values);
+    if (!blend.type().is_dense() || blend.type().size() > 1)
+      throw wrong_usage("it is {}, not a number", blend.type().to_string())
+          .with_hint("pick a cell, as in OUTPUT[0], or reduce it");
+    const Value value(context_.builder, DType::float64, sum_over(blend, blend.type().names()).id(),
+                      {}, {});
+    score_ = add_root(place(show_overflow(value, overflow), {}), "rank_score");
+  } catch (const Failure& failure) {
+    throw failure.within("--score");
+  }
+  scored_cell_ = {{score.expression, std::string(to_string(DType::float32)), "", {}}, 0};
+}
+
+void Outputs::replace_roots(expr::Ids roots) {
+  roots_ = std::move(roots);
+  for (auto* entries : {&outputs_, &inner_values_}) {
+    for (Entry& entry : *entries)
+      entry.output.type = context_.builder.graph().type(roots_[entry.root]);
+  }
+}
+
+std::size_t Outputs::add_root(expr::Id id, const std::string& label) {
+  roots_.push_back(id);
+  labels_.push_back(label);
+  return roots_.size() - 1;
+}
+
+Outputs::Entry Outputs::add_value(const std::string& name, const Item& item) {
+  expr::Graph& graph = context_.builder.graph();
+  const expr::ScopedLabel label(graph, name);
+  const Value cells = show_overflow(visible_cells(name, item), item.overflow);
+  if (item.wide) {
+    context_.remark(
+        {Severity::warning,
+         fmt::format(
+             "the output '{}' is a 64-bit integer that may pass 2^53, where Vespa rounds it",
+             name)});
+  }
+  const expr::Id id = place_fully(cells, interface_names(cells.rank()));
+  Entry entry{
+      {name, std::string(to_string(item.tensor().dtype())), "", graph.type(id), item.classes},
+      add_root(id, name)};
+  if (const auto& vocabulary = item.tensor().vocabulary()) {
+    entry.output.labels.assign(vocabulary->begin(), vocabulary->end());
+  }
+  if (item.length) {
+    entry.length_root =
+        add_root(place(show_overflow(item.length->count, item.overflow), {}), name + "_length");
+  }
+  return entry;
+}
+
+std::vector<std::size_t> Outputs::served() const {
+  if (!score_ || options_.stateless || phase() == Phase::none) return {};
+  std::vector<std::size_t> served = exposed_;
+  served.push_back(*score_);
+  return served;
+}
+
+bool Outputs::run_in_backend() const {
+  return score_ && !options_.stateless && (phase() == Phase::first || phase() == Phase::second);
+}
+
+std::vector<expr::Output> Outputs::named(const std::vector<Entry>& entries,
+                                         const expr::Names& functions) {
+  std::vector<expr::Output> outputs;
+  for (const Entry& entry : entries) {
+    expr::Output& output = outputs.emplace_back(entry.output);
+    output.function = functions[entry.root];
+    if (entry.length_root) output.length_function = functions[*entry.length_root];
+  }
+  return outputs;
+}
+
+Interface Outputs::interface(const expr::Names& functions) const {
+  Interface interface{named(inner_values_, functions), scored_cell_, {}, terms_};
+  if (score_) interface.score->value.function = functions[*score_];
+  return interface;
+}
+
+expr::Program Outputs::program(Declarations declarations, expr::Code code) const {
+  expr::Program program;
+  program.name = context_.name;
+  program.inputs = std::move(declarations.inputs);
+  program.features = std::move(declarations.features);
+  program.constants = std::move(code.constants);
+  program.functions = std::move(code.functions);
+  program.use_fast_forest = code.use_fast_forest;
+  program.outputs = named(outputs_, code.roots);
+  for (const std::size_t root : exposed_) program.match_features.push_back(code.roots[root]);
+  if (score_) program.score_function = code.roots[*score_];
+  program.phase = checked_phase(program.inputs);
+  if (program.phase != Phase::none) program.rerank_count = options_.rerank_count;
+  return program;
+}
+
+Phase Outputs::checked_phase(const std::vector<expr::Input>& inputs) const {
+  if (options_.stateless || phase() == Phase::none) return Phase::none;
+  if (!score_) {
+    const std::string remedy = "pick one with --score 'OUTPUT[index or label]'";
+    if (options_.phase)
+      throw wrong_usage("--phase needs a score, and no output is the obvious one")
+          .with_hint(remedy);
+    context_.remark({.severity = Severity::note,
+                     .message = "no output is the obvious score, so the profile has no phase",
+                     .hint = remedy});
+    return Phase::none;
+  }
+  if (context_.builder.graph()[roots_[*score_]].side() == expr::Side::document) return phase();
+  context_.remark({.severity = Severity::warning,
+                   .message = "the score depends on no document feature, so every document ties",
+                   .hint = fmt::format("bind an input to one, as in --bind '{}=attribute(FIELD)'",
+                                       inputs.empty() ? "INPUT" : inputs.back().name)});
+  return phase();
+}
+
+}  // namespace onnx2expr::importer

@@ -1,0 +1,209 @@
+#include "importer/compile/score.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include <ranges>
+#include <regex>
+#include "expr/base/text.h"
+#include "expr/syntax/names.h"
+#include "importer/request/binding_syntax.h"
+
+namespace onnx2expr::importer {
+namespace {
+
+std::string label_text(const expr::Label& label) {
+  return std::visit([](const auto& value) { return fmt::format("{}", value); }, label);
+}
+
+/// The offset for one row-major index, or for one index along each axis.
+std::optional<std::int64_t> offset_of_indices(std::string_view text, const Shape& shape) {
+  const Shape radices = std::ranges::count(text, ',') == 0 ? Shape{cell_count(shape)} : shape;
+  std::int64_t offset = 0;
+  for (const std::int64_t radix : radices) {
+    const std::string_view part = expr::trimmed(text.substr(0, text.find(',')));
+    std::int64_t index = -1;
+    const char* end = std::from_chars(part.data(), part.data() + part.size(), index).ptr;
+    if (end != part.data() + part.size() || index < 0 || index >= radix) return std::nullopt;
+    offset = (offset * radix) + index;
+    text.remove_prefix(std::min(text.find(','), text.size() - 1) + 1);
+  }
+  return text.empty() ? std::optional(offset) : std::nullopt;
+}
+
+bool is_in_word(char c) { return expr::is_identifier(std::string{'a', c}); }
+
+/// The length of `[...]` at the start of a text; 0 if there is none. A label may hold brackets.
+std::size_t length_of_selector(std::string_view text) {
+  int depth = 0;
+  for (std::size_t i = 0; text.starts_with('[') && i < text.size(); ++i) {
+    depth += text[i] == '[' ? 1 : text[i] == ']' ? -1 : 0;
+    if (depth == 0) return i + 1;
+  }
+  return 0;
+}
+
+std::set<std::string, std::less<>> values_of(const model::GraphDef& graph) {
+  std::set<std::string, std::less<>> names(graph.outputs.begin(), graph.outputs.end());
+  for (const model::InputDef& input : graph.inputs) names.insert(input.name);
+  for (const auto& initializer : graph.initializers) names.insert(initializer.first);
+  for (const model::NodeDef& node : graph.nodes)
+    names.insert(node.outputs.begin(), node.outputs.end());
+  names.erase("");
+  return names;
+}
+
+/// The longest value at the start of `text` that an expression could not name: one with a selector,
+/// or whose name is not a word or a number.
+std::optional<ScoreText::Term> term_at(std::string_view text,
+                                       const std::set<std::string, std::less<>>& values) {
+  for (std::size_t size = text.size(); size > 0; --size) {
+    const std::string_view name = text.substr(0, size);
+    if (!values.contains(name) || (size < text.size() && is_in_word(text[size]))) continue;
+    const std::size_t selector = length_of_selector(text.substr(size));
+    if (selector == 0 && std::ranges::all_of(name, is_in_word)) return std::nullopt;
+    return ScoreText::Term{std::string(name), std::string(text.substr(0, size + selector)), ""};
+  }
+  return std::nullopt;
+}
+
+std::optional<std::int64_t> offset_of_label(std::string_view text, const Item& item) {
+  const auto found = std::ranges::find(item.classes, text, label_text);
+  if (found == item.classes.end() || item.tensor().size() != std::ssize(item.classes))
+    return std::nullopt;
+  return found - item.classes.begin();
+}
+
+/// Whether the scores are the decisions of a binary SVM, whose first is the one for the second
+/// class.
+bool are_reversed(const Scope& scope, const std::string& name) {
+  const model::NodeDef* node =
+      scope.producer(scope.origin_of(name, {"Cast", "Identity", "ZipMap"}));
+  return node != nullptr && node->op_type == "SVMClassifier" &&
+         node->attribute<std::vector<float>>("prob_a").empty() &&
+         !node->attribute<std::vector<float>>("support_vectors").empty();
+}
+
+/// Nothing if the two labels do not say.
+std::optional<std::size_t> positive_class(const std::vector<expr::Label>& classes) {
+  if (!std::holds_alternative<std::string>(classes[0])) return classes[0] > classes[1] ? 0 : 1;
+  const auto is_yes = [](const expr::Label& label) {
+    static const std::regex yes("1|true|yes|pos|positive", std::regex::icase);
+    return std::regex_match(label_text(label), yes);
+  };
+  if (is_yes(classes[0]) == is_yes(classes[1])) return std::nullopt;
+  return is_yes(classes[0]) ? 0 : 1;
+}
+
+/// The cell of two that rises with the positive class. It says which one that is.
+Score score_of_two(const Scope& scope, const std::string& name,
+                   const std::vector<expr::Label>& classes) {
+  const std::optional<std::size_t> positive = classes.empty() ? 1 : positive_class(classes);
+  const std::size_t taken = positive.value_or(1);
+  const std::size_t cell = are_reversed(scope, name) ? 1 - taken : taken;
+  const auto selector = [&](std::size_t index) { return fmt::format("{}[index={}]", name, index); };
+  Diagnostic remark{Severity::note, fmt::format("the score is {}", selector(cell))};
+  if (!classes.empty())
+    remark.message += fmt::format(", which rises with the class '{}'", label_text(classes[taken]));
+  if (!positive) {
+    remark.severity = Severity::warning;
+    remark.hint = fmt::format(
+        "say which class is to rank first: add --score '{}' for '{}', or --score '{}' for '{}'",
+        selector(1 - cell), label_text(classes[0]), selector(cell), label_text(classes[1]));
+  }
+  scope.context().remark(std::move(remark));
+  return {name, static_cast<std::int64_t>(cell)};
+}
+
+}  // namespace
+
+std::optional<Score> obvious_score(const Scope& scope, const Strings& names, const Items& outputs) {
+  std::vector<std::size_t> candidates;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const DType dtype = outputs[i].tensor().dtype();
+    if (is_float(dtype) || (outputs.size() == 1 && dtype != DType::string)) candidates.push_back(i);
+  }
+  // A booster's prediction comes before its margin.
+  if (candidates.size() == 2 && !scope.context().model.library.empty() &&
+      names == scope.context().model.graph.outputs)
+    candidates.pop_back();
+  if (candidates.size() != 1) return std::nullopt;
+  const std::string& name = names[candidates[0]];
+  const Item& item = outputs[candidates[0]];
+  if (item.tensor().size() == 1) return Score{name, 0};
+  const model::NodeDef* producer = scope.producer(name);
+  const bool is_softmax = producer != nullptr && producer->op_type.ends_with("Softmax");
+  if (item.tensor().size() == 2 &&
+      (item.classes.size() == 2 || is_softmax || are_reversed(scope, name)))
+    return score_of_two(scope, name,
+                        item.classes.size() == 2 ? item.classes : std::vector<expr::Label>());
+  return std::nullopt;
+}
+
+ScoreText::ScoreText(const model::GraphDef& graph, const std::string& text) {
+  if (text.empty()) return;
+  const auto values = values_of(graph);
+  const std::optional<Term> first = term_at(text, values);
+  const std::size_t word = std::ranges::find_if_not(text, is_in_word) - text.begin();
+  if (values.contains(text) || (first && first->text == text)) {
+    terms = {values.contains(text) ? Term{text, text, ""} : *first};
+    return;
+  }
+  // A name alone that the model lacks is a misspelling.
+  if (word > 0 && word + length_of_selector(std::string_view(text).substr(word)) == text.size()) {
+    terms = {{text.substr(0, word), text, ""}};
+    return;
+  }
+  for (std::size_t i = 0; i < text.size();) {
+    std::optional<Term> term = i > 0 && is_in_word(text[i - 1])
+                                   ? std::nullopt
+                                   : term_at(std::string_view(text).substr(i), values);
+    if (term)
+      term->name = terms.emplace_back(*term).name =
+          fmt::format("{}_term_{}", expr::to_identifier(term->value, "value"), terms.size());
+    expression += term ? term->name : text.substr(i, 1);
+    i += term ? term->text.size() : 1;
+  }
+  try {
+    features = features_in(expression);
+  } catch (const Failure& failure) {
+    throw failure.within("--score");
+  }
+  std::erase_if(features, [&](const std::string& name) {
+    const bool is_known = std::ranges::count(terms, name, &Term::name) > 0;
+    if (!is_known && values.contains(name)) terms.push_back({name, name, name});
+    return is_known || values.contains(name);
+  });
+  if (terms.empty())
+    throw wrong_usage("--score: '{}' reads no value of the model", text)
+        .with_hint(real_names("outputs", text, graph.outputs));
+}
+
+Score chosen_score(const std::string& text, const std::string& name, const Item& item) {
+  const Shape shape = item.tensor().shape();
+  if (item.tensor().dtype() == DType::string) throw wrong_usage("--score: '{}' is text", name);
+  if (text == name) {
+    if (item.tensor().size() == 1) return {name, 0};
+    throw wrong_usage("--score: '{}' has the shape {}", name, to_string(shape))
+        .with_hint(fmt::format("pick one cell, as in --score '{}[0]'", name));
+  }
+  const std::string selector = text.substr(name.size() + 1, text.size() - name.size() - 2);
+  constexpr std::size_t prefix = std::string_view("index=").size();
+  const auto by_index =
+      offset_of_indices(selector.substr(selector.starts_with("index=") ? prefix : 0), shape);
+  const auto by_label =
+      offset_of_label(selector.substr(selector.starts_with("label=") ? prefix : 0), item);
+  if (by_index && by_label && by_index != by_label) {
+    throw wrong_usage("--score: {} is both a label and the index of another class", selector)
+        .with_hint(fmt::format("write {0}[label={1}] or {0}[index={1}]", name, selector));
+  }
+  if (by_index) return {name, *by_index};
+  if (by_label) return {name, *by_label};
+  Strings labels;
+  std::ranges::transform(item.classes, std::back_inserter(labels), label_text);
+  throw wrong_usage("--score: '{}' has the shape {}, and no cell [{}]", name, to_string(shape),
+                    selector)
+      .with_hint(labels.empty() ? "" : fmt::format("its labels are {}", fmt::join(labels, ", ")));
+}
+
+}  // namespace onnx2expr::importer

@@ -1,0 +1,314 @@
+#include "importer/migrate/migrate.h"
+
+#include <algorithm>
+#include <deque>
+#include <ranges>
+
+#include "expr/base/files.h"
+#include "expr/cost/estimate.h"
+#include "importer/boosters/readers.h"
+#include "importer/boosters/vespa_import.h"
+#include "importer/compile/provenance.h"
+#include "importer/migrate/migrated_package.h"
+#include "importer/package/package_writer.h"
+#include "importer/package/read_application.h"
+#include "importer/verify/verifier.h"
+
+namespace onnx2expr {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace importer;
+using Verdict = Migration::Verdict;
+
+void keep(Migration::Model& report, Verdict verdict, std::string reason,
+          std::vector<Diagnostic> details = {}) {
+  report.verdict = verdict;
+  report.reason = std::move(reason);
+  report.details = std::move(details);
+}
+
+/// Returns whether `work` succeeds. Otherwise the model stays, with what was in the way.
+template <typename Work>
+bool attempt(Migration::Model& report, const std::string& reason, Work work) {
+  try {
+    work();
+    return true;
+  } catch (const Error& error) {
+    Strings operators;
+    for (const Diagnostic& each : error.diagnostics()) {
+      if (!each.op_type.empty() && std::ranges::count(operators, each.op_type) == 0)
+        operators.push_back(each.op_type);
+    }
+    keep(report, Verdict::obstacle,
+         operators.empty()
+             ? reason
+             : fmt::format("an operator is in the way: {}", fmt::join(operators, ", ")),
+         error.diagnostics());
+  } catch (const Failure& failure) {
+    keep(report, Verdict::obstacle, reason, {failure.diagnostic()});
+  }
+  return false;
+}
+
+/// Of the copy that gains least.
+void estimate_times(const Migrant& migrant, bool in_container, Migration::Model& report) {
+  for (const Migrant::Copy& copy : migrant.copies()) {
+    expr::Program program = copy.compilation.conversion.program;
+    program.score_function.clear();  // The uses read the outputs.
+    const double ours = expr::microseconds_per_evaluation(program, in_container);
+    const double theirs = copy.compilation.census.workload.nanoseconds() / 1000;
+    if (report.onnx_microseconds &&
+        ours / theirs <= *report.expression_microseconds / *report.onnx_microseconds)
+      continue;
+    report.onnx_microseconds = theirs;
+    report.expression_microseconds = ours;
+  }
+}
+
+void weigh(const Migrant& migrant, bool takes_all, Migration::Model& report) {
+  const bool in_container = migrant.used().readers.contains("global-phase");
+  estimate_times(migrant, in_container, report);
+  const double gain = *report.onnx_microseconds / *report.expression_microseconds;
+  if (migrant.used().model.uses_gpu)
+    keep(report, Verdict::gpu, "it asks for a GPU, which expressions cannot use");
+  else if (in_container)
+    keep(report, Verdict::global_phase, "a global phase runs it, and expressions are slow there");
+  else if (gain <= 1)
+    keep(report, Verdict::slower,
+         fmt::format("expressions would be {:.1f} times slower", 1 / gain));
+  else
+    report.reason = gain > 100 ? "over 100 times faster" : fmt::format("{:.1f} times faster", gain);
+  if (report.verdict == Verdict::migrated) return;
+  report.reason = takes_all ? "by --all, though " + report.reason : report.reason;
+  if (takes_all) report.verdict = Verdict::migrated;
+}
+
+void note_gain_of_precomputing(const Migrant& migrant, Migration::Model& report) {
+  const Migrant::Copy& copy = migrant.copies().front();
+  const auto gain = gain_of_precomputing(migrant.model(), migrant.source(), copy.options);
+  if (!gain) return;
+  report.precomputed_microseconds = gain->nanoseconds / 1000;
+  report.details.push_back(
+      {Severity::note,
+       fmt::format("'{}' would take about {:.2f} us if each document stored {} bytes of its work",
+                   report.name, *report.precomputed_microseconds, gain->bytes),
+       "once it is in the project, add 'precompute = true', and feed through 'onnx2expr feed'"});
+}
+
+/// The score is to be the library's, which that of Vespa's own import is not always.
+void compare_with_import(const Migrant& migrant, Migration::Model& report) {
+  const std::string& library = migrant.model().library;
+  const Strings differences =
+      differences_of_vespas_import(read_booster(bytes_of(migrant.source(), {})));
+  report.reason =
+      differences.empty()
+          ? fmt::format("Vespa's import agreed with {} on every row that was tried", library)
+          : fmt::format("the score becomes that of {}, from which Vespa's import differs", library);
+  for (const std::string& difference : differences)
+    report.details.push_back({Severity::warning, "the score changes " + difference});
+}
+
+void verify_copies(const Migrant& migrant, Migration::Model& report) {
+  constexpr double microseconds_for_rows = 200'000;
+  VerifyOptions settings;
+  settings.rows =
+      static_cast<int>(std::clamp(microseconds_for_rows / *report.onnx_microseconds, 32.0, 512.0));
+  for (const Migrant::Copy& copy : migrant.copies()) {
+    try {
+      const Verification result = verify(migrant.model(), migrant.source(), copy.options,
+                                         copy.compilation, settings, Baseline::onnx_feature);
+      if (result.passed()) continue;
+      const auto& mismatch = result.first_mismatch;
+      return keep(report, Verdict::differs,
+                  !mismatch ? "it could not be verified"
+                  : mismatch->deliberate.empty()
+                      ? "the served score would change: it differs from ONNX Runtime"
+                      : "the served score would change: it differs from ONNX Runtime on purpose",
+                  result.failures());
+    } catch (const Error& error) {
+      if (error.fault() == Fault::usage) throw;  // There is no ONNX Runtime to verify any with.
+      return keep(report, Verdict::differs, "it could not be verified", error.diagnostics());
+    }
+  }
+}
+
+class Planner {
+ public:
+  Planner(const fs::path& root, const MigrateOptions& options)
+      : options_(options), application_(read_application(root)), names_(*application_) {
+    migration_.root = root;
+  }
+
+  Migration run() && {
+    require_readable();
+    used_ = expr::find_onnx_models(*application_, !options_.models.empty());
+    require_named_models();
+    // A booster is considered only when it is named.
+    std::erase_if(used_, [&](const expr::UsedModel& used) {
+      return !used.model.booster_feature.empty() && !is_named(used);
+    });
+    migration_.models.reserve(used_.size());
+    for (const expr::UsedModel& used : used_) consider(used);
+    if (const std::optional<MigratedPackage> package = assemble()) describe(*package);
+    return std::move(migration_);
+  }
+
+ private:
+  /// A file that cannot be read may hide a use.
+  void require_readable() const {
+    if (application_->schemas().empty()) {
+      throw wrong_usage("there is no schema here")
+          .with_hint("name the application package: the folder that has schemas/");
+    }
+    for (const auto& [path, file] : application_->sources().files) {
+      if (file->problem && (path.ends_with(".sd") || path.ends_with(".profile")))
+        throw expr::Problem(*file->problem);
+    }
+  }
+
+  static bool is_called(const expr::UsedModel& used, const std::string& name) {
+    return used.model.name == name ||
+           (used.model.block.statement == nullptr && fs::path(used.model.paths[0]).stem() == name);
+  }
+
+  bool is_named(const expr::UsedModel& used) const {
+    return std::ranges::any_of(options_.models,
+                               [&](const std::string& name) { return is_called(used, name); });
+  }
+
+  void require_named_models() const {
+    Strings names;
+    for (const expr::UsedModel& used : used_) names.push_back(used.model.name);
+    for (const std::string& name : options_.models) {
+      const auto is_migrated = [&](const expr::Profile& profile) {
+        return !profile.into.empty() &&
+               (profile.name == name || profile.name.starts_with(name + '_'));
+      };
+      if (std::ranges::any_of(used_, [&](const auto& used) { return is_called(used, name); }) ||
+          std::ranges::any_of(application_->profiles(), is_migrated))
+        continue;
+      throw wrong_usage("--model: there is no onnx-model '{}'", name)
+          .with_hint(names.empty() ? "" : real_names("models", name, names));
+    }
+  }
+
+  void consider(const expr::UsedModel& used) {
+    Migration::Model& report =
+        migration_.models.emplace_back(used.model.name, used.place().to_string(), fs::path(),
+                                       Strings(used.readers.begin(), used.readers.end()));
+    if (!options_.models.empty() && !is_named(used))
+      return keep(report, Verdict::not_chosen, "--model does not name it");
+    if (used.uses.empty() && !used.shared_use)
+      return keep(report, Verdict::unused, "no profile uses it");
+    if (options_.progress) options_.progress(report.name);
+    const std::string* file = used.model.file(application_->sources());
+    if (file == nullptr) return explain_unread(used.model, report);
+    report.file = migration_.root / *file;
+    const auto convert = [&] { migrants_.emplace_back(application_, used, report.file, names_); };
+    if (!attempt(report, "it cannot be converted as it is bound", convert)) return;
+    if (migrants_.back().is_booster()) {
+      compare_with_import(migrants_.back(), report);
+    } else {
+      weigh(migrants_.back(), options_.all, report);
+      if (report.verdict <= Verdict::slower) note_gain_of_precomputing(migrants_.back(), report);
+      if (report.verdict == Verdict::migrated) verify_copies(migrants_.back(), report);
+    }
+    if (report.verdict == Verdict::migrated)
+      chosen_.push_back(&migrants_.back());
+    else
+      migrants_.pop_back();
+  }
+
+  void explain_unread(const expr::OnnxModel& model, Migration::Model& report) const {
+    if (model.paths.empty()) return keep(report, Verdict::obstacle, "its block names no file");
+    const fs::path file = migration_.root / model.paths[0];
+    if (!fs::exists(file))
+      return keep(report, Verdict::obstacle, fmt::format("its file {} is missing", model.paths[0]));
+    const std::string reason = fmt::format("its file {} cannot be read", model.paths[0]);
+    if (attempt(report, reason, [&] { load(file, {}); }))
+      keep(report, Verdict::obstacle, fmt::format("its file {} is too large", model.paths[0]));
+  }
+
+  Migration::Model& report_of(const Migrant& migrant) {
+    return migration_.models[&migrant.used() - used_.data()];
+  }
+
+  /// If they do not go in together, each is tried with those before it.
+  std::optional<MigratedPackage> assemble() {
+    std::optional<MigratedPackage> package;
+    const expr::Surroundings surroundings = surroundings_of(migration_.root, options_.project);
+    const std::string reason = "the package would not deploy with it";
+    if (Migration::Model together; chosen_.size() > 1 && attempt(together, reason, [&] {
+                                     package.emplace(application_, chosen_, surroundings);
+                                   }))
+      return package;
+    for (const Migrant* migrant : std::exchange(chosen_, {})) {
+      chosen_.push_back(migrant);
+      if (!attempt(report_of(*migrant), reason,
+                   [&] { package = MigratedPackage(application_, chosen_, surroundings); }))
+        chosen_.pop_back();
+    }
+    return package;
+  }
+
+  void describe(const MigratedPackage& package) {
+    migration_.files = package.files;
+    migration_.remarks = package.warnings;
+    Strings renames;
+    for (const Migrant* migrant : chosen_) {
+      Migration::Model& report = report_of(*migrant);
+      for (const Migrant::Copy& copy : migrant->copies()) {
+        const Conversion& conversion = package.conversions.at(&copy);
+        report.copies.push_back({copy.profile->schema->name, copy.options, conversion.program});
+        report.copies.back().options.schema.reset();
+        for (const Diagnostic& remark : conversion.remarks) {
+          if (std::ranges::count(report.details, remark) == 0) report.details.push_back(remark);
+        }
+      }
+      std::ranges::copy(migrant->renames(), std::back_inserter(renames));
+    }
+    if (renames.empty()) return;
+    migration_.remarks.push_back({.severity = Severity::warning,
+                                  .message = "some names that clients may read change:",
+                                  .hint = "let the clients take the new names before you deploy",
+                                  .details = std::move(renames)});
+  }
+
+  const MigrateOptions& options_;
+  std::shared_ptr<const expr::Application> application_;
+  MigrationNames names_;
+  std::vector<expr::UsedModel> used_;
+  std::deque<Migrant> migrants_;
+  std::vector<const Migrant*> chosen_;
+  Migration migration_;
+};
+
+}  // namespace
+
+Migration plan_migration(const fs::path& application, const MigrateOptions& options) {
+  const fs::path root = expr::package_root(application);
+  Migration migration;
+  report_for(root, [&] { migration = Planner(root, options).run(); });
+  return migration;
+}
+
+void apply_migration(const Migration& migration) {
+  if (migration.files.empty()) return;
+  const PackageWriter writer(migration.root);
+  std::vector<expr::PackageFile> files;
+  for (const Migration::File& file : migration.files) {
+    const fs::path path = migration.root / file.path;
+    const std::optional<std::string> now =
+        fs::exists(path) ? std::optional(contents(path)) : std::nullopt;
+    if (now == file.after) continue;
+    if (now != file.before) {
+      throw Error(Fault::output, path.string(), "the file has changed meanwhile",
+                  "nothing was written; run the command again");
+    }
+    files.push_back({file.path.string(), [&file](std::ostream& out) { out << file.after; }});
+  }
+  writer.write(files);
+}
+
+}  // namespace onnx2expr

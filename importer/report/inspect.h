@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "expr/cost/estimate.h"
+#include "importer/compile/convert.h"
+
+namespace onnx2expr {
+
+struct Inspection {
+  struct Input {
+    std::string name;
+    std::string dtype;
+    std::string shape;  ///< As the model declares it, such as "[batch,12]".
+    /// The symbols that still need a size, with "" for a size that has none.
+    std::vector<std::string> open_sizes;
+  };
+
+  std::vector<Input> inputs;
+  std::vector<std::string> outputs;
+  std::map<std::string, int> opsets;
+  std::map<std::string, int>
+      operators;  ///< How many nodes of each, in all subgraphs and functions.
+
+  /// Either what is in the way, or the conversion with its estimate.
+  std::vector<Diagnostic> obstacles;
+  std::optional<Conversion> conversion;
+  expr::Estimate estimate;
+
+  /// Where Vespa cannot reproduce ONNX, as far as that touches this model.
+  std::vector<std::string> caveats;
+  std::vector<std::string> advice;
+  std::vector<expr::RuleSaving> savings;
+  /// What a larger `extra_constants` would gain.
+  std::optional<expr::MissedSaving> missed_saving;
+  /// The estimate for one evaluation by Vespa's onnx() feature; 0 for any number of rows.
+  double runtime_nanoseconds = 0;
+  /// With `precompute`: what documents could store, by rising size.
+  std::vector<expr::StorageChoice> storage;
+};
+
+/// The names that options may refer to.
+struct InputNames {
+  std::set<std::string> inputs;
+  std::set<std::string> symbols;  ///< Of their sizes.
+};
+
+/// Throws Error if the model cannot be read.
+InputNames input_names(const Source& source, const Limits& limits = {});
+
+/// Whether a binding, the score or an unbound input names the feature, or an element of it. It is
+/// true if they cannot be read.
+bool may_read(const Source& source, const Options& options, const std::string& feature);
+
+/// Describes a model, whether or not it can be converted. Throws Error if it cannot be read, or if
+/// the options do not fit it.
+Inspection inspect(const Source& source, const Options& options = {});
+
+}  // namespace onnx2expr

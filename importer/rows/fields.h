@@ -1,0 +1,24 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "importer/rows/rows.h"
+
+/// Rows that give fields and query inputs in their own form, as a feed has them.
+namespace onnx2expr::importer {
+
+/// The attribute or the query input that a feature is made of, or else the feature itself.
+std::string origin_of(const std::string& feature);
+
+/// Adds the features of the field that `name` stands for: `attribute(f)`, `f` alone, any other
+/// feature, or an input that is bound to it. Null is a field that is not set. Returns whether there
+/// are any. Throws Failure.
+bool add_field(const Columns& columns, const std::string& name, const nlohmann::json& value,
+               Row& row);
+
+/// Whether a value under an input's name is its field, and not its cells.
+bool is_field_of(const Column& input, const nlohmann::json& value);
+/// Whether the row has all the features that an input reads.
+bool has_fields_of(const Column& input, const Row& row);
+
+}  // namespace onnx2expr::importer

@@ -1,0 +1,107 @@
+#include "importer/verify/evaluate.h"
+
+#include "expr/base/failure.h"
+#include "importer/bind/sizes.h"
+#include "importer/compile/compile.h"
+#include "importer/rows/columns.h"
+#include "importer/rows/features.h"
+#include "importer/rows/fields.h"
+
+namespace onnx2expr {
+
+std::vector<std::pair<expr::Output, expr::Tensor>> evaluate(
+    const Source& source, const Options& options,
+    const std::map<std::string, std::string>& inputs) {
+  using namespace importer;
+  const model::Model model = load(source, options);
+  const Compilation compilation = compile(model, source, options);
+  const expr::Program& program = compilation.conversion.program;
+  std::vector<std::pair<expr::Output, expr::Tensor>> results;
+  report_for(source.file, [&] {
+    Columns columns{{}, {}, program.features};
+    for (const expr::Input& input : program.inputs) {
+      columns.inputs.push_back(
+          {input.name, *dtype_named(input.dtype), interface_shape(input.type)});
+      columns.inputs.back().wiring = &input.wiring;
+    }
+    Row row;
+    for (const auto& [name, text] : inputs) {
+      const auto value = nlohmann::json::parse(text, nullptr, false);
+      const auto column = std::ranges::find(columns.inputs, name, &Column::name);
+      const bool may_be_field = column == columns.inputs.end() || is_field_of(*column, value);
+      try {
+        if (may_be_field &&
+            add_field(columns, name, value.is_discarded() ? nlohmann::json(text) : value, row))
+          continue;
+      } catch (const Failure& failure) {
+        throw wrong_usage("--input {}: {}", name, failure.what());
+      }
+      row.inputs.emplace(name, read_value(find_input(model.graph.inputs, name, "--input"), text,
+                                          "--input", options.limits));
+    }
+    expr::Values features;
+    try {
+      for (const Column& column : columns.inputs) {
+        if (!row.inputs.contains(column.name) && !has_fields_of(column, row))
+          throw invalid("the input '{}' has no value", column.name);
+      }
+      features = carry(program, row.inputs, {}, row.fields).features;
+    } catch (const Failure& failure) {
+      throw wrong_usage("{}", failure.what())
+          .with_hint("give each input, or each feature that it is bound to, as --input NAME=VALUE");
+    }
+    const expr::Values functions = expr::Evaluator(program).run(features);
+    for (const expr::Output& output : program.outputs)
+      results.emplace_back(output, functions.at(output.function));
+    if (!compilation.interface.terms.empty())
+      results.emplace_back(
+          expr::Output{program.score_function, "double", program.score_function, {}},
+          functions.at(program.score_function));
+  });
+  return results;
+}
+
+Conversion evaluate_rows(const Source& source, const Options& options,
+                         const std::filesystem::path& data,
+                         const std::function<void(const EvaluatedRow&)>& receive) {
+  using namespace importer;
+  const model::Model model = load(source, options);
+  const Compilation compilation = compile(model, source, options);
+  const expr::Program& program = compilation.conversion.program;
+  Columns columns;
+  report_for(source.file,
+             [&] { columns = columns_of(model, options, program, compilation.interface); });
+  // Files of test data are numbered by all the inputs. Other rows need only those that are read.
+  if (!std::filesystem::is_directory(data)) {
+    std::erase_if(columns.inputs, [](const Column& column) { return column.wiring == nullptr; });
+    columns.outputs.clear();
+  }
+  const expr::Evaluator evaluator(program);
+  const auto evaluate_row = [&](const Row& row) {
+    expr::Values functions;
+    try {
+      functions =
+          evaluator.run(row.features ? *row.features
+                                     : carry(program, row.inputs,
+                                             compilation.interface.whole_features, row.fields)
+                                           .features);
+    } catch (const Failure& failure) {
+      throw failure.within(row.origin);
+    }
+    EvaluatedRow result;
+    for (const expr::Output& output : program.outputs) {
+      const expr::Tensor& tensor = functions.at(output.function);
+      const Array array = from_interface(tensor);
+      result.values.push_back({output, tensor, array.shape, {}});
+      for (std::int64_t i = 0; i < array.size(); ++i)
+        result.values.back().cells.push_back(array.at(i).to_double());
+    }
+    if (!program.score_function.empty())
+      result.score = functions.at(program.score_function).cells[0];
+    receive(result);
+  };
+  report_for(data, [&] { read_rows(data, columns, evaluate_row); });
+  return compilation.conversion;
+}
+
+}  // namespace onnx2expr

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "importer/compile/convert.h"
+
+namespace onnx2expr {
+
+struct VerifyOptions {
+  /// A folder of ONNX test data, JSON Lines, Vespa's responses or CSV. Without it, rows are random.
+  std::filesystem::path data;
+  /// The model that ONNX Runtime runs, if it is not the one that is converted.
+  std::filesystem::path reference;
+  int rows = 64;
+  std::uint64_t seed = 1;
+  /// By default 1e-4, or 1e-2 for a value with a float of 16 bits or less on the way to it.
+  std::optional<double> relative_tolerance;
+  std::optional<double> absolute_tolerance;
+  /// Called after each row with the number of rows so far.
+  std::function<void(std::int64_t)> progress = {};
+};
+
+struct Verification {
+  struct Output {
+    std::string name;
+    int rows = 0;
+    int wrong_rows = 0;
+    double worst_error = 0;
+  };
+
+  struct Mismatch {
+    enum class Kind : std::uint8_t {
+      expected,  ///< Against the row's expected value, or ONNX Runtime's.
+      served,    ///< Against the value that Vespa served.
+      binding,   ///< A bound feature cannot hold the row. No output is named.
+    };
+
+    std::string row;
+    std::string output;
+    std::string difference;
+    /// The first node whose result differs from ONNX Runtime's, if one does.
+    std::optional<Diagnostic> first_node;
+    /// If that is on purpose: why, and what Vespa's `onnx()` would serve.
+    std::string deliberate = {};
+    Kind kind = Kind::expected;
+  };
+
+  /// A query whose hits the expressions put in another order.
+  struct Reordering {
+    std::string query;  ///< Its id, or its line.
+    int hits = 0;
+    int first_rank = 0;  ///< The best that changes, from 1.
+  };
+
+  std::vector<Output> outputs;
+  std::optional<Mismatch> first_mismatch;
+  std::int64_t finite_cells = 0;    ///< That were compared.
+  std::vector<Diagnostic> remarks;  ///< About verifying; those about converting are left out.
+
+  /// The exposed values and the score, each by its function's name.
+  std::vector<Output> functions = {};
+  /// The values that the rows say Vespa served, each by its name there.
+  std::vector<Output> served = {};
+  /// The outputs and functions for which no row had a finite expected value.
+  std::vector<std::string> uncompared = {};
+  /// Whatever Vespa's two engines would not read alike in the emitted text.
+  std::vector<std::string> hazards = {};
+  int queries = 0;  ///< That have several hits with a score.
+  std::vector<Reordering> reorderings = {};
+
+  /// With `precompute`, the outputs and functions again: for a row that has its stored field, and
+  /// for one that has the field of the row before. The others are for a row that has none.
+  std::vector<Output> stored = {};
+  std::vector<Output> stale = {};
+  int rows_precomputed = 0;  ///< That did use their own field.
+
+  /// A run that compared nothing, for any one value, has not passed. A new order alone is no
+  /// failure, since the scores that changed places are within tolerance.
+  bool passed() const {
+    return !first_mismatch && finite_cells > 0 && uncompared.empty() && hazards.empty();
+  }
+  /// Why it has not.
+  std::vector<Diagnostic> failures() const;
+};
+
+/// Converts a model, evaluates the emitted text, and compares the results with the expected outputs
+/// in the data or else with ONNX Runtime's. Throws Error.
+Verification verify(const Source& source, const Options& options,
+                    const VerifyOptions& settings = {});
+
+}  // namespace onnx2expr
