@@ -36,6 +36,4 @@ std::string cost_text(const expr::Estimate& cost);
 /// Gives the warnings, and for a check names what is stale. Returns the exit status.
 int report_update(const Job& job, const PackageUpdate& update, Reporter& reporter);
 
-Error internal_error(const std::string& file, const std::exception& cause);
-
 }  // namespace onnx2expr::cli

@@ -112,11 +112,6 @@ void check_costs(const Job& job, const Program& program, Reporter& reporter) {
   }
 }
 
-Error internal_error(const std::string& file, const std::exception& cause) {
-  return {Fault::unsupported, file, std::string("internal error: ") + cause.what(),
-          "please report it"};
-}
-
 int report_update(const Job& job, const PackageUpdate& update, Reporter& reporter) {
   const std::filesystem::path root = package_root(job.destination.root);
   reporter.report(root.string(), update.remarks);

@@ -14,11 +14,11 @@ expr::Tensor evaluate_text(const std::string& what, const std::string& text,
     // Only the backend's own parser takes a forest, or a literal with addresses.
     try {
       return expr::evaluate(text, values);
-    } catch (const expr::Error&) {
+    } catch (const Error&) {
       return expr::evaluate_written(text, values);
     }
-  } catch (const expr::Error& error) {
-    throw Error(Fault::invalid, "", fmt::format("{}: {}", what, error.what()));
+  } catch (const Error& error) {
+    throw Error(Fault::invalid, "", fmt::format("{}: {}", what, error.message()));
   }
 }
 

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "expr/base/diagnostic.h"
+#include "expr/base/error.h"
 
 namespace onnx2expr::cli {
 
@@ -21,14 +21,15 @@ inline Json json_number(double value) {
 }
 
 inline Json to_json(const Diagnostic& diagnostic) {
-  std::string message = diagnostic.message;
+  std::string message = diagnostic.message_with_line();
   for (const std::string& line : diagnostic.details) message += "\n  " + line;
   return {{"severity", to_string(diagnostic.severity)},
           {"message", message},
           {"hint", diagnostic.hint},
           {"node", diagnostic.node},
           {"op_type", diagnostic.op_type},
-          {"opset", diagnostic.opset}};
+          {"opset", diagnostic.opset},
+          {"line", diagnostic.line}};
 }
 
 }  // namespace onnx2expr::cli

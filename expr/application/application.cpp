@@ -4,6 +4,8 @@
 #include <ranges>
 #include <unordered_set>
 
+#include <fmt/ranges.h>
+
 #include "expr/application/resolver.h"
 #include "expr/application/schema_models.h"
 #include "expr/base/error.h"
@@ -264,7 +266,7 @@ const Expression& Application::expression(const Definition& definition) const {
     if (!written) written = parse_written(place.at);
     return expressions_.emplace(&holder, Expression{place.file, std::move(*written)}).first->second;
   } catch (const Error& error) {
-    throw Problem(place, error.what());
+    throw Problem(place, error.message());
   }
 }
 

@@ -58,7 +58,7 @@ class Application {
 
   const Sources& sources() const { return sources_; }
   const std::map<std::string, SchemaModel>& schemas() const { return schemas_; }
-  /// Throws Failure if there is none, or if its file cannot be read.
+  /// Throws Error if there is none, or if its file cannot be read.
   const SchemaModel& schema(const std::string& name) const;
   const std::deque<Profile>& profiles() const { return profiles_; }
   /// The profile and all that inherit it, in any schema.

@@ -82,7 +82,7 @@ void Change::claim_name(const Program& program, const std::string& schema, bool 
   const bool is_damaged =
       file != nullptr && file->problem && file->text.find(authorship) != std::string::npos;
   if (file != nullptr && !is_damaged && !force) {
-    throw Failure(Fault::output, path + ": onnx2expr did not write this file")
+    throw Error(Fault::output, "", path + ": onnx2expr did not write this file")
         .with_hint("choose another --name, or replace it with --force");
   }
 }

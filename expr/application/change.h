@@ -20,7 +20,7 @@ class Change {
   /// Profiles that inherit it still find it.
   void forget(const std::string& schema, const std::string& name);
 
-  /// Throws Failure if its name is taken, or if it has no profile to go into. `program` must
+  /// Throws Error if its name is taken, or if it has no profile to go into. `program` must
   /// outlive the change. `origin` is the path by which later runs know the model's file, or empty.
   void add(const Program& program, const std::string& schema, ConstantFormat format, bool force,
            const std::string& origin = {}, const Surroundings& surroundings = {});

@@ -86,11 +86,12 @@ class PairOfParents {
             ? fmt::format("give '{}' its own", child_.name)
             : "let one of them inherit the other, so that one parent is enough; --into does so "
               "for a model");
+    std::vector<std::string> places;
     for (const auto& [place, parent] : {std::pair(left, &first_), {right, &second_}}) {
       if (place.file != nullptr)
-        problem.details.push_back(fmt::format("{}  through {}", place.to_string(), parent->name));
+        places.push_back(fmt::format("{}  through {}", place.to_string(), parent->name));
     }
-    return {key, std::move(problem)};
+    return {key, problem.described_by(problem.with_details(places))};
   }
 
   const Profile& child_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include <fmt/ranges.h>
+
 #include "expr/base/files.h"
 #include "expr/base/text.h"
 

@@ -15,7 +15,7 @@ class FedFeatures final : Environment {
   /// Nothing unless some of its cells do. The caller adds what the model makes of it.
   std::optional<FedInput> find(const Feature& feature);
 
-  /// Adds how to compute the features that `precomputation.values` reads. Throws TooDeep.
+  /// Adds how to compute the features that `precomputation.values` reads. Throws Error.
   void explain(Precomputation& precomputation);
 
  private:

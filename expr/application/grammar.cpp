@@ -81,7 +81,7 @@ class Grammar {
     expect('{', statement);
     lexer_.check_nesting(++depth_);
     while (lexer_.next() != '}') {
-      if (lexer_.at_end()) throw SyntaxError(statement.keyword(), "this block is never closed");
+      if (lexer_.at_end()) throw lexer_.error_at(statement.keyword(), "this block is never closed");
       statement.body.push_back((this->*item)());
     }
     --depth_;
@@ -228,7 +228,7 @@ class Grammar {
     expect(')', statement);
     statement = with_block(std::move(statement), &Grammar::expression);
     if (statement.body.size() != 1)
-      throw SyntaxError(statement.keyword(), "a function needs one expression");
+      throw lexer_.error_at(statement.keyword(), "a function needs one expression");
     return statement;
   }
 

@@ -70,8 +70,7 @@ std::size_t Lexer::end_of_string(std::size_t quote) const {
     if (text_[i] == text_[quote]) return i + 1;
   }
   const std::size_t end = text_.find(text_[quote], quote + 1);
-  if (end == std::string_view::npos)
-    throw SyntaxError(text_.substr(quote), "the string does not end");
+  if (end == std::string_view::npos) throw error_at(text_.substr(quote), "the string does not end");
   return end + 1;
 }
 
@@ -164,16 +163,20 @@ void Lexer::check_nesting(int depth) const {
   if (depth > max_nesting) fail(fmt::format("blocks are nested past the limit of {}", max_nesting));
 }
 
+Error Lexer::error_at(std::string_view part, const std::string& message) const {
+  return invalid("{}", message).at_line(1 + std::count(text_.data(), part.data(), '\n'));
+}
+
 void Lexer::fail(const std::string& message, std::string hint) const {
   constexpr std::size_t context = 24;
   const std::string_view rest =
       text_.substr(start_, std::min(context, find("\r\n", start_) - start_));
   const bool is_foreign = static_cast<unsigned char>(next()) > '~';
-  throw SyntaxError(rest,
-                    at_end() ? message + " at the end" : fmt::format("{} at '{}'", message, rest),
-                    is_foreign ? "Vespa reads only ASCII here; this may be a no-break space or a "
-                                 "typographic quote"
-                               : std::move(hint));
+  throw error_at(rest,
+                 at_end() ? message + " at the end" : fmt::format("{} at '{}'", message, rest))
+      .with_hint(is_foreign ? "Vespa reads only ASCII here; this may be a no-break space or a "
+                              "typographic quote"
+                            : std::move(hint));
 }
 
 }  // namespace onnx2expr::expr

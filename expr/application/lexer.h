@@ -1,12 +1,13 @@
 #pragma once
 
 #include "expr/application/tree.h"
+#include "expr/base/error.h"
 
 namespace onnx2expr::expr {
 
 /// Cuts tokens from a schema's text. Where a token ends depends on the statement, so the parser
 /// asks for each kind. Every method first looks past white space and comments, and throws
-/// SyntaxError.
+/// Error.
 class Lexer {
  public:
   explicit Lexer(std::string_view text) : text_(text) { skip_space(); }
@@ -39,6 +40,8 @@ class Lexer {
   Token rest_of_line(Role role);
   Token rest_of_file();
 
+  /// An error at the line of `part`, which lies in the text.
+  Error error_at(std::string_view part, const std::string& message) const;
   [[noreturn]] void fail(const std::string& message, std::string hint = {}) const;
 
   /// Blocks inside each other.

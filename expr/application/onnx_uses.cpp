@@ -76,12 +76,10 @@ class Finder {
     for (const std::string_view list : feature_lists) {
       for (const Statement* own : profile.own_lists(list)) {
         if (own->text().find("onnx") == std::string_view::npos) continue;
-        try {
+        reading_expression_at(profile.file->place(*own), [&] {
           for (const Written& entry : parse_feature_list(own->first(Role::value)))
             add_uses(profile, *profile.file, entry, list);
-        } catch (const Error& error) {
-          throw Problem(profile.file->place(*own), error.what());
-        }
+        });
       }
     }
   }

@@ -8,6 +8,7 @@
 #include "expr/application/resolver.h"
 #include "expr/base/error.h"
 #include "expr/base/files.h"
+#include "expr/base/text.h"
 #include "expr/syntax/names.h"
 
 namespace onnx2expr::expr {
@@ -39,7 +40,7 @@ class ParentChooser {
       try {
         add_needs(feature, to_reference(parse_written(feature)), needs);
       } catch (const Error& error) {
-        throw Problem({}, fmt::format("'{}' is not a rank feature: {}", feature, error.what()));
+        throw Problem({}, fmt::format("'{}' is not a rank feature: {}", feature, error.message()));
       }
     }
     if (needs.empty()) return {};
@@ -167,7 +168,7 @@ class ParentChooser {
             fmt::format("add --into {}", definer.into.empty() ? definer.name : definer.into)};
   }
 
-  Problem ambiguity(Profiles choices, const Key& key, bool differ) const {
+  Error ambiguity(Profiles choices, const Key& key, bool differ) const {
     constexpr std::size_t max_listed = 12;
     constexpr std::size_t max_excerpt = 60;
     const auto definition_in = [&](const Profile* profile) -> const Definition& {
@@ -183,17 +184,18 @@ class ParentChooser {
             differ ? ", and it means different things in them" : ", and none inherits another"),
         fmt::format("choose one, as in --inherits {0}, or --into {0}", choices.back()->name));
     choices.resize(std::min(choices.size(), max_listed));
+    Names places;
     for (const Profile* profile : choices) {
       const Definition& definition = definition_in(profile);
       const Statement& statement = *definition.statement;
       std::string_view text =
           statement.body.empty() ? statement.text() : statement.body[0].first(Role::value);
       const bool is_own = definition.owner == profile;
-      problem.details.push_back(fmt::format(
+      places.push_back(fmt::format(
           "{}  {}  {}", (is_own ? definition.place() : profile->place()).to_string(), profile->name,
           is_own ? take_line(text).substr(0, max_excerpt) : "inherits it"));
     }
-    return problem;
+    return problem.with_details(places);
   }
 
   const Application& application_;
@@ -214,7 +216,7 @@ const Profile& require_profile(const SchemaModel& schema, const std::string& nam
   if (const Profile* profile = schema.find_profile(name)) return *profile;
   // It may be in a file that could not be read.
   for (const Problem& problem : schema.problems) {
-    if (problem.fault == Fault::invalid) throw Problem(problem);
+    if (problem.fault() == Fault::invalid) throw Problem(problem);
   }
   std::vector<std::string> names;
   for (const Profile* profile : schema.reachable_profiles()) names.push_back(profile->name);

@@ -113,7 +113,7 @@ class ProfileChecker {
     try {
       parse_feature_list(list.first(Role::value));
     } catch (const Error& error) {
-      throw Problem(place, error.what(), "separate the features by white space");
+      throw Problem(place, error.message(), "separate the features by white space");
     }
   }
 
@@ -141,7 +141,8 @@ std::vector<Problem> problems_of(const SchemaModel& schema) {
           constant.place(), fmt::format("two constants in files are called '{}'", key.second),
           "a schema may have only one: rename the constant, or choose another --name");
       problem.subject = key.second;
-      problem.details = {"the other is at " + other.place().to_string()};
+      problem = problem.described_by(
+          problem.with_details({"the other is at " + other.place().to_string()}));
     }
   };
   add_files(schema.shared);

@@ -88,16 +88,17 @@ Type type_of_rank_feature(const Reference& feature) {
   const std::string& name = feature.name;
   const std::size_t count = feature.arguments.size();
   const auto argument = [&](std::size_t i) -> const Reference& {
-    if (i >= count) throw Error("{} needs more arguments", feature.to_string());
+    if (i >= count) throw bad_expression("{} needs more arguments", feature.to_string());
     return feature.arguments[i];
   };
   const auto cells = [&](std::size_t i) {
     const std::optional<CellType> cell = cell_type_named(argument(i).name);
-    if (!cell) throw Error("'{}' is not a cell type", argument(i).name);
+    if (!cell) throw bad_expression("'{}' is not a cell type", argument(i).name);
     return *cell;
   };
   if (name == "tensorFromLabels" || name == "tensorFromWeightedSet") {
-    if (argument(0).arguments.empty()) throw Error("{} needs an attribute or a query input", name);
+    if (argument(0).arguments.empty())
+      throw bad_expression("{} needs an attribute or a query input", name);
     return {CellType::float64,
             {{count > 1 ? argument(1).name : argument(0).arguments[0].to_string()}}};
   }

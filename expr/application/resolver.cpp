@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include <fmt/ranges.h>
+
 #include "expr/base/error.h"
 #include "expr/syntax/lowering.h"
 
@@ -51,11 +53,7 @@ Meaning Resolver::meaning(const Written& feature, const Place& place) {
 }
 
 Meaning Resolver::meaning(const std::string& feature, const Place& place) {
-  try {
-    return meaning(parse_written(feature), place);
-  } catch (const Error& error) {
-    throw Problem(place, error.what());
-  }
+  return reading_expression_at(place, [&] { return meaning(parse_written(feature), place); });
 }
 
 Meaning Resolver::meaning(const Definition& phase) {
@@ -67,11 +65,8 @@ Resolver::Result Resolver::evaluate(const Written& written, const Place& place,
                                     const Arguments& parameters) {
   Result result;
   frames_.push_back({place, &result.meaning});
-  try {
-    result.node = lower(graph_, written, *this, parameters);
-  } catch (const Error& error) {
-    throw Problem(place, error.what());
-  }
+  result.node =
+      reading_expression_at(place, [&] { return lower(graph_, written, *this, parameters); });
   frames_.pop_back();
   result.meaning.has_trees |= looks_like_trees(written);
   if (!result.node) return result;
@@ -102,7 +97,8 @@ Resolver::Result Resolver::evaluate_function(const Definition& function,
                   "define it again, or convert that model with another binding");
   }
   if (calls_.size() > max_calls)
-    throw Error("the profile is past the limit of {} different calls of functions", max_calls);
+    throw bad_expression("the profile is past the limit of {} different calls of functions",
+                         max_calls);
   Arguments parameters;
   auto argument = arguments.begin();
   for (const std::string_view parameter : function.statement->all(Role::parameter))

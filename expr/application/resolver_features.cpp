@@ -7,6 +7,7 @@
 #include "expr/application/rank_features.h"
 #include "expr/application/resolver.h"
 #include "expr/base/error.h"
+#include "expr/base/text.h"
 #include "expr/syntax/names.h"
 #include "expr/syntax/scanner.h"
 
@@ -191,7 +192,7 @@ MaybeId Resolver::built_in(const Reference& reference) {
   if (!field) return std::nullopt;
   const Type& type = graph_.type(*field);
   if (type.is_dense())
-    throw Error("{} needs a tensor with a mapped dimension", reference.to_string());
+    throw bad_expression("{} needs a tensor with a mapped dimension", reference.to_string());
   return leaf(reference, type.without(type.dense_part().names()), Content::number);
 }
 
@@ -221,7 +222,8 @@ MaybeId Resolver::onnx(const Reference& reference) {
   for (const ModelSignature::Value& input : signature->inputs)
     inputs.push_back(read(model->source_of(input.name)));
   const ModelSignature::Value* output = model->output_for(reference, *signature);
-  if (output == nullptr) throw Error("{} is not an output of the model", reference.to_string());
+  if (output == nullptr)
+    throw bad_expression("{} is not an output of the model", reference.to_string());
   return leaf(reference, type_of_output(*output, *signature, inputs), Content::number);
 }
 

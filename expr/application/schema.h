@@ -23,7 +23,7 @@ struct Schema {
   /// All that is known of the package; null if nothing has been read.
   std::shared_ptr<const Application> application = {};
 
-  /// Throws Failure if the application has no such schema, or if it cannot be read.
+  /// Throws Error if the application has no such schema, or if it cannot be read.
   static Schema of(std::shared_ptr<const Application> application, const std::string& name);
 
   /// Adds what the text of a `.sd` or `.profile` file declares, and returns the names of the

@@ -15,21 +15,15 @@ constexpr std::uintmax_t max_other_bytes = std::uintmax_t{1} << 30U;
 
 void check_encoding(std::string_view text) {
   if (text.find('\0') != std::string_view::npos)
-    throw SyntaxError(text, "the file is not UTF-8 text; it may be UTF-16", "save it as UTF-8");
+    throw invalid("the file is not UTF-8 text; it may be UTF-16").with_hint("save it as UTF-8");
   if (without_byte_order_mark(text) != text) {
-    throw SyntaxError(text, "the file starts with a byte order mark, which Vespa rejects",
-                      "save it as UTF-8 without one");
+    throw invalid("the file starts with a byte order mark, which Vespa rejects")
+        .with_hint("save it as UTF-8 without one");
   }
   if (text.find('\n') == std::string_view::npos && text.find('\r') != std::string_view::npos) {
-    throw SyntaxError(text, "lines end with a carriage return alone, which Vespa reads as a space",
-                      "save the file with LF or CRLF line ends");
+    throw invalid("lines end with a carriage return alone, which Vespa reads as a space")
+        .with_hint("save the file with LF or CRLF line ends");
   }
-}
-
-Problem unreadable(const Place& place, const std::string& message, const std::string& hint) {
-  Problem problem(place, message, hint);
-  problem.fault = Fault::invalid;
-  return problem;
 }
 
 std::shared_ptr<const SourceFile> load(const fs::path& root, const fs::path& file) {
@@ -40,9 +34,9 @@ std::shared_ptr<const SourceFile> load(const fs::path& root, const fs::path& fil
     if (fs::file_size(file, error) > limit && !error)
       throw invalid("the file is past the limit of {} bytes", limit);
     return std::make_shared<SourceFile>(path, read_file(file));
-  } catch (const Failure& failure) {
+  } catch (const Error& error) {
     auto empty = std::make_shared<SourceFile>(path, "");
-    empty->problem = unreadable({empty.get(), empty->text}, failure.what(), failure.hint);
+    empty->problem = Problem::unreadable(path, error);
     return empty;
   }
 }
@@ -57,11 +51,25 @@ std::string Place::to_string() const {
 }
 
 Problem::Problem(const Place& place, const std::string& message, std::string remedy, Kind level)
-    : Failure(Fault::usage, place.file == nullptr ? message : place.to_string() + ": " + message),
+    : Error(wrong_usage("{}{}", place.file == nullptr ? "" : place.to_string() + ": ", message)
+                .with_hint(std::move(remedy))),
       kind(level),
       path(place.file == nullptr ? "" : place.file->path),
-      identity(path + message) {
-  hint = std::move(remedy);
+      identity(path + message) {}
+
+Problem Problem::unreadable(const std::string& path, const Error& error) {
+  const Diagnostic cause = error.diagnostic();
+  Problem problem({}, path + cause.message);
+  problem.path = path;
+  return problem.described_by(
+      invalid("{}:{}: {}", path, std::max<std::int64_t>(cause.line, 1), cause.message)
+          .with_hint(cause.hint));
+}
+
+Problem Problem::described_by(Error error) const {
+  Problem copy = *this;
+  static_cast<Error&>(copy) = std::move(error);
+  return copy;
 }
 
 SourceFile::SourceFile(std::string name, std::string content)
@@ -70,8 +78,8 @@ SourceFile::SourceFile(std::string name, std::string content)
     if (!path.ends_with(".xml")) check_encoding(text);
     if (path.ends_with(".sd")) tree = parse_schema_file(text);
     if (path.ends_with(".profile")) tree = parse_profile_file(text);
-  } catch (const SyntaxError& error) {
-    problem = unreadable({this, error.at}, error.what(), error.hint);
+  } catch (const Error& error) {
+    problem = Problem::unreadable(path, error);
   }
 }
 

@@ -8,7 +8,7 @@
 
 #include "expr/application/model_signature.h"
 #include "expr/application/tree.h"
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 
 namespace onnx2expr::expr {
 
@@ -23,8 +23,9 @@ struct Place {
   std::string to_string() const;
 };
 
-/// Why an application would not deploy, or not rank as it is meant to.
-class Problem : public Failure {
+/// Why an application would not deploy, or not rank as it is meant to. Beside the error, it has
+/// what the check needs to tell an old problem from a new one.
+class Problem : public Error {
  public:
   enum class Kind : std::uint8_t {
     fatal,
@@ -36,6 +37,10 @@ class Problem : public Failure {
 
   Problem(const Place& place, const std::string& message, std::string remedy = {},
           Kind level = Kind::fatal);
+  /// For a file of the package that Vespa could not read.
+  static Problem unreadable(const std::string& path, const Error& error);
+  /// The same problem in other words.
+  Problem described_by(Error error) const;
 
   Kind kind;
   std::string path;  ///< Of its file, if it has one.
@@ -44,6 +49,17 @@ class Problem : public Failure {
   /// The reference that is unknown, or the name that is taken twice.
   std::string subject;
 };
+
+/// Runs `work`. If that finds a bad expression, the error becomes a Problem at `place`.
+template <typename Work>
+auto reading_expression_at(const Place& place, Work work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    if (error.cause() != Cause::expression) throw;
+    throw Problem(place, error.message());
+  }
+}
 
 /// A text file of a package, parsed if it is a schema or a profile.
 struct SourceFile {

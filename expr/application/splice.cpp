@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include <fmt/ranges.h>
+
 #include "expr/application/resolver.h"
 #include "expr/base/files.h"
 #include "expr/base/text.h"

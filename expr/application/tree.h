@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -58,17 +57,7 @@ struct Statement {
   std::string_view text() const;
 };
 
-/// Text that Vespa would not read, or that is past a limit.
-class SyntaxError : public std::runtime_error {
- public:
-  SyntaxError(std::string_view where, const std::string& message, std::string remedy = {})
-      : std::runtime_error(message), at(where), hint(std::move(remedy)) {}
-
-  std::string_view at;
-  std::string hint;
-};
-
-/// These throw SyntaxError.
+/// These throw an Error with the line, for text that Vespa would not read or that is past a limit.
 Statement parse_schema_file(std::string_view text);
 Statement parse_profile_file(std::string_view text);
 

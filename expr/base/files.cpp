@@ -4,7 +4,7 @@
 #include <array>
 #include <cerrno>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 
 namespace onnx2expr {
 

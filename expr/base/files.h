@@ -9,7 +9,7 @@
 
 #include "expr/base/limits.h"
 
-/// Reading what the user names. Each function throws Failure, without naming the file.
+/// Reading what the user names. Each function throws an Error that does not name the file.
 namespace onnx2expr {
 
 void check_file_size(std::uintmax_t size, std::int64_t limit);

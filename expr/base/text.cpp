@@ -4,6 +4,9 @@
 #include <numeric>
 #include <utility>
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 namespace onnx2expr::expr {
 namespace {
 
@@ -39,6 +42,21 @@ bool is_misspelling(std::string_view wrong, std::string_view right) {
   const std::size_t allowed = right.size() < 3 ? 0 : right.size() < 5 ? 1 : 2 + (right.size() / 10);
   const std::size_t distance = edit_distance(lower_case(wrong), lower_case(right));
   return distance <= allowed || (distance == 2 && std::ranges::is_permutation(wrong, right));
+}
+
+std::string real_names(std::string_view what, std::string_view wrong,
+                       std::vector<std::string> names) {
+  constexpr std::size_t max_names = 12;
+  if (names.empty()) return fmt::format("the model has no {}", what);
+  if (names.size() <= max_names)
+    return fmt::format("the {} are '{}'", what, fmt::join(names, "', '"));
+  return fmt::format("the nearest {} are '{}'", what,
+                     fmt::join(nearest_names(wrong, std::move(names), max_names), "', '"));
+}
+
+std::string on_one_line(std::string text) {
+  std::ranges::replace_if(text, [](char c) { return (c >= 0 && c < ' ') || c == '\x7f'; }, '?');
+  return text;
 }
 
 std::string_view trimmed(std::string_view text) {

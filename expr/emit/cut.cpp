@@ -4,11 +4,17 @@
 
 #include <fmt/format.h>
 
+#include "expr/base/error.h"
 #include "expr/cost/steps.h"
 #include "expr/syntax/limits.h"
 
 namespace onnx2expr::expr {
 namespace {
+
+/// `label` is that of the node at which the limit is passed.
+Error too_deep(const std::string& reason, const std::string& label) {
+  return {Fault::unsupported, "", {{.message = reason, .node = label, .cause = Cause::depth}}};
+}
 
 // From this many multiplications on, a layer hides the cost of having a function to itself.
 constexpr std::int64_t min_products_in_layer = 1024;
@@ -158,16 +164,16 @@ class Cutter {
       }
       if (is_function_[id]) ++functions[id];
       if (functions[id] > limits::chained_functions) {
-        throw TooDeep(fmt::format("the model is too deep: it passes the limit of {} chained "
-                                  "functions (Vespa follows at most 256 dependent features)",
-                                  limits::chained_functions),
-                      graph_.label(id));
+        throw too_deep(fmt::format("the model is too deep: it passes the limit of {} chained "
+                                   "functions (Vespa follows at most 256 dependent features)",
+                                   limits::chained_functions),
+                       graph_.label(id));
       }
       if (levels[id] > limits::levels_per_path) {
-        throw TooDeep(fmt::format("the model is too deep: it passes the limit of {} nested "
-                                  "operations, beyond which Vespa's stack overflows",
-                                  limits::levels_per_path),
-                      graph_.label(id));
+        throw too_deep(fmt::format("the model is too deep: it passes the limit of {} nested "
+                                   "operations, beyond which Vespa's stack overflows",
+                                   limits::levels_per_path),
+                       graph_.label(id));
       }
     }
     return levels.empty() ? 0 : std::ranges::max(levels);

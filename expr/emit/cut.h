@@ -1,21 +1,11 @@
 #pragma once
 
-#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "expr/ir/graph.h"
 
 namespace onnx2expr::expr {
-
-/// The expressions are deeper than Vespa allows, however they are cut.
-class TooDeep : public std::runtime_error {
- public:
-  TooDeep(const std::string& reason, std::string at)
-      : std::runtime_error(reason), label(std::move(at)) {}
-
-  std::string label;  ///< Of the node at which the limit is passed.
-};
 
 /// A graph as functions.
 struct Cuts {
@@ -27,7 +17,7 @@ struct Cuts {
 
 /// Decides which nodes become functions: the roots, shared values, what is peeked at or tested by
 /// a forest, work that needs no document, large layers, and whatever keeps nesting in bounds.
-/// Throws TooDeep.
+/// Throws Error.
 Cuts cut(const Graph& graph, const Ids& roots);
 
 }  // namespace onnx2expr::expr

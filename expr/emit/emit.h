@@ -37,7 +37,7 @@ struct Code {
 
 Code emit(Graph& graph, const Cuts& cuts, const Naming& naming);
 
-/// A program for our own evaluators, whose outputs have these names. Throws TooDeep.
+/// A program for our own evaluators, whose outputs have these names. Throws Error.
 Program program_of(Graph& graph, const Ids& roots, const Names& outputs);
 
 }  // namespace onnx2expr::expr

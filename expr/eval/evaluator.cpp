@@ -36,11 +36,11 @@ Values Evaluator::run(const Values& given_features) const {
   for (const Feature& feature : features_) {
     const auto given = features.find(feature.name);
     if (given == features.end()) {
-      throw Error("{} has no value; it is a {}", feature.name, feature.type.to_string());
+      throw bad_expression("{} has no value; it is a {}", feature.name, feature.type.to_string());
     }
     if (given->second.type != feature.type) {
-      throw Error("{} is a {}, but its value is a {}", feature.name, feature.type.to_string(),
-                  given->second.type.to_string());
+      throw bad_expression("{} is a {}, but its value is a {}", feature.name,
+                           feature.type.to_string(), given->second.type.to_string());
     }
   }
   Values results;

@@ -85,7 +85,8 @@ class Interpreter {
   Result operation(const Node& node) {
     const Ids& children = node.children;
     const Type& type = *node.type;
-    if (type.size() > max_cells) throw Error("{} is too large to evaluate", type.to_string());
+    if (type.size() > max_cells)
+      throw bad_expression("{} is too large to evaluate", type.to_string());
     switch (node.op) {
       case Op::reference: return borrowed(lookup_(node.names[0]));
       case Op::constant: return owned(Tensor::of(type, node.cells(), node.names));

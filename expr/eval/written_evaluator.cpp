@@ -17,12 +17,12 @@ class GivenValues final : public Environment {
     return std::nullopt;
   }
   void backend_rejects(std::string reason) override {
-    if (!has_all_functions_) throw Error("{}", reason);
+    if (!has_all_functions_) throw bad_expression("{}", reason);
   }
 
   MaybeId feature(const Reference& reference) override {
     const auto found = values_.find(reference.to_string());
-    if (found == values_.end()) throw Error("'{}' is not defined", reference.to_string());
+    if (found == values_.end()) throw bad_expression("'{}' is not defined", reference.to_string());
     return graph_.reference(found->first, found->second.type);
   }
 
@@ -40,10 +40,10 @@ Tensor evaluate_written(std::string_view expression, const Values& values, bool 
   const Id root = lower(graph, parse_written(expression), environment).value();
   // The evaluator recurses, and a long chain is as deep as it is long.
   constexpr std::size_t max_nodes = 3000;
-  if (graph.size() > max_nodes) throw Error("the expression is too long to evaluate");
+  if (graph.size() > max_nodes) throw bad_expression("the expression is too long to evaluate");
   for (const Id id : reachable(graph, std::array{root})) {
     if (graph[id].op == Op::reference && !values.contains(graph[id].names[0]))
-      throw Error("'{}' has a type, but cannot be evaluated here", graph[id].names[0]);
+      throw bad_expression("'{}' has a type, but cannot be evaluated here", graph[id].names[0]);
   }
   return interpret(graph, root,
                    [&](const std::string& name) -> const Tensor& { return values.at(name); });

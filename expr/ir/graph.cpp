@@ -116,7 +116,7 @@ Id Graph::add(Node node, const Type& type) {
 void Graph::require_scalars(std::span<const Id> ids, std::string_view role) const {
   for (const Id id : ids) {
     if (!type(id).is_scalar()) {
-      throw Error("{} must be a scalar, not {}", role, type(id).to_string());
+      throw bad_expression("{} must be a scalar, not {}", role, type(id).to_string());
     }
   }
 }
@@ -165,7 +165,7 @@ Id Graph::key(std::string label) { return add({.op = Op::label, .names = {std::m
 
 Id Graph::call(Builtin builtin, Ids operands) {
   if (std::ssize(operands) != info(builtin).arity) {
-    throw Error("{} takes {} argument(s)", info(builtin).spelling, info(builtin).arity);
+    throw bad_expression("{} takes {} argument(s)", info(builtin).spelling, info(builtin).arity);
   }
   const Type& left = type(operands.front());
   const Type& right = type(operands.back());
@@ -181,15 +181,15 @@ Id Graph::sum(Ids terms) {
 
 Id Graph::branch(Id condition, Id if_true, Id if_false) {
   if (type(if_true) != type(if_false)) {
-    throw Error("the branches of an if are {} and {}", type(if_true).to_string(),
-                type(if_false).to_string());
+    throw bad_expression("the branches of an if are {} and {}", type(if_true).to_string(),
+                         type(if_false).to_string());
   }
   return add({.op = Op::branch, .children = {condition, if_true, if_false}}, type(if_true));
 }
 
 Id Graph::member(Id value, const Ids& set) {
   if (!std::ranges::all_of(set, [&](Id id) { return (*this)[id].op == Op::number; })) {
-    throw Error("the list after 'in' must hold literals");
+    throw bad_expression("the list after 'in' must hold literals");
   }
   return add({.op = Op::member, .children = prepend(value, set)}, type(value).decayed());
 }
@@ -207,13 +207,14 @@ Id Graph::join(Id left, Id right, Id body) {
 
 Id Graph::merge(Id left, Id right, Id body) {
   if (type(left).dimensions() != type(right).dimensions()) {
-    throw Error("cannot merge {} with {}", type(left).to_string(), type(right).to_string());
+    throw bad_expression("cannot merge {} with {}", type(left).to_string(),
+                         type(right).to_string());
   }
   return add({.op = Op::merge, .children = {left, right, body}}, type(join(left, right, body)));
 }
 
 Id Graph::map_subspaces(Id tensor, Id body) {
-  if (!type(body).is_dense()) throw Error("map_subspaces needs a dense result");
+  if (!type(body).is_dense()) throw bad_expression("map_subspaces needs a dense result");
   std::vector<Dimension> dimensions = type(body).dimensions();
   std::ranges::copy_if(type(tensor).dimensions(), std::back_inserter(dimensions),
                        &Dimension::is_mapped);
@@ -222,13 +223,13 @@ Id Graph::map_subspaces(Id tensor, Id body) {
 }
 
 Id Graph::filter_subspaces(Id tensor, Id body) {
-  if (type(tensor).is_dense()) throw Error("filter_subspaces needs a mapped dimension");
+  if (type(tensor).is_dense()) throw bad_expression("filter_subspaces needs a mapped dimension");
   return add({.op = Op::filter_subspaces, .children = {tensor, body}}, type(tensor));
 }
 
 Id Graph::cell_order(Id tensor, Aggregator first) {
   if (first != Aggregator::max && first != Aggregator::min)
-    throw Error("cell_order takes max or min");
+    throw bad_expression("cell_order takes max or min");
   return add({.op = Op::cell_order, .children = {tensor}, .payload = first},
              type(tensor).decayed());
 }
@@ -255,7 +256,8 @@ Id Graph::concat(Id left, Id right, std::string dimension) {
 }
 
 Id Graph::generate(const Type& type, Id body) {
-  if (type.is_scalar() || !type.is_dense()) throw Error("cannot generate {}", type.to_string());
+  if (type.is_scalar() || !type.is_dense())
+    throw bad_expression("cannot generate {}", type.to_string());
   require_scalars({&body, 1}, "a generator's body");
   return add({.op = Op::generate, .children = {body}}, type);
 }
@@ -272,10 +274,12 @@ Id Graph::peek(Id tensor, Names dimensions, const Ids& indices) {
     const Node& index = (*this)[indices[i]];
     const Dimension& dimension = *type(tensor).find(dimensions[i]);
     if (index.op == Op::label && !dimension.is_mapped())
-      throw Error("'{}' is not an index of the dimension {}", index.names[0], dimension.name);
+      throw bad_expression("'{}' is not an index of the dimension {}", index.names[0],
+                           dimension.name);
     if (index.op == Op::number && !dimension.is_mapped() &&
         !(index.number() > -1 && index.number() < static_cast<double>(dimension.size))) {
-      throw Error("{} has no cell {}:{}", type(tensor).to_string(), dimension.name, index.number());
+      throw bad_expression("{} has no cell {}:{}", type(tensor).to_string(), dimension.name,
+                           index.number());
     }
   }
   return add({.op = Op::peek, .children = prepend(tensor, indices), .names = std::move(dimensions)},
@@ -284,7 +288,7 @@ Id Graph::peek(Id tensor, Names dimensions, const Ids& indices) {
 
 Id Graph::cell_cast(Id tensor, CellType cell) {
   if (type(tensor).is_scalar() && cell != CellType::float64) {
-    throw Error("a scalar cannot be cast to {}", to_string(cell));
+    throw bad_expression("a scalar cannot be cast to {}", to_string(cell));
   }
   return add({.op = Op::cell_cast, .children = {tensor}}, type(tensor).with_cell(cell));
 }

@@ -70,7 +70,7 @@ class Lifter {
         lifted_[id] = lift(term, reads).id();
       } catch (const Unsound& unsound) {
         if (std::ranges::count(result_.obstacles, graph_.label(id), &RowsObstacle::label) == 0)
-          result_.obstacles.push_back({graph_.label(id), unsound.reason});
+          result_.obstacles.push_back({graph_.label(id), unsound.reason, unsound.is_look_up});
       }
     }
     for (const Id root : result_.obstacles.empty() ? roots : Ids()) {
@@ -83,8 +83,9 @@ class Lifter {
  private:
   struct Unsound {
     const char* reason;
+    bool is_look_up;
   };
-  static constexpr Unsound by_position{"it depends on the order or the positions of the rows"};
+  static constexpr Unsound by_position{"it depends on the order or the positions of the rows", false};
 
   /// A reduction, with what it is instead if there are no rows.
   struct Guarded {
@@ -256,8 +257,8 @@ class Lifter {
 
   Term looked_up(const RowsOfTable& read, const Type& result) const {
     if (!rows_.ids.contains(read.source().id()))
-      throw Unsound{
-          "Vespa can look up the labels of a mapped tensor in a table, but not its cells"};
+      throw Unsound{"Vespa can look up the labels of a mapped tensor in a table, but not its cells",
+                    true};
     const Dimension& along = *result.find(read.axis);
     const Term table = with_labels(read.table, read.axis, along.name,
                                    numbered_labels(rows_.sets.at(along.size).id_count));

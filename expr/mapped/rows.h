@@ -29,6 +29,7 @@ struct OpenRows {
 struct RowsObstacle {
   std::string label;
   std::string reason;
+  bool is_look_up = false;  ///< Whether the node would be sound if the labels were its ids.
 };
 
 struct Lifted {

@@ -31,7 +31,7 @@ struct Storage {
 };
 
 /// Divides the work between the feed and ranking. `whole` is what optimize() makes of `lowered`.
-/// Throws TooDeep.
+/// Throws Error.
 Storage precompute(Graph& graph, const Ids& lowered, const Optimized& whole, const Target& target,
                    const StorageRequest& request);
 

@@ -9,7 +9,7 @@
 
 #include <fmt/compile.h>
 #include <nlohmann/json.hpp>
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "expr/syntax/names.h"
 
 namespace onnx2expr::expr {
@@ -93,10 +93,9 @@ void write_cells(std::ostream& out, const Constant& constant, NumberSyntax synta
   out << '{';
   for (std::size_t i = 0; const std::string& label : constant.labels) {
     if (syntax == NumberSyntax::schema && !is_plain_label(label)) {
-      throw onnx2expr::Error(
-          Fault::usage, "",
-          fmt::format("Vespa reads the label '{}' only from a constant's file", label),
-          "write to a package, with -o FOLDER and --schema NAME");
+      throw Error(Fault::usage, "",
+                  fmt::format("Vespa reads the label '{}' only from a constant's file", label),
+                  "write to a package, with -o FOLDER and --schema NAME");
     }
     if (i > 0) out << ',' << line_break;
     out << nlohmann::json(label).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)

@@ -71,7 +71,7 @@ Id unpacked_bits(Graph& graph, Id bytes, CellType cell, bool is_highest_first) {
   constexpr int bits = 8;
   const Type block = graph.type(bytes).dense_part();
   if (block.cell() != CellType::int8)
-    throw Error("unpack_bits needs int8 cells along an indexed dimension");
+    throw bad_expression("unpack_bits needs int8 cells along an indexed dimension");
   std::vector<Dimension> dimensions = block.dimensions();
   dimensions.back().size *= bits;
   Ids address;

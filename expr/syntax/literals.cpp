@@ -64,7 +64,7 @@ MaybeId literal_of(Graph& graph, const Written& literal, const Type& type, const
     for (const auto& [name, label] : address) {
       const std::int64_t index = Scanner(label).integer();
       if (type.find(name) == nullptr || index >= type.find(name)->size)
-        throw Error("{} has no cell {}:{}", type.to_string(), name, label);
+        throw bad_expression("{} has no cell {}:{}", type.to_string(), name, label);
       offset += index * type.stride(name);
     }
     block[offset] = cells[i];

@@ -23,7 +23,7 @@ class Lowering {
 
   MaybeId value(const Written& node) {
     if (++environment_.depth > max_depth)
-      throw Error("the expressions are past the limit of {} nested terms", max_depth);
+      throw bad_expression("the expressions are past the limit of {} nested terms", max_depth);
     const MaybeId result = dispatch(node);
     --environment_.depth;
     return result;
@@ -47,7 +47,7 @@ class Lowering {
       case Kind::array:
       case Kind::cells: return literal(node);
       case Kind::cases: return cases(node);
-      default: throw Error("'{}' is not a value", excerpt(node));
+      default: throw bad_expression("'{}' is not a value", excerpt(node));
     }
   }
 
@@ -69,14 +69,14 @@ class Lowering {
 
   static Operands arguments(const Written& node, std::size_t least, std::size_t optional = 0) {
     if (node.operands.size() < least || node.operands.size() - least > optional)
-      throw Error("'{}' has the wrong number of arguments", excerpt(node));
+      throw bad_expression("'{}' has the wrong number of arguments", excerpt(node));
     return node.operands;
   }
 
   Names names(Operands nodes) const {
     Names result;
     for (const Written& node : nodes) {
-      if (node.kind != Kind::name) throw Error("'{}' is not a name", excerpt(node));
+      if (node.kind != Kind::name) throw bad_expression("'{}' is not a name", excerpt(node));
       result.push_back(to_reference(node, parameters_).name);
     }
     return result;
@@ -86,7 +86,7 @@ class Lowering {
 
   CellType cell_type(const Written& node) const {
     const std::optional<CellType> cell = cell_type_named(name(node));
-    if (!cell) throw Error("'{}' is not a cell type", excerpt(node));
+    if (!cell) throw bad_expression("'{}' is not a cell type", excerpt(node));
     return *cell;
   }
 
@@ -185,7 +185,7 @@ class Lowering {
     const Names& choices =
         mapped.empty() || (address.name == "[" && !indexed.empty()) ? indexed : mapped;
     if (choices.size() != 1)
-      throw Error("'{}' must name a dimension of {}", excerpt(address), type.to_string());
+      throw bad_expression("'{}' must name a dimension of {}", excerpt(address), type.to_string());
     return choices[0];
   }
 
@@ -217,7 +217,7 @@ class Lowering {
     try {
       return build();
     } catch (const Error& error) {
-      environment_.backend_rejects(error.what());
+      environment_.backend_rejects(error.message());
       return opaque(node, type);
     }
   }
@@ -231,7 +231,7 @@ class Lowering {
 
   MaybeId lambda(const Written& node, const std::vector<MaybeId>& inputs) {
     if (node.kind != Kind::lambda || node.operands.size() != inputs.size() + 1)
-      throw Error("'{}' is not a lambda of {} argument(s)", excerpt(node), inputs.size());
+      throw bad_expression("'{}' is not a lambda of {} argument(s)", excerpt(node), inputs.size());
     Names words;
     for (const Written& word : Operands(node.operands).first(inputs.size()))
       words.emplace_back(word.name);
@@ -267,7 +267,7 @@ class Lowering {
     const Type type = declared_type(node, order);
     const std::optional<Ids> cells = values(node.operands);
     if (node.kind == Kind::array && std::ssize(node.operands) != type.size())
-      throw Error("'{}' needs {} cells", excerpt(node), type.size());
+      throw bad_expression("'{}' needs {} cells", excerpt(node), type.size());
     return (cells ? literal_of(graph_, node, type, order, *cells) : std::nullopt)
         .value_or(opaque(node, type));
   }
@@ -356,7 +356,7 @@ class Lowering {
   MaybeId reduce(const Written& node) {
     const Operands operands = arguments(node, 2, node.operands.size());
     const std::optional<Aggregator> aggregator = aggregator_named(name(operands[1]));
-    if (!aggregator) throw Error("'{}' is not an aggregator", excerpt(operands[1]));
+    if (!aggregator) throw bad_expression("'{}' is not an aggregator", excerpt(operands[1]));
     return reduced(node, value(operands[0]), *aggregator, names(operands.subspan(2)));
   }
 
@@ -427,7 +427,8 @@ class Lowering {
     const CellType cell =
         node.operands.size() > 1 ? cell_type(node.operands[1]) : CellType::float32;
     const std::string order = node.operands.size() > 2 ? name(node.operands[2]) : "big";
-    if (order != "big" && order != "little") throw Error("'{}' is not an order of bits", order);
+    if (order != "big" && order != "little")
+      throw bad_expression("'{}' is not an order of bits", order);
     return unpacked_bits(graph_, *tensor, cell, order == "big");
   }
 

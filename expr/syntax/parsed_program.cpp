@@ -20,12 +20,12 @@ ParsedProgram::ParsedProgram(const Program& program) {
     try {
       Parsed parsed = parse(graph, function.expression, lookup);
       if (graph.type(parsed.root) != function.type) {
-        throw Error("its type is {}, not {}", graph.type(parsed.root).to_string(),
-                    function.type.to_string());
+        throw bad_expression("its type is {}, not {}", graph.type(parsed.root).to_string(),
+                             function.type.to_string());
       }
       functions.push_back({function.name, parsed.root, std::move(parsed.hazards)});
     } catch (const Error& error) {
-      throw Error("function {}: {}", function.name, error.what());
+      throw bad_expression("function {}: {}", function.name, error.message());
     }
     types[function.name] = &function.type;
   }

@@ -20,7 +20,8 @@ Term respelled_call(Term call) {
   switch (call->builtin()) {
     case Builtin::caret: return binary(Builtin::pow, x, y);
     case Builtin::approximately:
-      throw Error("'~=' has another tolerance in each engine of Vespa; write fabs(a - b) < 1e-6");
+      throw bad_expression(
+          "'~=' has another tolerance in each engine of Vespa; write fabs(a - b) < 1e-6");
     // The backend gives the first operand where either is NaN, and the container NaN.
     case Builtin::max: return y->op == Op::number ? call : if_then(x < y, y, x);
     case Builtin::min: return y->op == Op::number ? call : if_then(y < x, y, x);
@@ -40,7 +41,8 @@ Term respelled_lambda(Term body) {
       operands.push_back(respelled_lambda(body.at(operand)).id());
     return with_arguments(respelled_lambda(body.body()), operands);
   }
-  if (!is_scalar_operation) throw Error("a lambda can use only its own arguments and numbers");
+  if (!is_scalar_operation)
+    throw bad_expression("a lambda can use only its own arguments and numbers");
   Ids children;
   for (const Id child : body->children) children.push_back(respelled_lambda(body.at(child)).id());
   const Term term = body.at(body.graph().with_children(body.id(), std::move(children)));
@@ -67,10 +69,11 @@ class Respeller {
     const bool is_named =
         written->op == Op::reference || written->op == Op::function || written->op == Op::constant;
     if (is_named && is_in_lambda_)
-      throw Error("a lambda can use only its own arguments and numbers");
+      throw bad_expression("a lambda can use only its own arguments and numbers");
     if (is_named) return written;
     if (written->op == Op::label && !is_plain_label(written->names[0]))
-      throw Error("Vespa cannot deploy the label '{}' in an expression", written->names[0]);
+      throw bad_expression("Vespa cannot deploy the label '{}' in an expression",
+                           written->names[0]);
     Ids children = written->children;
     for (Id& operand : std::span(children).first(written->operands().size()))
       operand = (*this)(written.at(operand)).id();

@@ -158,9 +158,9 @@ Type Scanner::tensor_type(Names* written) {
 
 void Scanner::fail(std::string_view problem) const {
   constexpr std::size_t context = 24;
-  if (position_ >= text_.size()) throw Error("{} at the end", problem);
-  throw Error("{} at character {}, before '{}'", problem, position_ + 1,
-              text_.substr(position_, context));
+  if (position_ >= text_.size()) throw bad_expression("{} at the end", problem);
+  throw bad_expression("{} at character {}, before '{}'", problem, position_ + 1,
+                       text_.substr(position_, context));
 }
 
 Type parse_type(std::string_view text) {

@@ -34,8 +34,8 @@ std::vector<Dimension> united(const Type& left, const Type& right, std::string_v
     if (other == nullptr) {
       result.push_back(dimension);
     } else if (other->size != dimension.size) {
-      throw Error("{} and {} disagree on the dimension {}", left.to_string(), right.to_string(),
-                  dimension.name);
+      throw bad_expression("{} and {} disagree on the dimension {}", left.to_string(),
+                           right.to_string(), dimension.name);
     }
   }
   return result;
@@ -68,12 +68,14 @@ Type::Type(CellType cell, std::vector<Dimension> dimensions)
     : cell_(dimensions.empty() ? CellType::float64 : cell), dimensions_(std::move(dimensions)) {
   std::ranges::sort(dimensions_);
   const auto twice = std::ranges::adjacent_find(dimensions_, {}, &Dimension::name);
-  if (twice != dimensions_.end()) throw Error("the dimension {} appears twice", twice->name);
+  if (twice != dimensions_.end())
+    throw bad_expression("the dimension {} appears twice", twice->name);
   std::int64_t cells = 1;
   for (const Dimension& dimension : dimensions_) {
     if (dimension.is_mapped()) continue;
-    if (dimension.size < 1) throw Error("the dimension {} is empty", dimension.name);
-    if (dimension.size > max_block_size / cells) throw Error("{} is too large", to_string());
+    if (dimension.size < 1) throw bad_expression("the dimension {} is empty", dimension.name);
+    if (dimension.size > max_block_size / cells)
+      throw bad_expression("{} is too large", to_string());
     cells *= dimension.size;
   }
 }
@@ -135,7 +137,8 @@ Type Type::without(const Names& names) const {
   std::vector<Dimension> rest = dimensions_;
   for (const std::string& name : names) {
     const auto found = std::ranges::find(rest, name, &Dimension::name);
-    if (found == rest.end()) throw Error("{} has no dimension {} to remove", to_string(), name);
+    if (found == rest.end())
+      throw bad_expression("{} has no dimension {} to remove", to_string(), name);
     rest.erase(found);
   }
   return {cell_, std::move(rest)};
@@ -143,7 +146,7 @@ Type Type::without(const Names& names) const {
 
 Type Type::renamed(const Names& from, const Names& to) const {
   if (from.empty() || from.size() != to.size()) {
-    throw Error("rename needs as many new names as old ones");
+    throw bad_expression("rename needs as many new names as old ones");
   }
   std::vector<Dimension> result = without(from).dimensions_;
   for (std::size_t i = 0; i < from.size(); ++i) result.push_back({to[i], find(from[i])->size});
@@ -158,7 +161,7 @@ Type Type::concat(const Type& left, const Type& right, const std::string& dimens
   const auto extent = [&](const Type& type) {
     const Dimension* found = type.find(dimension);
     if (found != nullptr && found->is_mapped()) {
-      throw Error("cannot concatenate along the mapped dimension {}", dimension);
+      throw bad_expression("cannot concatenate along the mapped dimension {}", dimension);
     }
     return found == nullptr ? 1 : found->size;
   };

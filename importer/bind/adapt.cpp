@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/ranges.h>
+
 #include "expr/syntax/forms.h"
 #include "importer/builder/builder.h"
 #include "importer/builder/placement.h"

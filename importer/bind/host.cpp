@@ -171,11 +171,9 @@ void Host::check_later_phases(const expr::Program& program) {
                     "of the profile '{}'",
                     own, name, expression->owner->name),
         fmt::format("add --phase {} to let the model decide their order", to_string(later)));
-    if (!options_.phase) {
-      problem.hint += ", or --phase first to keep it so";
-      throw Problem(problem);
-    }
-    remark(Severity::warning, problem.what(), problem.hint);
+    if (!options_.phase)
+      throw problem.with_hint(problem.hint() + ", or --phase first to keep it so");
+    remark(Severity::warning, problem.message(), problem.hint());
   }
   if (const expr::Definition* limit =
           resolver_->find(Part::setting, own + " rank-score-drop-limit")) {

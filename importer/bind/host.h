@@ -33,12 +33,12 @@ struct Collection {
 /// its parents. With no application, it has only the options to go by.
 class Host {
  public:
-  /// `features` are all that are bound. Throws Failure.
+  /// `features` are all that are bound. Throws Error.
   Host(const Options& options, const std::string& name, const expr::Names& features,
        std::vector<Diagnostic>& remarks);
 
   /// `natural` is the feature as the model would like it. `input` is given if the user has not
-  /// bound it. Throws Failure.
+  /// bound it. Throws Error.
   Offer offer(const expr::Feature& natural, const std::optional<std::string>& unbound_input);
 
   /// Nothing unless the feature is the whole of such an attribute.
@@ -46,7 +46,7 @@ class Host {
   bool is_text(const std::string& attribute) const;
   bool has_application() const { return schema_ != nullptr; }
   bool has_function(std::string_view name, std::size_t arity) const;
-  /// Declares a query input with a default, which is spelled as in a schema. Throws Failure.
+  /// Declares a query input with a default, which is spelled as in a schema. Throws Error.
   void give_default(expr::Feature& input, const std::string& value);
   /// Whether the container may come to compute the model, whatever its own phase.
   bool may_run_in_container() const;
@@ -56,7 +56,7 @@ class Host {
 
   expr::FedFeatures fed_features() const { return {application_.get(), resolver_}; }
 
-  /// The program with its parents, keeping what they give it. Throws Failure.
+  /// The program with its parents, keeping what they give it. Throws Error.
   expr::Program placed(expr::Program program);
 
  private:
@@ -69,7 +69,7 @@ class Host {
   void adopt_declaration(Offer& offer, const std::optional<std::string>& unbound_input);
   Offer other_feature(const expr::Feature& natural);
   void check_attribute(const std::string& feature) const;
-  [[noreturn]] void fail(expr::Problem problem) const;
+  [[noreturn]] void fail(const expr::Problem& problem) const;
   /// Of all the user's functions and phases that the model's profile has.
   const expr::Meaning& inherited();
   void check_later_phases(const expr::Program& program);
@@ -93,7 +93,7 @@ class Host {
   std::optional<expr::Meaning> inherited_;
 };
 
-/// `type` is a Vespa type or "string". Throws Failure.
+/// `type` is a Vespa type or "string". Throws Error.
 expr::Feature feature_of_type(const std::string& name, const std::string& type);
 
 }  // namespace onnx2expr::importer

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include <fmt/ranges.h>
+
 #include "expr/application/rank_features.h"
 #include "expr/base/error.h"
 #include "expr/base/text.h"
@@ -102,9 +104,9 @@ Feature feature_of_type(const std::string& name, const std::string& type) {
   if (type == "string") return {name, {}, true};
   try {
     return {name, expr::parse_type(type)};
-  } catch (const expr::Error& error) {
+  } catch (const Error& error) {
     throw wrong_usage("{} is of type {}, which is not a number, a string or a tensor ({})", name,
-                      type, error.what());
+                      type, error.message());
   }
 }
 
@@ -307,12 +309,12 @@ void Host::check_attribute(const std::string& feature) const {
 }
 
 /// The resolver knows only one profile, but the function that was meant may be in another.
-void Host::fail(Problem problem) const {
+void Host::fail(const Problem& problem) const {
   const std::string wanted = problem.subject.substr(0, problem.subject.find_first_of("(."));
-  if (wanted.empty()) throw problem;
+  if (wanted.empty()) throw Problem(problem);
   if (wanted.starts_with(name_ + '_') && !problem.path.empty()) {
-    problem.hint = "if it is this model's own result, the model would read itself: a cycle";
-    throw problem;
+    throw problem.with_hint(
+        "if it is this model's own result, the model would read itself: a cycle");
   }
   std::vector<std::string> names;
   for (const expr::Profile* profile : schema_->reachable_profiles()) {
@@ -322,22 +324,22 @@ void Host::fail(Problem problem) const {
     if (function == nullptr || function->is_stand_in() ||
         resolver_->find(Part::function, wanted) != nullptr)
       continue;
-    problem.hint =
+    throw problem.with_hint(
         fmt::format("it is defined at {}, in the profile '{}', which this one does not inherit",
-                    function->place().to_string(), profile->name);
-    throw problem;
+                    function->place().to_string(), profile->name));
   }
   // It may be in a file that could not be read.
   for (const Problem& unreadable : schema_->problems) {
-    if (unreadable.fault == Fault::invalid) throw Problem(unreadable);
+    if (unreadable.fault() == Fault::invalid) throw Problem(unreadable);
   }
   std::ranges::sort(names);
   names.erase(std::ranges::unique(names).begin(), names.end());
-  if (const std::string near = expr::suggestion(wanted, names); !near.empty()) problem.hint = near;
-  if (problem.hint.empty() && wanted != problem.subject)
-    problem.hint = "if a later Vespa has this feature, state its type with --type";
-  if (problem.hint.empty() && !names.empty()) problem.hint = real_names("functions", wanted, names);
-  throw problem;
+  std::string hint = expr::suggestion(wanted, names);
+  if (hint.empty()) hint = problem.hint();
+  if (hint.empty() && wanted != problem.subject)
+    hint = "if a later Vespa has this feature, state its type with --type";
+  if (hint.empty() && !names.empty()) hint = expr::real_names("functions", wanted, names);
+  throw problem.with_hint(hint);
 }
 
 Offer Host::other_feature(const Feature& natural) {

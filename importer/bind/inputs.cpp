@@ -5,7 +5,7 @@
 #include <set>
 
 #include "expr/application/rank_features.h"
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "expr/emit/model_calls.h"
 #include "expr/syntax/forms.h"
 #include "expr/syntax/names.h"
@@ -137,9 +137,10 @@ Item Inputs::make(const model::InputDef& input) {
       made.input.type = {cell_type(wanted.dtype), axes};
     }
     return item;
-  } catch (const Failure& failure) {
-    if (failure.is_finding) throw;
-    throw failure.within(fmt::format("the input '{}'", input.name));
+  } catch (const Error& error) {
+    // A missing size names its input already.
+    if (error.fault() == Fault::usage && error.cause() == Cause::other) throw;
+    throw error.within(fmt::format("the input '{}'", input.name));
   }
 }
 
@@ -191,7 +192,7 @@ Item Inputs::bind(Target target) {
   return bind_tensor(target, source);
 }
 
-Failure Inputs::mismatch(const Target& target, const expr::Feature& feature) const {
+Error Inputs::mismatch(const Target& target, const expr::Feature& feature) const {
   const Wanted& wanted = target.wanted;
   std::string hint;
   if (target.is_unbound) {

@@ -19,11 +19,11 @@ struct Declarations {
 /// Connects a model's inputs to rank features, or to constants.
 class Inputs {
  public:
-  /// `in_score` are the features that the score reads. Throws Failure for an option that does not
+  /// `in_score` are the features that the score reads. Throws Error for an option that does not
   /// fit the model.
   Inputs(Context& context, const Options& options, const expr::Names& in_score);
 
-  /// Throws Failure.
+  /// Throws Error.
   Item make(const model::InputDef& input);
 
   Host& host() { return host_; }
@@ -59,7 +59,7 @@ class Inputs {
   Item bind(Target target);
   Item bind_tensor(const Target& target, const Bound& bound);
   Value row_of(const std::vector<Bound>& cells, const Wanted& wanted) const;
-  Failure mismatch(const Target& target, const expr::Feature& feature) const;
+  Error mismatch(const Target& target, const expr::Feature& feature) const;
   void note_misfits(const std::string& condition);
 
   // In inputs_collections.cpp.

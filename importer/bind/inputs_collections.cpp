@@ -27,8 +27,8 @@ expr::Names labels_in_file(const std::string& file) {
       const std::string_view label = expr::trimmed(take_line(rest));
       if (!label.empty()) labels.emplace_back(label);
     }
-  } catch (const Failure& failure) {
-    throw failure.within(file);
+  } catch (const Error& error) {
+    throw error.within(file);
   }
   return labels;
 }

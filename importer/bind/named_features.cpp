@@ -71,7 +71,7 @@ class KnownNames {
     try {
       const Binding binding = parse_binding(name);
       return binding.form == Binding::Form::cells && is_feature(binding.sources[0]);
-    } catch (const Failure&) {
+    } catch (const Error&) {
       return false;
     }
   }

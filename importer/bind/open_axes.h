@@ -34,7 +34,7 @@ class OpenAxes {
   /// Returns whether there is one.
   bool try_another_way();
 
-  /// The roots over mapped dimensions. Throws Failure.
+  /// The roots over mapped dimensions. Throws Error.
   expr::Lifted lift(const expr::Ids& roots);
 
  private:

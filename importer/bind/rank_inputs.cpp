@@ -170,8 +170,8 @@ std::vector<double> RankInputs::default_of(const std::string& key, const expr::F
       throw wrong_usage("a mapped tensor that is not set has no rows, and takes no default");
     return feature.is_string ? std::vector{expr::hash_of(text_in(found->second))}
                              : cells_in(found->second, feature.type);
-  } catch (const Failure& failure) {
-    throw failure.within("--default " + key);
+  } catch (const Error& error) {
+    throw error.within("--default " + key);
   }
 }
 
@@ -185,7 +185,7 @@ void RankInputs::check_defaults_are_used() const {
                         name);
     const auto read = std::views::keys(positions_);
     throw wrong_usage("--default: no binding reads {}", name)
-        .with_hint(real_names("features that are read", name, {read.begin(), read.end()}) +
+        .with_hint(expr::real_names("features that are read", name, {read.begin(), read.end()}) +
                    "; it does not reach into your own functions");
   }
 }

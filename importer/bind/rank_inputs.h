@@ -17,7 +17,7 @@ struct Bound {
 };
 
 /// The rank features that a conversion reads, with their defaults, and the expressions over them.
-/// Each function throws Failure.
+/// Each function throws Error.
 class RankInputs {
  public:
   RankInputs(Context& context, const Options& options, Host& host);

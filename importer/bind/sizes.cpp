@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "expr/base/failure.h"
+#include <fmt/ranges.h>
+
+#include "expr/base/error.h"
+#include "expr/base/text.h"
 #include "importer/data/json_tensor.h"
 #include "importer/onnx/loader.h"
 
@@ -20,10 +23,10 @@ Array read_value(const model::InputDef& input, const std::string& text, std::str
     }
     array.name = input.name;
     return array;
-  } catch (const Failure& failure) {
-    throw Failure(
-        text.ends_with(".pb") ? Fault::invalid : Fault::usage,
-        fmt::format("{} {}={}: {}", flag, input.name, text.substr(0, 200), failure.what()));
+  } catch (const Error& error) {
+    throw Error(text.ends_with(".pb") ? Fault::invalid : Fault::usage, "",
+                fmt::format("{} {}={}: {}", flag, input.name, text.substr(0, 200), error.message()))
+        .with_cause(Cause::option);
   }
 }
 
@@ -42,7 +45,7 @@ const model::InputDef& find_input(const std::vector<model::InputDef>& inputs,
   Strings names;
   for (const model::InputDef& input : inputs) names.push_back(input.name);
   throw wrong_usage("{}: the model has no input '{}'", flag, name)
-      .with_hint(real_names("inputs", name, names) +
+      .with_hint(expr::real_names("inputs", name, names) +
                  (flag == "--bind" ? "; any inner value may be bound too" : ""));
 }
 
@@ -56,8 +59,8 @@ InputSizes::InputSizes(const std::vector<model::InputDef>& inputs, const Options
   for (const auto& [symbol, size] : options.dims) {
     if (!known_symbols.contains(symbol)) {
       throw wrong_usage("--dim: no input has the size '{}'", symbol)
-          .with_hint(
-              real_names("symbolic sizes", symbol, {known_symbols.begin(), known_symbols.end()}));
+          .with_hint(expr::real_names("symbolic sizes", symbol,
+                                      {known_symbols.begin(), known_symbols.end()}));
     }
     if (size < 0) throw wrong_usage("--dim: the size '{}' cannot be negative", symbol);
     symbols_[symbol] = {size, "--dim"};
@@ -121,7 +124,7 @@ Shape InputSizes::shape(const model::InputDef& input) const {
   if (!partial) {
     throw wrong_usage("the input '{}' has no shape", input.name)
         .with_hint(fmt::format("add --shape {}=1xN", input.name))
-        .as_finding();
+        .with_cause(Cause::other);
   }
   Shape sizes;
   Strings pattern;
@@ -138,7 +141,7 @@ Shape InputSizes::shape(const model::InputDef& input) const {
       .with_hint(open.contains("")
                      ? fmt::format("add --shape {}={}", input.name, fmt::join(pattern, "x"))
                      : fmt::format("add --dim {}=N", fmt::join(open, "=N --dim ")))
-      .as_finding();
+      .with_cause(Cause::other);
 }
 
 bool InputSizes::has_default_batch(const model::InputDef& input) const {

@@ -10,12 +10,12 @@ namespace onnx2expr::importer {
 /// The sizes of a model's inputs, and the values of those that are made constant.
 class InputSizes {
  public:
-  /// Throws Failure for an option that names nothing in the model, or that contradicts it.
+  /// Throws Error for an option that names nothing in the model, or that contradicts it.
   InputSizes(const std::vector<model::InputDef>& inputs, const Options& options);
 
   /// With every size filled in that the options or the default batch size give.
   PartialShape partial_shape(const model::InputDef& input) const;
-  /// Throws a Failure that shows the flag to add, if a size is still open.
+  /// Throws a Error that shows the flag to add, if a size is still open.
   Shape shape(const model::InputDef& input) const;
   /// Whether its first axis is 1 only because nothing says otherwise.
   bool has_default_batch(const model::InputDef& input) const;
@@ -35,14 +35,14 @@ class InputSizes {
   std::map<std::string, std::shared_ptr<const Array>> constants_;
 };
 
-/// The value that `flag` gives an input: a JSON literal or a `.pb` file. Throws Failure.
+/// The value that `flag` gives an input: a JSON literal or a `.pb` file. Throws Error.
 Array read_value(const model::InputDef& input, const std::string& text, std::string_view flag,
                  const Limits& limits);
 
-/// The type of an input's cells. Throws Failure if it is not a tensor.
+/// The type of an input's cells. Throws Error if it is not a tensor.
 DType element_type(const model::InputDef& input);
 
-/// Throws a Failure that lists the real inputs, if there is none of this name.
+/// Throws a Error that lists the real inputs, if there is none of this name.
 const model::InputDef& find_input(const std::vector<model::InputDef>& inputs,
                                   const std::string& name, std::string_view flag);
 

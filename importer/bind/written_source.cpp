@@ -88,7 +88,7 @@ expr::Term lower_written(expr::Graph& graph, const std::string& text, const Host
     };
     for (const expr::Id id : expr::reachable(graph, std::array{root.id()}, own_operands)) {
       if (graph[id].op != expr::Op::reference || environment.known.contains(id)) continue;
-      if (!environment.reason.empty()) throw expr::Error("{}", environment.reason);
+      if (!environment.reason.empty()) throw bad_expression("{}", environment.reason);
       throw wrong_usage(
           "'{}' cannot be written so that it means the same in both of Vespa's engines",
           graph[id].names[0])
@@ -96,8 +96,9 @@ expr::Term lower_written(expr::Graph& graph, const std::string& text, const Host
     }
     const expr::Term safe = respelled(root);
     return safe->children.empty() ? safe : safe.at(graph.verbatim(safe.id()));
-  } catch (const expr::Error& error) {
-    throw wrong_usage("'{}': {}", text, error.what())
+  } catch (const Error& error) {
+    if (error.cause() != Cause::expression) throw;
+    throw wrong_usage("'{}': {}", text, error.message())
         .with_hint(host.has_application()
                        ? ""
                        : "a feature is a number unless --schema or --type says otherwise");

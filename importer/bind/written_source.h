@@ -10,7 +10,7 @@ namespace onnx2expr::importer {
 using FeatureReader = std::function<Bound(const expr::Feature&)>;
 
 /// A user's ranking expression, typed, and in the forms that are safe in both engines. Throws
-/// Failure.
+/// Error.
 expr::Term lower_written(expr::Graph& graph, const std::string& text, const Host& host,
                          const FeatureReader& read);
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 #include <vector>
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/data/array.h"
 
 namespace onnx2expr::importer {
@@ -38,7 +38,7 @@ struct Booster {
   };
 
   struct Tree {
-    /// Throws Failure unless the forks that the root leads to are a tree over that many features.
+    /// Throws Error unless the forks that the root leads to are a tree over that many features.
     void check(std::size_t feature_count) const;
     /// Makes a fork test for these members.
     void test_members(Fork& fork, std::vector<double> members);
@@ -85,7 +85,7 @@ constexpr double lightgbm_zero = 1e-35F;
 
 /// The most targets, and the most features, that a file may declare.
 constexpr std::int64_t max_booster_width = 100'000;
-/// Throws Failure unless the count is from 1 to that.
+/// Throws Error unless the count is from 1 to that.
 std::size_t checked_width(std::string_view what, double count);
 
 }  // namespace onnx2expr::importer

@@ -5,7 +5,7 @@
 
 namespace onnx2expr::importer {
 
-/// The reader of each format, and what they share. They throw Failure, or the JSON library's
+/// The reader of each format, and what they share. They throw Error, or the JSON library's
 /// errors.
 
 using BoosterJson = nlohmann::json;
@@ -19,7 +19,7 @@ double json_number(const BoosterJson& value);
 std::int64_t json_integer(const BoosterJson& value);
 /// Numbers with spaces or commas between them, perhaps in brackets.
 std::vector<double> numbers_in_text(std::string_view text);
-/// Throws Failure for a number that is no index.
+/// Throws Error for a number that is no index.
 std::int64_t to_index(double number);
 
 /// Runs `read`, and names the tree in its errors.

@@ -17,10 +17,9 @@ bool is_lightgbm_text(std::string_view text) {
   return text.starts_with("tree") && without_blanks(text.substr(4)).starts_with("version=");
 }
 
-Failure with_remedy(Failure failure) {
-  if (failure.hint.empty())
-    failure.hint = "the file may be cut off or damaged: save or copy it again";
-  return failure;
+Error with_remedy(const Error& error) {
+  if (!error.hint().empty()) return error;
+  return error.with_hint("the file may be cut off or damaged: save or copy it again");
 }
 
 void with_json_errors(const std::function<void()>& read) {
@@ -52,8 +51,8 @@ Booster read_any_booster(std::string_view bytes) {
     with_json_errors([&] {
       booster = is_lightgbm_text(text) ? read_lightgbm_text(text) : read_json_booster(text);
     });
-  } catch (const Failure& failure) {
-    throw with_remedy(failure);
+  } catch (const Error& error) {
+    throw with_remedy(error);
   }
   return std::move(booster).value();
 }
@@ -99,8 +98,8 @@ std::int64_t to_index(double number) {
 void read_numbered_tree(std::size_t number, const std::function<void()>& read) {
   try {
     with_json_errors(read);
-  } catch (const Failure& failure) {
-    throw with_remedy(failure.within(fmt::format("tree {}", number)));
+  } catch (const Error& error) {
+    throw with_remedy(error.within(fmt::format("tree {}", number)));
   }
 }
 

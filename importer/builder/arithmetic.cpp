@@ -1,6 +1,6 @@
 #include "importer/builder/arithmetic.h"
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/builder/placement.h"
 #include "importer/builder/views.h"
 #include "importer/data/number_formats.h"

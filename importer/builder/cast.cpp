@@ -4,7 +4,7 @@
 #include <limits>
 #include <numbers>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/builder/cellwise.h"
 #include "importer/builder/numerals.h"
 #include "importer/data/number_formats.h"

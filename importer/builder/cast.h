@@ -15,7 +15,7 @@ struct CastRules {
   Rounding rounding = Rounding::up;
 };
 
-/// ONNX's Cast. Throws Failure for complex numbers, and for strings other than numerals.
+/// ONNX's Cast. Throws Error for complex numbers, and for strings other than numerals.
 Value cast(const Value& x, DType to, const CastRules& rules = {});
 
 }  // namespace onnx2expr::importer

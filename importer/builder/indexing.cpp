@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "expr/syntax/forms.h"
 #include "importer/builder/arithmetic.h"
 #include "importer/builder/numerals.h"

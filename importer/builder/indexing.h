@@ -13,7 +13,7 @@ Value pad(const Value& x, std::int64_t axis, std::int64_t before, std::int64_t a
           const Value& fill);
 
 /// Indices with the negative ones counted from the end of an axis of that size. A constant index
-/// that is out of range throws Failure.
+/// that is out of range throws Error.
 Value from_end(const Value& indices, std::int64_t size);
 
 /// Replaces `axis` of `data` by the axes of `indices`, which are not negative. At run time, an

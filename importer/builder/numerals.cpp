@@ -48,7 +48,7 @@ Value equal_numerals(const Value& numerals, const Value& texts, DType dtype) {
   return join(number_of_numerals(numerals), numbers, dtype, equal);
 }
 
-Failure cannot_read_numerals() {
+Error cannot_read_numerals() {
   return unsupported("a number that is cast to text can only be looked up among the model's texts")
       .with_hint("export the model with text as its input, or with numbers throughout");
 }

@@ -11,10 +11,10 @@ Value as_numerals(const Value& integers);
 bool has_numerals(const Value& x);
 Value number_of_numerals(const Value& numerals);
 
-/// 1 where a numeral is the text beside it. Throws Failure unless the texts are numerals too, or
+/// 1 where a numeral is the text beside it. Throws Error unless the texts are numerals too, or
 /// come from a vocabulary.
 Value equal_numerals(const Value& numerals, const Value& texts, DType dtype);
 
-Failure cannot_read_numerals();
+Error cannot_read_numerals();
 
 }  // namespace onnx2expr::importer

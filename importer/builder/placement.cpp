@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "expr/syntax/forms.h"
 #include "expr/syntax/view.h"
 

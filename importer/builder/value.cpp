@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 
 namespace onnx2expr::importer {
 namespace {

@@ -108,7 +108,7 @@ class Builder {
   /// expr/mapped/rows.h. An axis of such a size must stay a dimension of its own.
   std::map<std::int64_t, expr::Id>& open_sizes() { return open_sizes_; }
 
-  /// Throws Failure unless a value may have this shape, and pays for making one.
+  /// Throws Error unless a value may have this shape, and pays for making one.
   void admit(const Shape& shape);
   /// Zeros, which are paid for as folded cells.
   Array allocate(DType dtype, const Shape& shape);

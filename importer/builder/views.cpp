@@ -1,6 +1,6 @@
 #include "importer/builder/views.h"
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/builder/placement.h"
 
 namespace onnx2expr::importer {

@@ -3,7 +3,7 @@
 #include "importer/builder/value.h"
 
 /// Operations that only rearrange cells. They emit nothing until a later operation needs the value.
-/// Axes may be negative, and each function throws Failure where its arguments do not fit.
+/// Axes may be negative, and each function throws Error where its arguments do not fit.
 namespace onnx2expr::importer {
 
 Value transpose(const Value& x, const Axes& permutation);

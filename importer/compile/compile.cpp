@@ -109,12 +109,12 @@ Finished optimize_and_cut(Context& context, const expr::Ids& roots, const expr::
   try {
     const expr::Optimized optimized = expr::optimize(graph, roots, target);
     return {optimized, expr::cut(graph, optimized.roots)};
-  } catch (const expr::TooDeep& error) {
+  } catch (const Error& error) {
+    if (error.cause() != Cause::depth) throw;
     if (target.level != expr::Optimization::none)
       return optimize_and_cut(context, roots, {.level = expr::Optimization::none});
-    throw Obstacles({blame(context, error.label,
-                           unsupported("{}", error.what())
-                               .with_hint("serve a model this deep with Vespa's onnx() feature"))});
+    throw blame(context, error.diagnostic().node,
+                error.with_hint("serve a model this deep with Vespa's onnx() feature"));
   }
 }
 
@@ -133,7 +133,8 @@ Finished with_storage(Finished whole, Context& context, Inputs& inputs, const Op
     expr::Ids roots = storage.chosen->optimized.roots;
     roots.push_back(storage.chosen->guard);
     return {storage.chosen->optimized, expr::cut(context.builder.graph(), roots), storage};
-  } catch (const expr::TooDeep&) {
+  } catch (const Error& error) {
+    if (error.cause() != Cause::depth) throw;
     context.remark({Severity::note, "nothing is stored, since the model is too deep for a guard"});
     return whole;
   }

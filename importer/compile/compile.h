@@ -28,7 +28,7 @@ model::Model load(const Source& source, const Options& options);
 /// `source` only names the profile, and the file in messages.
 Compilation compile(const model::Model& model, const Source& source, const Options& options);
 
-/// Throws Failure.
+/// Throws Error.
 std::string bytes_of(const Source& source, const Limits& limits);
 
 /// What `precompute` would choose, if it is not set and would store something. Throws Error.

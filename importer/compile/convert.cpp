@@ -2,7 +2,7 @@
 
 #include <future>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "expr/base/files.h"
 #include "expr/syntax/names.h"
 #include "importer/compile/compile.h"

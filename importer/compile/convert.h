@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "expr/base/diagnostic.h"
+#include "expr/base/error.h"
 #include "expr/syntax/program.h"
 #include "importer/request/options.h"
 

@@ -28,18 +28,16 @@ Outputs lower_in_some_way(Context& context, Inputs& inputs, const Options& optio
       };
       if (std::ranges::none_of(outputs.roots(), shows_batch) || !open.try_another_way())
         return outputs;
-    } catch (const Obstacles&) {
-      if (!open.try_another_way()) throw;
-    } catch (const Failure&) {
+
+    } catch (const Error&) {
       if (!open.try_another_way()) throw;
     }
   }
 }
 
-Obstacles in_the_way_of_rows(Context& context, const std::vector<expr::RowsObstacle>& found) {
-  std::vector<Obstacles::Entry> entries;
-  for (const auto& [label, reason] : found) {
-    const bool is_look_up = reason.find("look up") != std::string::npos;
+Error in_the_way_of_rows(Context& context, const std::vector<expr::RowsObstacle>& found) {
+  std::vector<Error> entries;
+  for (const auto& [label, reason, is_look_up] : found) {
     entries.push_back(
         blame(context, label,
               unsupported("the model cannot take any number of rows: {}", reason)
@@ -48,7 +46,7 @@ Obstacles in_the_way_of_rows(Context& context, const std::vector<expr::RowsObsta
                                              : "") +
                              "fix the number of rows with --dim or --shape")));
   }
-  return Obstacles(std::move(entries));
+  return Error::all_of(entries);
 }
 
 expr::Ids lifted(Context& context, Inputs& inputs, const Outputs& outputs) {

@@ -4,7 +4,7 @@
 
 namespace onnx2expr::importer {
 
-/// The model's outputs over its bound inputs. Throws Obstacles or Failure.
+/// The model's outputs over its bound inputs. Throws Error.
 Outputs lower(Context& context, Inputs& inputs, const Options& options, const ScoreText& score);
 
 }  // namespace onnx2expr::importer

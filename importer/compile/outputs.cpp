@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
+#include "expr/base/text.h"
 #include "expr/syntax/forms.h"
 #include "expr/syntax/names.h"
 #include "importer/builder/builder.h"
@@ -23,8 +24,8 @@ void require_value(const Scope& scope, const std::string& name, std::string_view
   for (const model::NodeDef& node : graph.nodes)
     names.insert(names.end(), node.outputs.begin(), node.outputs.end());
   throw wrong_usage("{}: the model has no value '{}'", flag, name)
-      .with_hint(real_names("outputs", name, graph.outputs) + "; " +
-                 real_names("values", name, names));
+      .with_hint(expr::real_names("outputs", name, graph.outputs) + "; " +
+                 expr::real_names("values", name, names));
 }
 
 /// The model's outputs, less the texts that only repeat an input, as ML.NET writes them.
@@ -79,15 +80,15 @@ Value visible_cells(const std::string& name, const Item& item) {
 
 }  // namespace
 
-Obstacles::Entry blame(Context& context, const std::string& name, const Failure& failure) {
+Error blame(Context& context, const std::string& name, const Error& error) {
   const std::vector<model::NodeDef>& nodes = context.model.graph.nodes;
   const auto node = std::ranges::find_if(nodes, [&](const model::NodeDef& each) {
     return std::ranges::count(each.outputs, name) > 0;
   });
   if (node == nodes.end() || name.empty())
-    return {failure.fault, {.message = failure.what(), .hint = failure.hint, .node = name}};
+    return {error.fault(), "", {{.message = error.message(), .hint = error.hint(), .node = name}}};
   const int opset = opset_of(context, context.model.opsets, *node);
-  return {failure.fault, describe(*node, opset, failure.what(), failure.hint)};
+  return {error.fault(), "", {describe(*node, opset, error.message(), error.hint())}};
 }
 
 Outputs::Outputs(Scope& scope, const Options& options, const ScoreText& text, Inputs& inputs)
@@ -103,7 +104,7 @@ Outputs::Outputs(Scope& scope, const Options& options, const ScoreText& text, In
   }
   const Items items = scope.resolve(wanted);
 
-  std::vector<Obstacles::Entry> obstacles;
+  std::vector<Error> obstacles;
   for (std::size_t i = 0; i < names.size() + options.exposed.size(); ++i) {
     try {
       const auto same = std::ranges::find(outputs_, wanted[i],
@@ -114,11 +115,11 @@ Outputs::Outputs(Scope& scope, const Options& options, const ScoreText& text, In
         outputs_.push_back(std::move(entry));
       else if (same == outputs_.end())
         inner_values_.push_back(std::move(entry));
-    } catch (const Failure& failure) {
-      obstacles.push_back(blame(context_, wanted[i], failure));
+    } catch (const Error& error) {
+      obstacles.push_back(blame(context_, wanted[i], error));
     }
   }
-  if (!obstacles.empty()) throw Obstacles(std::move(obstacles));
+  if (!obstacles.empty()) throw Error::all_of(obstacles);
 
   if (!text.expression.empty()) {
     add_blend(text, std::span(items).last(text.terms.size()), inputs);
@@ -168,8 +169,8 @@ void Outputs::add_blend(const ScoreText& score, std::span<const Item> items, Inp
     const Value value(context_.builder, DType::float64, sum_over(blend, blend.type().names()).id(),
                       {}, {});
     score_ = add_root(place(show_overflow(value, overflow), {}), "rank_score");
-  } catch (const Failure& failure) {
-    throw failure.within("--score");
+  } catch (const Error& error) {
+    throw error.within("--score");
   }
   scored_cell_ = {{score.expression, std::string(to_string(DType::float32)), "", {}}, 0};
 }

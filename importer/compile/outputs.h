@@ -13,7 +13,7 @@ namespace onnx2expr::importer {
 /// score.
 class Outputs {
  public:
-  /// Resolves them all. Throws Obstacles or Failure.
+  /// Resolves them all. Throws Error.
   Outputs(Scope& scope, const Options& options, const ScoreText& text, Inputs& inputs);
 
   const expr::Ids& roots() const { return roots_; }
@@ -33,7 +33,7 @@ class Outputs {
 
   /// `functions` are those of the roots.
   Interface interface(const expr::Names& functions) const;
-  /// The program that computes them with `code`, in their phase. Throws Failure.
+  /// The program that computes them with `code`, in their phase. Throws Error.
   expr::Program program(Declarations declarations, expr::Code code) const;
 
  private:
@@ -69,6 +69,6 @@ class Outputs {
 };
 
 /// A failure as an obstacle at the node that makes the value `name`.
-Obstacles::Entry blame(Context& context, const std::string& name, const Failure& failure);
+Error blame(Context& context, const std::string& name, const Error& error);
 
 }  // namespace onnx2expr::importer

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <charconv>
 
+#include <fmt/ranges.h>
 #include <ranges>
 #include <regex>
+
 #include "expr/base/text.h"
 #include "expr/syntax/names.h"
 #include "importer/request/binding_syntax.h"
@@ -166,8 +168,8 @@ ScoreText::ScoreText(const model::GraphDef& graph, const std::string& text) {
   }
   try {
     features = features_in(expression);
-  } catch (const Failure& failure) {
-    throw failure.within("--score");
+  } catch (const Error& error) {
+    throw error.within("--score");
   }
   std::erase_if(features, [&](const std::string& name) {
     const bool is_known = std::ranges::count(terms, name, &Term::name) > 0;
@@ -176,7 +178,7 @@ ScoreText::ScoreText(const model::GraphDef& graph, const std::string& text) {
   });
   if (terms.empty())
     throw wrong_usage("--score: '{}' reads no value of the model", text)
-        .with_hint(real_names("outputs", text, graph.outputs));
+        .with_hint(expr::real_names("outputs", text, graph.outputs));
 }
 
 Score chosen_score(const std::string& text, const std::string& name, const Item& item) {

@@ -25,7 +25,7 @@ struct ScoreText {
     std::string name;  ///< In `expression`.
   };
 
-  /// Throws Failure.
+  /// Throws Error.
   ScoreText(const model::GraphDef& graph, const std::string& text);
 
   std::string expression;  ///< Empty if the score is one term.
@@ -33,7 +33,7 @@ struct ScoreText {
   expr::Names features;
 };
 
-/// The cell that `text` picks from that value. Throws Failure.
+/// The cell that `text` picks from that value. Throws Error.
 Score chosen_score(const std::string& text, const std::string& name, const Item& item);
 
 }  // namespace onnx2expr::importer

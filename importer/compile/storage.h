@@ -5,7 +5,7 @@
 
 namespace onnx2expr::importer {
 
-/// What `--precompute` makes of optimised roots. It remarks on the outcome. Throws TooDeep.
+/// What `--precompute` makes of optimised roots. It remarks on the outcome. Throws Error.
 expr::Storage plan_storage(Context& context, Inputs& inputs, const Options& options,
                            const expr::Ids& lowered, const expr::Optimized& whole,
                            const expr::Target& target);

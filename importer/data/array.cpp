@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 
 namespace onnx2expr::importer {
 namespace {

@@ -7,7 +7,7 @@
 namespace onnx2expr::importer {
 
 /// What a conversion may still do within its limits. Work is paid for before it is done, so that a
-/// refusal is quick and takes little memory. Each `spend` throws Failure.
+/// refusal is quick and takes little memory. Each `spend` throws Error.
 class Budget {
  public:
   explicit Budget(const Limits& limits);

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "expr/base/text.h"
 
 namespace onnx2expr::importer {

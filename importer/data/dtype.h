@@ -44,7 +44,7 @@ struct DTypeInfo {
 const DTypeInfo& info(DType dtype);
 inline std::string_view to_string(DType dtype) { return info(dtype).name; }
 
-/// Throws Failure for a number that ONNX does not define.
+/// Throws Error for a number that ONNX does not define.
 DType dtype_numbered(std::int64_t number);
 /// Ignores case.
 std::optional<DType> dtype_named(std::string_view name);

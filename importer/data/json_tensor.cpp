@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/data/number_formats.h"
 
 namespace onnx2expr::importer {

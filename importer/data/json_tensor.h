@@ -6,7 +6,7 @@
 
 #include "importer/data/array.h"
 
-/// Tensors as a JSON number, string or nested array. Both functions throw Failure.
+/// Tensors as a JSON number, string or nested array. Both functions throw Error.
 namespace onnx2expr::importer {
 
 /// A float may also be null, which is NaN, or one of "NaN", "Infinity" and "-Infinity".

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 
 namespace onnx2expr::importer {
 namespace {

@@ -30,7 +30,7 @@ class Scalar {
   double number() const { return number_; }
   /// The number, truncated. Zero if it is not finite.
   Int128 to_integer() const;
-  /// These two throw Failure for an integer that a double cannot hold.
+  /// These two throw Error for an integer that a double cannot hold.
   double to_double() const;
   expr::Id id_in(expr::Graph& graph) const;
 

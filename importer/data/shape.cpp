@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "expr/base/failure.h"
+#include <fmt/ranges.h>
+
+#include "expr/base/error.h"
 
 namespace onnx2expr::importer {
 namespace {

@@ -8,7 +8,7 @@
 #include "expr/base/limits.h"
 
 /// The shape arithmetic that all operators share. It works alike on known sizes and on the partly
-/// known shapes that a model declares. Each function throws Failure where shapes do not fit.
+/// known shapes that a model declares. Each function throws Error where shapes do not fit.
 namespace onnx2expr::importer {
 
 using Ints = std::vector<std::int64_t>;
@@ -63,7 +63,7 @@ PartialShape broadcast(const PartialShape& left, const PartialShape& right);
 /// Rejects negative sizes, and a product that overflows.
 std::int64_t cell_count(const Shape& shape);
 
-/// Throws Failure for a shape that is invalid or past the limit.
+/// Throws Error for a shape that is invalid or past the limit.
 void check_size(const Shape& shape, const Limits& limits);
 
 std::string to_string(const Shape& shape);

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "expr/base/diagnostic.h"
+#include "expr/base/error.h"
 
 namespace onnx2expr {
 

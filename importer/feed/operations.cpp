@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "expr/base/failure.h"
+#include <fmt/ranges.h>
+
+#include "expr/base/error.h"
 #include "expr/base/files.h"
 #include "expr/base/text.h"
 #include "importer/rows/field_values.h"
@@ -72,7 +74,7 @@ struct OperationFilter::Parsers {
 
 class OperationFilter::Operation {
  public:
-  /// Throws Failure.
+  /// Throws Error.
   Operation(std::string& text, Parsers& parsers) : text_(text), parsers_(parsers) {
     text.reserve(text.size() + simdjson::SIMDJSON_PADDING);
     simdjson::dom::element root;
@@ -92,7 +94,7 @@ class OperationFilter::Operation {
 
   bool is_update() const { return kind_ == "update"; }
 
-  /// Nothing if it is of another type, or an update that leaves some as they are. Throws Failure.
+  /// Nothing if it is of another type, or an update that leaves some as they are. Throws Error.
   std::optional<expr::Values> attributes_for(const expr::Precomputation& precomputation) const {
     const expr::Names& types = precomputation.document_types;
     if (!fields_ || (!types.empty() && std::ranges::count(types, type_) == 0)) return std::nullopt;
@@ -106,8 +108,8 @@ class OperationFilter::Operation {
       }
       try {
         values[attribute.feature.name] = value_in_ranking(attribute, value);
-      } catch (const Failure& failure) {
-        throw failure.within(fmt::format("the field '{}'", attribute.field));
+      } catch (const Error& error) {
+        throw error.within(fmt::format("the field '{}'", attribute.field));
       }
     }
     return values;
@@ -194,9 +196,9 @@ Filtered OperationFilter::filter(std::vector<Record> records) const {
       } else if (!fields.empty()) {
         result.lines += operation.as_update_of(fields) + '\n';
       }
-    } catch (const std::exception& failure) {
+    } catch (const std::exception& error) {
       ++result.summary.bad;
-      report(Severity::error, failure.what(), "");
+      report(Severity::error, error.what(), "");
       if (!options_.updates) append_as_one_line(result.lines, text);
     }
   }

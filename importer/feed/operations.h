@@ -3,7 +3,7 @@
 #include <deque>
 #include <span>
 
-#include "expr/base/diagnostic.h"
+#include "expr/base/error.h"
 #include "expr/precompute/field_filler.h"
 #include "importer/feed/feed_options.h"
 #include "importer/feed/records.h"
@@ -36,7 +36,7 @@ class OperationFilter {
     expr::FieldFiller filler;
   };
 
-  /// The text of each field that the operation gets. Throws Failure.
+  /// The text of each field that the operation gets. Throws Error.
   std::map<std::string, std::string> fields_for(const Operation& operation,
                                                 bool& is_reliable) const;
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "expr/emit/emit.h"
 #include "importer/graph/caveats.h"
 #include "importer/graph/census.h"

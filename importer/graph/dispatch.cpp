@@ -51,25 +51,26 @@ Operator find_operator(const Context& context, const model::NodeDef& node, int o
       .with_hint("'onnx2expr ops' lists the operators that can be converted");
 }
 
-Obstacles::Entry obstacle_at(const model::NodeDef& node, int opset, const Failure& failure) {
-  Obstacles::Entry entry{failure.fault, describe(node, opset, failure.what(), failure.hint)};
+Error obstacle_at(const model::NodeDef& node, int opset, const Error& error) {
+  Fault fault = error.fault();
+  Diagnostic diagnostic = describe(node, opset, error.message(), error.hint());
+  if (error.cause() == Cause::limit) diagnostic.cause = Cause::limit;
 
   const std::optional<int> latest = OperatorSchema::latest_opset(node.domain);
-  if (latest && opset > *latest && failure.fault == Fault::invalid && failure.hint.empty()) {
-    entry.fault = Fault::unsupported;
-    entry.diagnostic.message = fmt::format("opset {} is newer than those known, and in opset {} {}",
-                                           opset, *latest, failure.what());
-    entry.diagnostic.hint = fmt::format("export the model with opset {} or older", *latest);
+  if (latest && opset > *latest && fault == Fault::invalid && diagnostic.hint.empty()) {
+    fault = Fault::unsupported;
+    diagnostic.message = fmt::format("opset {} is newer than those known, and in opset {} {}",
+                                     opset, *latest, error.message());
+    diagnostic.hint = fmt::format("export the model with opset {} or older", *latest);
   }
-  if (entry.fault == Fault::unsupported && entry.diagnostic.hint.empty())
-    entry.diagnostic.hint =
-        "--bind its output to a field that holds it, or serve the model with onnx()";
-  return entry;
+  if (fault == Fault::unsupported && diagnostic.hint.empty())
+    diagnostic.hint = "--bind its output to a field that holds it, or serve the model with onnx()";
+  return {fault, "", {diagnostic}};
 }
 
-std::vector<Obstacles::Entry> find_unknown_operators(Context& context, const model::Opsets& opsets,
-                                                     const model::NodeDef& node) {
-  std::vector<Obstacles::Entry> entries;
+std::vector<Error> find_unknown_operators(Context& context, const model::Opsets& opsets,
+                                          const model::NodeDef& node) {
+  std::vector<Error> entries;
   std::set<const model::Function*> entered;
   std::vector<std::pair<const model::NodeDef*, const model::Opsets*>> pending = {{&node, &opsets}};
   const auto enter = [&](const model::GraphDef& graph, const model::Opsets* versions) {
@@ -81,8 +82,8 @@ std::vector<Obstacles::Entry> find_unknown_operators(Context& context, const mod
     const int opset = opset_of(context, *versions, *next);
     try {
       find_operator(context, *next, opset);
-    } catch (const Failure& failure) {
-      entries.push_back(obstacle_at(*next, opset, failure));
+    } catch (const Error& error) {
+      entries.push_back(obstacle_at(*next, opset, error));
     }
     const model::Function* function = find_function(context, *next);
     if (function != nullptr && entered.insert(function).second) {

@@ -1,6 +1,6 @@
 #include "importer/graph/item.h"
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 
 namespace onnx2expr::importer {
 

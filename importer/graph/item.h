@@ -38,7 +38,7 @@ struct Item {
 
   bool is_absent() const { return std::holds_alternative<std::monostate>(content); }
   bool is_tensor() const { return std::holds_alternative<Value>(content); }
-  /// These two throw Failure if the item is something else.
+  /// These two throw Error if the item is something else.
   const Value& tensor() const;
   const Values& elements() const;
 

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include <fmt/ranges.h>
+
 #include "importer/builder/builder.h"
 #include "importer/builder/placement.h"
 #include "importer/builder/views.h"

@@ -14,7 +14,7 @@ namespace onnx2expr::importer {
 class Scope;
 
 /// A node as its operator's lowering sees it: with its inputs resolved, and with its attributes
-/// completed from the schema. Whatever is missing or of the wrong kind throws Failure.
+/// completed from the schema. Whatever is missing or of the wrong kind throws Error.
 class Node {
  public:
   Node(Scope& scope, const model::NodeDef& definition, int opset, std::vector<const Item*> inputs);

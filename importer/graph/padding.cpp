@@ -130,7 +130,7 @@ Value show_overflow(const Value& x, const std::optional<Value>& overflow) {
   });
 }
 
-Failure cannot_take_padding() {
+Error cannot_take_padding() {
   return unsupported("it cannot take an input whose size depends on the data")
       .with_hint(
           "cellwise operators, products, look-ups and reductions can; else export the model with a "

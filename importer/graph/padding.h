@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/graph/item.h"
 
 /// Tensors whose size depends on the data, held in tensors of a fixed size.
@@ -18,20 +18,20 @@ Value exceeds(const Value& count, std::int64_t room);
 /// The most that a count can be, if that is little enough to pad to without being asked.
 std::optional<std::int64_t> modest_bound(const Value& count);
 
-/// The size of an axis, as a scalar. Throws Failure if another axis is padded.
+/// The size of an axis, as a scalar. Throws Error if another axis is padded.
 Value true_size(const Item& item, std::int64_t axis);
 
 /// `x` with `fill` in its padding.
 Value fill_padding(const Value& x, const std::optional<Length>& length, const Scalar& fill);
 
-/// The length of a cellwise result of these inputs. Throws Failure if they do not line up.
+/// The length of a cellwise result of these inputs. Throws Error if they do not line up.
 std::optional<Length> common_length(std::span<const Item* const> inputs, std::int64_t result_rank);
 
-/// The tensor of an item that has no padding. Throws Failure for any other.
+/// The tensor of an item that has no padding. Throws Error for any other.
 const Value& unpadded(const Item& item);
 
 /// One of two tensors by a run-time condition. Where they differ in size along one axis, the result
-/// is padded to the larger. Throws Failure if they differ more.
+/// is padded to the larger. Throws Error if they differ more.
 Item choose(const Value& condition, const Item& if_true, const Item& if_false);
 
 /// The real cells of `first`, and then those of `second`.
@@ -43,6 +43,6 @@ std::optional<Value> either_overflow(const std::optional<Value>& a, const std::o
 /// `x`, or NaN in every cell after an overflow.
 Value show_overflow(const Value& x, const std::optional<Value>& overflow);
 
-Failure cannot_take_padding();
+Error cannot_take_padding();
 
 }  // namespace onnx2expr::importer

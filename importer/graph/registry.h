@@ -11,7 +11,7 @@ namespace onnx2expr::importer {
 
 class Node;
 
-/// Gives a node's outputs, and with them their types. Throws Failure.
+/// Gives a node's outputs, and with them their types. Throws Error.
 using Lowering = std::function<Results(Node&)>;
 
 /// What an operator does with an input whose size depends on the data.

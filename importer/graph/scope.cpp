@@ -10,6 +10,12 @@
 namespace onnx2expr::importer {
 namespace {
 
+/// The errors of a scope, each already at its node. The scope around it passes them on as they are.
+struct Obstacles : Error {
+  explicit Obstacles(std::vector<Error> all) : Error(all_of(all)), each(std::move(all)) {}
+  std::vector<Error> each;
+};
+
 /// A node's inputs, and then the values that its subgraphs capture.
 const std::string* dependency(const model::NodeDef* node, std::size_t index) {
   if (node == nullptr) return nullptr;
@@ -110,7 +116,7 @@ Items Scope::resolve(const Strings& names) {
       failed.push_back(source.operation);
     }
   }
-  if (!failed.empty()) throw gather(failed);
+  if (!failed.empty()) fail_with_all(failed);
   return items;
 }
 
@@ -168,20 +174,18 @@ void Scope::finish(Operation& operation) {
     }
     operation.troubled().problems =
         find_unknown_operators(context_, frame_.opsets, *operation.node);
-  } catch (const Failure& failure) {
-    report(operation, failure);
-  } catch (const expr::Error& error) {
-    report(operation, unsupported("Vespa cannot express it: {}", error.what()));
-  } catch (Obstacles& inner) {
-    operation.troubled().problems = std::move(inner.entries);
-    const model::NodeDef& node = *operation.node;
-    for (auto& [fault, diagnostic] : operation.troubled().problems) {
+  } catch (const Obstacles& inner) {
+    for (const Error& error : inner.each) {
       // The user knows nothing of the nodes in ONNX's definition of an operator.
-      if (!diagnostic.node.empty() || diagnostic.op_type.empty()) continue;
-      diagnostic = describe(node, opset_of(context_, frame_.opsets, node), diagnostic.message,
-                            diagnostic.hint);
-      if (frame_.is_definition) diagnostic.node.clear();
+      const Diagnostic diagnostic = error.diagnostic();
+      if (diagnostic.node.empty() && !diagnostic.op_type.empty())
+        report(operation, error);
+      else
+        operation.troubled().problems.push_back(error);
     }
+  } catch (const Error& error) {
+    report(operation,
+           error.cause() == Cause::expression ? error.within("Vespa cannot express it") : error);
   }
   operation.state = Operation::State::failed;
 }
@@ -225,17 +229,17 @@ void Scope::take_census(const Operation& operation, std::span<const Item* const>
   census.narrow_values.erase("");
 }
 
-void Scope::report(Operation& operation, const Failure& failure) const {
-  Obstacles::Entry entry{failure.fault, failure.diagnostic()};
-  if (const model::NodeDef* node = operation.node) {
-    entry = obstacle_at(*node, opset_of(context_, frame_.opsets, *node), failure);
-    if (frame_.is_definition) entry.diagnostic.node.clear();
-  }
-  operation.troubled().problems.push_back(std::move(entry));
+void Scope::report(Operation& operation, const Error& error) const {
+  const model::NodeDef* node = operation.node;
+  if (node == nullptr) return operation.troubled().problems.push_back(error);
+  const Error obstacle = obstacle_at(*node, opset_of(context_, frame_.opsets, *node), error);
+  Diagnostic diagnostic = obstacle.diagnostic();
+  if (frame_.is_definition) diagnostic.node.clear();
+  operation.troubled().problems.emplace_back(obstacle.fault(), "", std::vector{diagnostic});
 }
 
-Obstacles Scope::gather(const std::vector<const Operation*>& failed) {
-  std::vector<Obstacles::Entry> entries;
+void Scope::fail_with_all(const std::vector<const Operation*>& failed) {
+  std::vector<Error> entries;
   std::unordered_set<const Operation*> seen;
   std::unordered_set<std::string> said;
   // Inputs first, so that the list reads in the order of the graph.
@@ -248,10 +252,9 @@ Obstacles Scope::gather(const std::vector<const Operation*>& failed) {
     const auto [operation, expanded] = stack.back();
     stack.pop_back();
     if (expanded) {
-      for (const Obstacles::Entry& entry : operation->trouble->problems) {
+      for (const Error& entry : operation->trouble->problems) {
         // Every node that comes after a limit is passed would say the same.
-        const bool is_limit = entry.diagnostic.hint.find("--limit") != std::string::npos;
-        const std::string key = is_limit ? entry.diagnostic.message : entry.diagnostic.to_string();
+        const std::string key = entry.cause() == Cause::limit ? entry.message() : entry.what();
         if (said.insert(key).second) entries.push_back(entry);
       }
     } else if (seen.insert(operation).second) {
@@ -259,7 +262,7 @@ Obstacles Scope::gather(const std::vector<const Operation*>& failed) {
       push(operation->trouble->failed_inputs);
     }
   }
-  return Obstacles(std::move(entries));
+  throw Obstacles(std::move(entries));
 }
 
 }  // namespace onnx2expr::importer

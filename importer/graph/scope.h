@@ -7,7 +7,7 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/graph/context.h"
 
 namespace onnx2expr::importer {
@@ -32,7 +32,7 @@ class Scope {
   void define(const std::string& name, std::function<Item()> make);
   bool defines(std::string_view name) const { return values_.contains(name); }
 
-  /// The named values; "" gives an absent item. Throws Obstacles, after trying all that it can.
+  /// The named values; "" gives an absent item. Throws Error, after trying all that it can.
   /// A scope is resolved once.
   Items resolve(const Strings& names);
   /// Defines the graph's inputs as `arguments`, and resolves `names`.
@@ -51,7 +51,7 @@ class Scope {
 
   struct Operation;
   struct Trouble {
-    std::vector<Obstacles::Entry> problems;
+    std::vector<Error> problems;
     std::vector<const Operation*> failed_inputs;
   };
 
@@ -98,8 +98,8 @@ class Scope {
   /// What was counted since `narrow_before` lies inside the operation.
   void take_census(const Operation& operation, std::span<const Item* const> inputs,
                    std::int64_t narrow_before);
-  void report(Operation& operation, const Failure& failure) const;
-  static Obstacles gather(const std::vector<const Operation*>& failed);
+  void report(Operation& operation, const Error& error) const;
+  [[noreturn]] static void fail_with_all(const std::vector<const Operation*>& failed);
 
   Context& context_;
   const Frame& frame_;

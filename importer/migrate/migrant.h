@@ -11,7 +11,7 @@ namespace onnx2expr::importer {
 /// A model of an application, converted with the bindings that `onnx()` gives it.
 class Migrant {
  public:
-  /// Throws Error or Failure with what is in the way.
+  /// Throws Error with what is in the way.
   Migrant(const std::shared_ptr<const expr::Application>& application, const expr::UsedModel& used,
           const std::filesystem::path& file, MigrationNames& names);
 

@@ -4,7 +4,10 @@
 #include <deque>
 #include <ranges>
 
+#include <fmt/ranges.h>
+
 #include "expr/base/files.h"
+#include "expr/base/text.h"
 #include "expr/cost/estimate.h"
 #include "importer/boosters/readers.h"
 #include "importer/boosters/vespa_import.h"
@@ -45,8 +48,6 @@ bool attempt(Migration::Model& report, const std::string& reason, Work work) {
              ? reason
              : fmt::format("an operator is in the way: {}", fmt::join(operators, ", ")),
          error.diagnostics());
-  } catch (const Failure& failure) {
-    keep(report, Verdict::obstacle, reason, {failure.diagnostic()});
   }
   return false;
 }
@@ -189,7 +190,7 @@ class Planner {
           std::ranges::any_of(application_->profiles(), is_migrated))
         continue;
       throw wrong_usage("--model: there is no onnx-model '{}'", name)
-          .with_hint(names.empty() ? "" : real_names("models", name, names));
+          .with_hint(names.empty() ? "" : expr::real_names("models", name, names));
     }
   }
 

@@ -8,7 +8,7 @@ namespace onnx2expr::importer {
 /// An application with some of its models migrated, in memory.
 struct MigratedPackage {
   /// Converts each copy as a build of the edited package will, so that it finds nothing to change.
-  /// Throws Error or Failure if the package would not deploy.
+  /// Throws Error if the package would not deploy.
   MigratedPackage(const std::shared_ptr<const expr::Application>& before,
                   std::span<const Migrant* const> migrants, const expr::Surroundings& surroundings);
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/onnx/proto.h"
 
 namespace onnx2expr::importer {

@@ -8,7 +8,7 @@ namespace onnx2expr::importer {
 inline constexpr const char* unused_suffix = " (not used)";
 
 /// The types of values of the model in `bytes`, as far as ONNX can infer them from the shapes that
-/// `inputs` have. One of no known type is taken to hold floats. Throws Failure.
+/// `inputs` have. One of no known type is taken to hold floats. Throws Error.
 std::vector<model::InputDef> describe_values(std::string_view bytes, const Strings& names,
                                              const std::vector<model::InputDef>& inputs);
 

@@ -26,7 +26,7 @@ constexpr char ir_version_tag = 0x08;
 // Protobuf's own limit on nested messages. The parser of the text format has none.
 constexpr int max_brackets = 100;
 
-Failure not_a_model() {
+Error not_a_model() {
   return invalid(
              "this is not an ONNX model, or it is truncated, or its subgraphs nest past "
              "protobuf's limit of {} levels",

@@ -7,7 +7,7 @@
 #include "expr/base/limits.h"
 #include "importer/onnx/model.h"
 
-/// Each function throws Failure, with a message that does not name the file.
+/// Each function throws Error, with a message that does not name the file.
 namespace onnx2expr::importer {
 
 /// Reads a model in ONNX's binary or text format.

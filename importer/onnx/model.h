@@ -19,7 +19,7 @@ class Weights {
   explicit Weights(std::function<Array()> decode)
       : state_(std::make_shared<State>(State{std::move(decode), nullptr})) {}
 
-  /// Throws Failure.
+  /// Throws Error.
   const std::shared_ptr<const Array>& get() const {
     if (!state_->array) {
       state_->array = std::make_shared<const Array>(state_->decode());

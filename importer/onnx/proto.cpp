@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include <nlohmann/json.hpp>
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/onnx/booster_graph.h"
 
 namespace onnx2expr::importer {

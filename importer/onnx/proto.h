@@ -25,7 +25,7 @@ model::InputDef read_input(const onnx::ValueInfoProto& proto);
 model::Attribute take_attribute(onnx::AttributeProto& attribute, const Storage& storage);
 model::Function take_function(onnx::FunctionProto& function, const Storage& storage);
 model::Model take_model(onnx::ModelProto& model, const Storage& storage);
-/// From ONNX's binary or text format. Throws Failure.
+/// From ONNX's binary or text format. Throws Error.
 onnx::ModelProto parse_proto(std::string_view bytes);
 
 }  // namespace onnx2expr::importer

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <ranges>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 
 namespace onnx2expr::importer {
 namespace {

@@ -11,7 +11,7 @@ namespace onnx2expr::importer {
 
 std::int64_t raw_data_size(DType dtype, const Shape& shape);
 
-/// These two throw Failure unless there is exactly enough data.
+/// These two throw Error unless there is exactly enough data.
 Array from_raw_data(DType dtype, const Shape& shape, std::string_view bytes);
 /// Each word holds one cell, or one byte of packed cells.
 Array from_words(DType dtype, const Shape& shape, std::int64_t words,

@@ -15,7 +15,7 @@ struct RuntimeEdits {
 };
 
 /// The model in binary form, with the named values as its outputs, unless there are none. Throws
-/// Failure.
+/// Error.
 std::string serialize_with_outputs(std::string_view bytes, const Strings& outputs,
                                    const RuntimeEdits& edits = {});
 

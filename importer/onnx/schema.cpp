@@ -6,7 +6,7 @@
 #include <onnx/defs/attr_proto_util.h>
 #include <onnx/defs/schema.h>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/onnx/plain_locale.h"
 #include "importer/onnx/proto.h"
 

@@ -36,7 +36,7 @@ class OperatorSchema {
 
   std::optional<model::Attribute> default_of(const std::string& attribute) const;
 
-  /// These throw Failure if the node breaks the schema.
+  /// These throw Error if the node breaks the schema.
   void check_form(const model::NodeDef& node) const;
   void check_types(const Signatures& inputs) const;
 

@@ -9,13 +9,13 @@ std::string_view after_space(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
 }
 
-Failure mistake(std::string_view what, std::string remedy) {
+Error mistake(std::string_view what, std::string remedy) {
   return invalid("this is {}, not an ONNX model", what).with_hint(std::move(remedy));
 }
 
 }  // namespace
 
-std::optional<Failure> recognize_mistake(std::string_view head) {
+std::optional<Error> recognize_mistake(std::string_view head) {
   const auto has = [&](std::string_view part) { return head.find(part) != std::string_view::npos; };
   const std::string from_torch = "export it with torch.onnx.export";
 

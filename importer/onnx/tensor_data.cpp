@@ -3,7 +3,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/data/budget.h"
 #include "importer/onnx/proto.h"
 #include "importer/onnx/raw_data.h"
@@ -109,8 +109,8 @@ Array decode_tensor(const onnx::TensorProto& tensor, const Storage& storage) {
     Array array = decode(tensor, storage);
     array.name = tensor.name();
     return array;
-  } catch (const Failure& failure) {
-    throw failure.within(fmt::format("the tensor '{}'", tensor.name()));
+  } catch (const Error& error) {
+    throw error.within(fmt::format("the tensor '{}'", tensor.name()));
   }
 }
 

@@ -8,7 +8,7 @@ namespace onnx2expr::importer {
 /// The input as a matrix with one row for each example, in the given type.
 Value feature_rows(const Node& n, DType dtype = DType::float32);
 
-/// A list attribute as a matrix of `rows` rows. Throws Failure if it has not `rows * columns`
+/// A list attribute as a matrix of `rows` rows. Throws Error if it has not `rows * columns`
 /// cells.
 Value matrix_attribute(const Node& n, std::string_view name, std::int64_t rows,
                        std::int64_t columns);

@@ -1,5 +1,7 @@
 #include <cmath>
 
+#include <fmt/ranges.h>
+
 #include "importer/ops/choice.h"
 #include "importer/ops/common.h"
 #include "importer/ops/ml_common.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/builder/builder.h"
 #include "importer/graph/node.h"
 #include "importer/graph/registry.h"

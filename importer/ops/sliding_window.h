@@ -40,7 +40,7 @@ class SlidingWindow {
   Shape counts_;
 };
 
-/// The sizes after the batch and channel axes. Throws Failure if there are none.
+/// The sizes after the batch and channel axes. Throws Error if there are none.
 Shape spatial_sizes(const Shape& shape);
 
 /// The convolution of `x` with `weights` under the node's attributes, with no bias.

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "expr/application/application.h"
-#include "expr/base/diagnostic.h"
+#include "expr/base/error.h"
 #include "expr/syntax/program.h"
 
 namespace onnx2expr::importer {

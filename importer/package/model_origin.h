@@ -8,7 +8,7 @@
 namespace onnx2expr::importer {
 
 /// Retraining gives a file of the same name, but so does another team's exporter. Returns the path
-/// that a profile is to record, if it is named after its model's file. Throws Failure if `earlier`,
+/// that a profile is to record, if it is named after its model's file. Throws Error if `earlier`,
 /// which may be null, was made from another file.
 std::string claim_origin(const expr::Program& program, const std::filesystem::path& package,
                          const expr::Profile* earlier);

@@ -128,7 +128,7 @@ class Plan {
     const std::string& path = files.back().path;
     if (!force && fs::exists(root_ / path) &&
         contents(root_ / path).find(expr::authorship) == std::string::npos) {
-      throw Failure(Fault::output, path + ": onnx2expr did not write this file")
+      throw Error(Fault::output, "", path + ": onnx2expr did not write this file")
           .with_hint("choose another --name, or replace it with --force");
     }
     for (const fs::path& other : imported_) {

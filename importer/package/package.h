@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "expr/application/schema.h"
-#include "expr/base/diagnostic.h"
+#include "expr/base/error.h"
 #include "expr/emit/package_files.h"
 
 /// Reading and writing Vespa application packages. Each function throws Error.

@@ -8,7 +8,7 @@
 #include <fstream>
 #include <ranges>
 
-#include "expr/base/diagnostic.h"
+#include "expr/base/error.h"
 
 namespace onnx2expr::importer {
 namespace {

@@ -41,7 +41,7 @@ std::shared_ptr<const ModelSignature> read_signature(const std::filesystem::path
     for (const model::InputDef& output : model.graph.declared_outputs)
       signature->outputs.push_back(value_of(output));
     return signature;
-  } catch (const Failure&) {
+  } catch (const Error&) {
     return nullptr;  // Many packages get their models only when they are built.
   }
 }

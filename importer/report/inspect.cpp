@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <ranges>
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "expr/cost/steps.h"
 #include "expr/syntax/names.h"
 #include "importer/bind/sizes.h"
@@ -133,7 +133,7 @@ Inspection inspect(const Source& source, const Options& options) {
           gain->nanoseconds / 1000, gain->bytes));
     }
   } catch (const Error& error) {
-    if (std::ranges::any_of(error.diagnostics(), &Diagnostic::blames_option))
+    if (std::ranges::count(error.diagnostics(), Cause::option, &Diagnostic::cause) > 0)
       throw Error(Fault::usage, error.file(), error.diagnostics());
     result.obstacles = error.diagnostics();
   }

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include <fmt/ranges.h>
 #include <optional>
+
 #include "expr/base/error.h"
-#include "expr/base/failure.h"
 #include "expr/base/files.h"
 #include "expr/base/text.h"
 #include "expr/syntax/composites.h"
@@ -47,7 +48,7 @@ std::optional<std::string> as_feature(std::string_view text) {
     return scanner.at_end() && expr::is_identifier(name) && !is_call && !is_literal
                ? std::optional(feature)
                : std::nullopt;
-  } catch (const expr::Error&) {
+  } catch (const Error&) {
     return std::nullopt;
   }
 }
@@ -122,9 +123,10 @@ expr::Names features_in(const std::string& source) {
     NameCollector collector;
     lower(graph, expr::parse_written(source), collector);
     return std::move(collector.names);
-  } catch (const expr::Error& error) {
+  } catch (const Error& error) {
+    if (error.cause() != Cause::expression) throw;
     throw wrong_usage("'{}' is not a rank feature or a ranking expression: {}", source,
-                      error.what());
+                      error.message());
   }
 }
 
@@ -137,8 +139,8 @@ expr::Names parse_feature_lines(std::string_view text) {
     if (line.empty()) continue;
     try {
       sources.push_back(parse_source(line));
-    } catch (const Failure& failure) {
-      throw failure.within(fmt::format("line {}", number));
+    } catch (const Error& error) {
+      throw error.at_line(number);
     }
   }
   return sources;
@@ -149,8 +151,8 @@ Binding parse_binding(std::string_view text) {
   if (text.starts_with('@')) {
     try {
       return {Binding::Form::row, parse_feature_lines(read_text(text.substr(1)))};
-    } catch (const Failure& failure) {
-      throw failure.within(text.substr(1));
+    } catch (const Error& error) {
+      throw error.within(text.substr(1));
     }
   }
   if (text.starts_with('[') && text.ends_with(']'))

@@ -18,7 +18,7 @@ struct Binding {
   std::string to_string() const;
 };
 
-/// These throw Failure. No feature that they return can break out of its place in a profile.
+/// These throw Error. No feature that they return can break out of its place in a profile.
 Binding parse_binding(std::string_view text);
 std::string parse_feature(std::string_view text);
 /// One source a line. Blank lines, comments and trailing commas are ignored.

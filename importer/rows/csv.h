@@ -5,7 +5,7 @@
 #include "importer/data/array.h"
 #include "importer/rows/lines.h"
 
-/// CSV as programs and spreadsheets save it. Both functions throw Failure.
+/// CSV as programs and spreadsheets save it. Both functions throw Error.
 namespace onnx2expr::importer {
 
 struct CsvRecord {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/ranges.h>
+
 #include "expr/base/text.h"
 #include "importer/request/binding_syntax.h"
 #include "importer/rows/csv.h"

@@ -19,7 +19,7 @@ struct CsvLayout {
   std::optional<std::size_t> query = {};
 };
 
-/// Finds the header among the first lines, and reads past it. Throws Failure.
+/// Finds the header among the first lines, and reads past it. Throws Error.
 CsvLayout read_csv_header(Lines& lines, const Columns& columns);
 
 }  // namespace onnx2expr::importer

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/data/json_tensor.h"
 #include "importer/rows/csv.h"
 #include "importer/rows/csv_header.h"
@@ -57,8 +57,8 @@ class RecordReader {
       Array array = json_to_tensor(values, column.dtype);
       array.shape = column.shape;
       return array;
-    } catch (const Failure& failure) {
-      throw failure.within(fmt::format("{}, '{}'", origin_, column.name));
+    } catch (const Error& error) {
+      throw error.within(fmt::format("{}, '{}'", origin_, column.name));
     }
   }
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include <ranges>
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "expr/syntax/precomputation.h"
 #include "expr/syntax/query_text.h"
 #include "importer/builder/placement.h"

@@ -21,7 +21,7 @@ struct Carried {
 
 /// `whole_features` are the scalars that hold only integers or bools. The `given` features stay as
 /// they are, and the inputs that read them may be missing. A bound expression counts as a feature,
-/// and any feature that gets no value is unset. Throws Failure.
+/// and any feature that gets no value is unset. Throws Error.
 Carried carry(const expr::Program& program, Arrays inputs,
               const std::map<std::string, DType>& whole_features = {},
               const expr::Values& given = {});
@@ -30,7 +30,7 @@ Carried carry(const expr::Program& program, Arrays inputs,
 expr::Values to_features(const expr::Program& program, Arrays& inputs);
 
 /// The way back, as Vespa's `onnx()` converts. A text is the one of `words` that has its hash, or
-/// else a new one. Throws Failure if an integer input would get NaN, or a label or a length does
+/// else a new one. Throws Error if an integer input would get NaN, or a label or a length does
 /// not fit.
 Arrays to_inputs(const expr::Program& program, const Columns& columns, const expr::Values& features,
                  const Strings& words);

@@ -7,7 +7,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "expr/base/text.h"
 #include "expr/values/builtin.h"
 #include "importer/rows/served_tensor.h"

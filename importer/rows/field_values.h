@@ -9,7 +9,7 @@
 
 namespace onnx2expr::importer {
 
-/// What ranking reads from a field that is fed this value, or none. Throws Failure.
+/// What ranking reads from a field that is fed this value, or none. Throws Error.
 expr::Tensor value_in_ranking(const expr::FedAttribute& attribute,
                               std::optional<simdjson::dom::element> fed);
 

@@ -1,6 +1,6 @@
 #include "importer/rows/fields.h"
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "expr/syntax/environment.h"
 #include "expr/syntax/query_text.h"
 #include "importer/data/json_tensor.h"

@@ -12,7 +12,7 @@ std::string origin_of(const std::string& feature);
 
 /// Adds the features of the field that `name` stands for: `attribute(f)`, `f` alone, any other
 /// feature, or an input that is bound to it. Null is a field that is not set. Returns whether there
-/// are any. Throws Failure.
+/// are any. Throws Error.
 bool add_field(const Columns& columns, const std::string& name, const nlohmann::json& value,
                Row& row);
 

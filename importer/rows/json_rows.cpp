@@ -26,8 +26,8 @@ template <typename Read>
 auto at_place(const std::string& place, Read read) {
   try {
     return read();
-  } catch (const Failure& failure) {
-    throw failure.within(place);
+  } catch (const Error& error) {
+    throw error.within(place);
   }
 }
 
@@ -156,8 +156,8 @@ class JsonRows {
         try {
           fitting.push_back(
               {name, output->function, read_served_tensor(*value, output->type).cells});
-        } catch (const Failure& failure) {
-          if (candidates.is_certain) throw failure.within(name);
+        } catch (const Error& error) {
+          if (candidates.is_certain) throw error.within(name);
         }
       }
       if (fitting.size() == 1)

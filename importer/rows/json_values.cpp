@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "expr/base/text.h"
 
 namespace onnx2expr::importer {
@@ -42,17 +42,17 @@ class ValueText {
 
   json parse(std::int64_t first_line) const {
     if (deepest_ > max_depth)
-      throw invalid("line {}: it nests deeper than {} levels", first_line, max_depth);
+      throw invalid("it nests deeper than {} levels", max_depth).at_line(first_line);
     std::size_t fault = 0;
     try {
       return json::parse(text_);
     } catch (const json::parse_error& error) {
       fault = std::min(error.byte - 1, text_.find_last_not_of(" \t\n"));
     } catch (const json::out_of_range&) {
-      throw invalid("line {}: a number is too large for a double", first_line);
+      throw invalid("a number is too large for a double").at_line(first_line);
     }
-    throw invalid("line {}: this is not one valid JSON object",
-                  first_line + std::ranges::count(text_.substr(0, fault), '\n'))
+    throw invalid("this is not one valid JSON object")
+        .at_line(first_line + std::ranges::count(text_.substr(0, fault), '\n'))
         .with_hint(is_whole_ ? "give each row or response a line" : "it may have been cut short");
   }
 

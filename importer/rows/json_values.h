@@ -10,7 +10,7 @@ namespace onnx2expr::importer {
 
 /// Calls `take` with each JSON value and the number of its first line. A value may have a line of
 /// its own or be indented over several. `NaN` and `Infinity`, as Python writes them, become
-/// strings. Throws Failure, which names the line.
+/// strings. Throws Error, which names the line.
 void read_json_values(Lines& lines,
                       const std::function<void(const nlohmann::json&, std::int64_t)>& take);
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "expr/base/files.h"
 #include "expr/base/text.h"
 

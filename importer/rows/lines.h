@@ -7,7 +7,7 @@
 
 namespace onnx2expr::importer {
 
-/// The lines of UTF-8 text of any length, whichever way they end. Its members throw Failure.
+/// The lines of UTF-8 text of any length, whichever way they end. Its members throw Error.
 class Lines {
  public:
   explicit Lines(std::istream& in) : in_(in) {}

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/ranges.h>
+
 namespace onnx2expr::importer {
 namespace {
 
@@ -60,17 +62,16 @@ Candidates::Candidates(const Columns& columns, const std::string& name, const St
   if (functions.size() < models.count(feature->model)) functions.clear();
 }
 
-Failure missing_features(const Columns& columns, const Strings& missing) {
-  Failure failure =
-      invalid("the model reads {}, which the row does not list; add this to the profile:",
-              fmt::join(missing, ", "));
-  failure.details = {"match-features {"};
-  for (const expr::Feature& feature : columns.features)
-    failure.details.push_back("    " + feature.name);
+Error missing_features(const Columns& columns, const Strings& missing) {
+  Strings block = {"match-features {"};
+  for (const expr::Feature& feature : columns.features) block.push_back("    " + feature.name);
   const bool has_score = !columns.functions.empty() && columns.functions.back().type.is_scalar();
-  if (has_score) failure.details.push_back("    " + columns.functions.back().function);
-  failure.details.emplace_back("}");
-  return std::move(failure).with_hint("or name the features that it really reads with --bind");
+  if (has_score) block.push_back("    " + columns.functions.back().function);
+  block.emplace_back("}");
+  return invalid("the model reads {}, which the row does not list; add this to the profile:",
+                 fmt::join(missing, ", "))
+      .with_details(block)
+      .with_hint("or name the features that it really reads with --bind");
 }
 
 }  // namespace onnx2expr::importer

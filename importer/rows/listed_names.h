@@ -1,7 +1,7 @@
 #pragma once
 
 #include "expr/application/onnx_models.h"
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/rows/rows.h"
 
 /// The names under which Vespa lists features, and what they are to a model.
@@ -21,6 +21,6 @@ struct Candidates {
 };
 
 /// For a row that lacks `missing`, with the block that would list all that is needed.
-Failure missing_features(const Columns& columns, const Strings& missing);
+Error missing_features(const Columns& columns, const Strings& missing);
 
 }  // namespace onnx2expr::importer

@@ -7,7 +7,7 @@
 #include "importer/data/array.h"
 #include "importer/rows/lines.h"
 
-/// The user's own examples. Each function throws Failure, without naming the file.
+/// The user's own examples. Each function throws Error, without naming the file.
 namespace onnx2expr::importer {
 
 /// A value that Vespa listed for a hit.

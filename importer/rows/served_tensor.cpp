@@ -8,7 +8,6 @@
 #include <nlohmann/json.hpp>
 
 #include "expr/base/error.h"
-#include "expr/base/failure.h"
 #include "expr/syntax/scanner.h"
 #include "importer/data/json_tensor.h"
 
@@ -138,8 +137,8 @@ std::pair<std::size_t, Ints> outline(const expr::Type& type) {
 expr::Type stated_type(const std::string& text) {
   try {
     return expr::parse_type(text);
-  } catch (const expr::Error& error) {
-    throw invalid("its type {} cannot be read: {}", text, error.what());
+  } catch (const Error& error) {
+    throw invalid("its type {} cannot be read: {}", text, error.message());
   }
 }
 

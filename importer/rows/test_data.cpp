@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/onnx/loader.h"
 #include "importer/rows/rows.h"
 
@@ -27,8 +27,8 @@ void read_data_set(const fs::path& folder, const Columns& columns, const RowSink
       const fs::path file = folder / fmt::format("{}_{}.pb", kind, i);
       try {
         if (kind == "input" || fs::exists(file)) arrays.emplace(list[i].name, load_tensor(file));
-      } catch (const Failure& failure) {
-        throw failure.within((folder.filename() / file.filename()).string());
+      } catch (const Error& error) {
+        throw error.within((folder.filename() / file.filename()).string());
       }
     }
     return arrays;

@@ -48,7 +48,7 @@ struct Ensemble {
   /// What to call a function that is made from a feature: `prefix_3`, or by its name.
   std::string label(std::string_view prefix, std::uint32_t feature) const;
 
-  /// The nodes of each tree, children first. Throws Failure if there is a cycle.
+  /// The nodes of each tree, children first. Throws Error if there is a cycle.
   std::vector<std::vector<std::uint32_t>> trees_bottom_up(Budget& budget) const;
 };
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "expr/syntax/limits.h"
 #include "importer/builder/placement.h"
 #include "importer/builder/views.h"

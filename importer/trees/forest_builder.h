@@ -22,7 +22,7 @@ class ForestBuilder {
   ForestBuilder(const Ensemble& ensemble, Value row) : ensemble_(ensemble), row_(std::move(row)) {}
 
   /// Adds a tree, given as its nodes with the children first. If it always gives the same number,
-  /// returns that instead, since a bare number would break the forest. Throws Failure past a limit.
+  /// returns that instead, since a bare number would break the forest. Throws Error past a limit.
   std::optional<double> add(std::span<const std::uint32_t> tree, const LeafValue& leaf_value);
 
   /// The sum of the trees that were added, as a double.

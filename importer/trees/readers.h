@@ -3,7 +3,7 @@
 #include "importer/graph/node.h"
 #include "importer/trees/ensemble.h"
 
-/// Both throw Failure unless every index in the attributes is in range.
+/// Both throw Error unless every index in the attributes is in range.
 namespace onnx2expr::importer {
 
 /// TreeEnsembleRegressor and TreeEnsembleClassifier, whose leaves' attributes start with `prefix`.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/builder/layout.h"
 #include "importer/rows/features.h"
 

@@ -1,6 +1,6 @@
 #include "importer/verify/evaluate.h"
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/bind/sizes.h"
 #include "importer/compile/compile.h"
 #include "importer/rows/columns.h"
@@ -33,8 +33,8 @@ std::vector<std::pair<expr::Output, expr::Tensor>> evaluate(
         if (may_be_field &&
             add_field(columns, name, value.is_discarded() ? nlohmann::json(text) : value, row))
           continue;
-      } catch (const Failure& failure) {
-        throw wrong_usage("--input {}: {}", name, failure.what());
+      } catch (const Error& error) {
+        throw wrong_usage("--input {}: {}", name, error.message());
       }
       row.inputs.emplace(name, read_value(find_input(model.graph.inputs, name, "--input"), text,
                                           "--input", options.limits));
@@ -46,8 +46,8 @@ std::vector<std::pair<expr::Output, expr::Tensor>> evaluate(
           throw invalid("the input '{}' has no value", column.name);
       }
       features = carry(program, row.inputs, {}, row.fields).features;
-    } catch (const Failure& failure) {
-      throw wrong_usage("{}", failure.what())
+    } catch (const Error& error) {
+      throw wrong_usage("{}", error.message())
           .with_hint("give each input, or each feature that it is bound to, as --input NAME=VALUE");
     }
     const expr::Values functions = expr::Evaluator(program).run(features);
@@ -85,8 +85,8 @@ Conversion evaluate_rows(const Source& source, const Options& options,
                                      : carry(program, row.inputs,
                                              compilation.interface.whole_features, row.fields)
                                            .features);
-    } catch (const Failure& failure) {
-      throw failure.within(row.origin);
+    } catch (const Error& error) {
+      throw error.within(row.origin);
     }
     EvaluatedRow result;
     for (const expr::Output& output : program.outputs) {

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <random>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/data/number_formats.h"
 
 namespace onnx2expr::importer {
@@ -113,7 +113,7 @@ std::optional<std::int64_t> count_valid_ids(const Runtime& runtime, Arrays input
     try {
       runtime.run(inputs);
       return true;
-    } catch (const Failure&) {
+    } catch (const Error&) {
       return false;
     }
   };

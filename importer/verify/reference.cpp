@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "expr/base/files.h"
 #include "importer/graph/node.h"
 #include "importer/onnx/loader.h"

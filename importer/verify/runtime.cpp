@@ -8,7 +8,7 @@
 #define ORT_API_MANUAL_INIT
 #include <onnxruntime_cxx_api.h>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/onnx/raw_data.h"
 
 namespace onnx2expr::importer {

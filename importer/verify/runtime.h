@@ -15,7 +15,7 @@ namespace onnx2expr::importer {
 /// `libonnxruntime.so.1` on the library path, or the file in the variable ONNX2EXPR_RUNTIME.
 class Runtime {
  public:
-  /// `model` is in binary form, and its external data is in `folder`. Throws Failure.
+  /// `model` is in binary form, and its external data is in `folder`. Throws Error.
   /// `map_keys` has the key of each cell for the inputs that the model takes as maps.
   explicit Runtime(const std::string& model, const std::filesystem::path& folder = {},
                    Arrays map_keys = {});
@@ -24,7 +24,7 @@ class Runtime {
   ~Runtime();
 
   /// The outputs that are tensors. A ZipMap's is a matrix, with its columns in the order of the
-  /// labels in `described`. Throws Failure.
+  /// labels in `described`. Throws Error.
   Arrays run(const Arrays& inputs, const std::vector<expr::Output>& described = {}) const;
 
  private:

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "expr/eval/fast_evaluator.h"
 #include "expr/syntax/precomputation.h"
 #include "importer/rows/bound_input.h"
@@ -168,8 +168,8 @@ class Verifier {
         row.features = std::move(carried.features);
       row.inputs = std::move(carried.held);
       return "";
-    } catch (const Failure& failure) {
-      throw failure.within(row.origin);
+    } catch (const Error& error) {
+      throw error.within(row.origin);
     }
   }
 
@@ -193,9 +193,9 @@ class Verifier {
         if (!stays) row.inputs.insert_or_assign(name, std::move(array));
       }
       return "";
-    } catch (const Failure& failure) {
+    } catch (const Error& error) {
       trial.fits_model = false;
-      return fmt::format("{}, so the score is NaN", failure.what());
+      return fmt::format("{}, so the score is NaN", error.message());
     }
   }
 
@@ -216,24 +216,30 @@ class Verifier {
     };
     if (std::ranges::all_of(values_, is_given)) return;
     const bool is_needed = row.expected.empty() && row.served.empty();
-    if (lacks_runtime_ && !is_needed) return;
+    if (!is_needed && !can_start_runtime()) return;
+    const Runtime& reference = runtime();
     try {
       if (row.features) row.inputs = to_inputs(program_, columns_, *row.features, landmarks_.words);
-      for (auto& [name, array] : runtime().run(row.inputs, values_)) {
+      for (auto& [name, array] : reference.run(row.inputs, values_)) {
         if (row.expected.emplace(name, std::move(array)).second) trial.from_runtime.insert(name);
       }
-    } catch (const Failure& failure) {
-      if (is_needed && !is_random() && !row.features) throw failure.within(row.origin);
+    } catch (const Error& error) {
+      if (is_needed && !is_random() && !row.features) throw error.within(row.origin);
       if (!std::exchange(has_skipped_, true)) {
         remark(is_random() ? Severity::note : Severity::warning,
-               fmt::format("rows are skipped, starting with {}: {}", row.origin, failure.what()));
+               fmt::format("rows are skipped, starting with {}: {}", row.origin, error.message()));
       }
-    } catch (const Error& error) {
-      if (is_needed) throw;
-      lacks_runtime_ = true;
-      remark(Severity::note,
-             "only the rows' own values are compared: " + error.diagnostics()[0].message);
     }
+  }
+
+  bool can_start_runtime() {
+    try {
+      if (!lacks_runtime_) runtime();
+    } catch (const Error& error) {
+      lacks_runtime_ = true;
+      remark(Severity::note, "only the rows' own values are compared: " + error.message());
+    }
+    return !lacks_runtime_;
   }
 
   Tolerance tolerance_of(const Trial& trial, const std::string& value) const {

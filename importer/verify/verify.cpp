@@ -1,6 +1,8 @@
 #include "importer/verify/verify.h"
 
-#include "expr/base/failure.h"
+#include <fmt/ranges.h>
+
+#include "expr/base/error.h"
 #include "importer/verify/verifier.h"
 
 namespace onnx2expr {

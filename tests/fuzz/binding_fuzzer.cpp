@@ -2,7 +2,7 @@
 // inputs x, ids and word, the type of attribute(a), the score, and the value of the input k. The
 // rest is a schema, and the whole is also read as a list of features.
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "expr/base/files.h"
 #include "importer/request/binding_syntax.h"
 #include "tests/fuzz/exercise.h"
@@ -19,7 +19,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   std::string_view text = fuzz::as_text(data, size);
   try {
     importer::parse_feature_lines(text);
-  } catch (const Failure&) {  // NOLINT(bugprone-empty-catch)
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
   }
 
   Options options = fuzz::frugal_options();

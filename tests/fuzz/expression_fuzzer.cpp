@@ -21,7 +21,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string_view text = fuzz::as_text(data, size);
   try {
     expr::parse_written(text);
-  } catch (const expr::Error&) {  // NOLINT(bugprone-empty-catch)
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
   }
   try {
     expr::Graph graph;
@@ -34,7 +34,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const expr::Tensor result = expr::evaluate(text, values);
     if (result.type != graph.type(parsed.root)) throw std::logic_error(result.to_string());
     result.to_string();
-  } catch (const expr::Error&) {
+  } catch (const Error&) {
     return 0;
   }
   return 0;

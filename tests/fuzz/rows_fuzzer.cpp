@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "expr/syntax/scanner.h"
 #include "importer/rows/rows.h"
 #include "tests/fuzz/exercise.h"
@@ -39,7 +39,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       importer::Lines lines(in);
       try {
         read(lines, *columns, check);
-      } catch (const Failure&) {
+      } catch (const Error&) {
         continue;
       }
     }

@@ -1,7 +1,7 @@
 // Reading and editing an application. An input is its schema, and is also read as a profile.
 
 #include "expr/application/change.h"
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "tests/fuzz/exercise.h"
 
 using namespace onnx2expr;
@@ -51,7 +51,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     once = add(application, options);
   } catch (const Error&) {
     return 0;
-  } catch (const Failure&) {
+  } catch (const Error&) {
     return 0;
   }
   if (!once) return 0;

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <set>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/onnx/loader.h"
 #include "importer/onnx/runtime_copy.h"
 
@@ -183,7 +183,7 @@ bool Draft::add_nodes(const std::string& nodes, const Knowns& inputs, Effect eff
   INFO(written);  // For when ONNX Runtime crashes.
   try {
     values = importer::Runtime(alone).run(values);
-  } catch (const Failure&) {
+  } catch (const Error&) {
     return false;
   }
   Knowns results;

@@ -122,7 +122,7 @@ void failing() {
   try {
     expr::evaluate("1 +");
     EXPECT(!"the expression is refused");
-  } catch (const expr::Error& error) {
+  } catch (const Error& error) {
     EXPECT(*error.what() != '\0');
   }
 }
@@ -227,8 +227,6 @@ void operators() {
   const Source source = model("(float[2] x) => (y) { c = acme.Cube(x) y = acme.Next(c) }");
   EXPECT(evaluate(source, options, {{"x", "[2, -3]"}}).at(0).second.cells ==
          std::vector<double>{9, 27});
-  const importer::Failure failure = importer::wrong_usage("{}", 1).within("here");
-  EXPECT(failure.fault == Fault::usage && failure.hint.empty());
   EXPECT(std::ranges::any_of(list_operators(), [](const OperatorInfo& info) {
     return info.domain.empty() && info.name == "Relu" && !info.versions.empty() &&
            info.refusal.empty();

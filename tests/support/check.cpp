@@ -72,7 +72,7 @@ std::string faults_in_vespa(const expr::Program& program, std::vector<Row>& rows
   try {
     return found + differences("the deployed text", program, rows,
                                run(as_deployed(program, verdict), request.rows), tolerance);
-  } catch (const expr::Error& error) {
+  } catch (const Error& error) {
     return fmt::format("{}the deployed text: {}\n", found, error.what());
   }
 }
@@ -100,7 +100,7 @@ std::string faults_in_evaluator(const expr::Program& program, std::vector<Row> r
     for (const std::string& hazard : expr::Evaluator(program).hazards()) found += hazard + '\n';
     found += differences("the evaluator", program, rows, run(program, features_of(program, rows)),
                          tolerance);
-  } catch (const expr::Error& error) {
+  } catch (const Error& error) {
     found += fmt::format("the evaluator: {}\n", error.what());
   }
   return with_expressions(found, program);

@@ -43,7 +43,7 @@ TEST_CASE("The evaluator gives the results and the rejections of Vespa's backend
       inputs[name] = expr::evaluate(value.is_string() ? value.get<std::string>() : value.dump());
     }
     if (vector["backend"] == "rejected") {
-      CHECK_THROWS_AS(expr::evaluate(expression, inputs), expr::Error);
+      CHECK_THROWS_AS(expr::evaluate(expression, inputs), Error);
       continue;
     }
     const expr::Tensor result = expr::evaluate(expression, inputs);
@@ -96,9 +96,9 @@ TEST_CASE("What the two engines read differently is found") {
 }
 
 TEST_CASE("A name that is not defined, or that only Java knows, is an error") {
-  CHECK_THROWS_AS(expr::evaluate("missing + 1"), expr::Error);
-  CHECK_THROWS_AS(expr::evaluate("abs(1)"), expr::Error);
-  CHECK_THROWS_AS(expr::evaluate(std::string(100'000, '(')), expr::Error);
+  CHECK_THROWS_AS(expr::evaluate("missing + 1"), Error);
+  CHECK_THROWS_AS(expr::evaluate("abs(1)"), Error);
+  CHECK_THROWS_AS(expr::evaluate(std::string(100'000, '(')), Error);
 }
 
 TEST_CASE("Strings hash as in Vespa") {

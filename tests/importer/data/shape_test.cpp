@@ -1,4 +1,4 @@
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "tests/support/models.h"
 
 namespace onnx2expr::test {
@@ -11,10 +11,10 @@ TEST_CASE("Known shapes are projected, reduced, widened and broadcast") {
   CHECK(remove_axes(shape, {-1, 0}, true) == Shape{1, 3, 1});
   CHECK(insert_axes(shape, {-1, 1}) == Shape{2, 1, 3, 4, 1});
   CHECK(broadcast(Shape{2, 1, 0}, Shape{3, 1}) == Shape{2, 3, 0});
-  CHECK_THROWS_AS(broadcast(shape, Shape{2}), Failure);
-  CHECK_THROWS_AS(remove_axes(shape, {1, -2}, false), Failure);
-  CHECK_THROWS_AS(insert_axes(shape, {4}), Failure);
-  CHECK_THROWS_AS(cell_count({1LL << 40, 0, 1LL << 40}), Failure);
+  CHECK_THROWS_AS(broadcast(shape, Shape{2}), Error);
+  CHECK_THROWS_AS(remove_axes(shape, {1, -2}, false), Error);
+  CHECK_THROWS_AS(insert_axes(shape, {4}), Error);
+  CHECK_THROWS_AS(cell_count({1LL << 40, 0, 1LL << 40}), Error);
 }
 
 TEST_CASE("Partly known shapes keep what is known") {

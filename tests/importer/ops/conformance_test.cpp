@@ -7,7 +7,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 
-#include "expr/base/failure.h"
+#include "expr/base/error.h"
 #include "importer/onnx/loader.h"
 #include "tests/support/check.h"
 
