@@ -28,7 +28,7 @@ file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.
 add_executable(onnx2expr_tests ${sources})
 target_link_libraries(onnx2expr_tests PRIVATE
   onnx2expr_importer Catch2::Catch2WithMain nlohmann_json::nlohmann_json ONNX::onnx
-  protobuf::libprotobuf reproc++)
+  protobuf::libprotobuf reproc++ )
 target_compile_definitions(onnx2expr_tests PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
   SANITIZED=$<BOOL:${ONNX2EXPR_SANITIZE}>

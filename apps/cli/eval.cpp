@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "apps/cli/commands.h"
-#include "expr/eval/written_evaluator.h"
+#include "expr/eval/evaluator.h"
 
 namespace onnx2expr::cli {
 namespace {
@@ -11,12 +11,7 @@ namespace {
 expr::Tensor evaluate_text(const std::string& what, const std::string& text,
                            const expr::Values& values) {
   try {
-    // Only the backend's own parser takes a forest, or a literal with addresses.
-    try {
-      return expr::evaluate(text, values);
-    } catch (const Error&) {
-      return expr::evaluate_written(text, values);
-    }
+    return expr::evaluate(text, values, expr::Engine::deployment);
   } catch (const Error& error) {
     throw Error(Fault::invalid, "", fmt::format("{}: {}", what, error.message()));
   }

@@ -18,8 +18,8 @@ constexpr std::int64_t max_notes_on_documents = 3;
 void require_field(const Job& job, const Program& program, Reporter& reporter) {
   const std::string root = package_root(job.destination.root).string();
   const expr::Precomputation& stored = *program.precomputation;
-  if (std::ranges::count(read_schema(root, job.destination.schema).declarations, stored.feature(),
-                         &expr::Schema::Declaration::feature) == 0) {
+  if (std::ranges::count(read_schema(root, job.destination.schema).declarations,
+                         stored.feature().to_string(), &expr::Schema::Declaration::feature) == 0) {
     throw Error(
         Fault::usage, root,
         fmt::format("the schema '{}' has no field '{}'", job.destination.schema, stored.field),

@@ -10,6 +10,7 @@
 #include "expr/application/schema_models.h"
 #include "expr/base/error.h"
 #include "expr/base/text.h"
+#include "expr/syntax/parser.h"
 #include "expr/syntax/scanner.h"
 
 namespace onnx2expr::expr {
@@ -144,7 +145,7 @@ void Application::add_profile(SchemaModel& schema, const SourceFile& file, const
     schema.problems
         .emplace_back(file.place(block), fmt::format("two profiles are called '{}'", name),
                       "the other is at " + taken->second->place().to_string())
-        .subject = name;
+        .subject = FeatureRef{name};
     return;
   }
   Profile& profile = profiles_.emplace_back(Profile{name, &schema, &file, &block, outer});
@@ -262,8 +263,8 @@ const Expression& Application::expression(const Definition& definition) const {
     // A forest of ours may be megabytes, and is known to be well formed.
     const bool may_be_a_forest =
         definition.owner->is_generated && place.at.size() > long_expression;
-    std::optional<Written> written = may_be_a_forest ? outline_of_trees(place.at) : std::nullopt;
-    if (!written) written = parse_written(place.at);
+    std::optional<Ast> written = may_be_a_forest ? outline_of_trees(place.at) : std::nullopt;
+    if (!written) written = parse(place.at);
     return expressions_.emplace(&holder, Expression{place.file, std::move(*written)}).first->second;
   } catch (const Error& error) {
     throw Problem(place, error.message());

@@ -6,7 +6,7 @@
 
 #include "expr/application/fields.h"
 #include "expr/application/profile.h"
-#include "expr/syntax/written.h"
+#include "expr/syntax/ast.h"
 
 namespace onnx2expr::expr {
 
@@ -45,7 +45,7 @@ struct SchemaModel {
 /// An expression in a schema or in an `.expression` file.
 struct Expression {
   const SourceFile* file;
-  Written written;
+  Ast ast;
 };
 
 /// What Vespa makes of a package's files. It never changes, and any thread may use it.

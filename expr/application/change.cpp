@@ -94,9 +94,9 @@ bool Change::needs_new_view(const Program& program, const std::string& schema) c
     return above->is_generated && above->into.empty() && unseen_files_.contains(above->file->path);
   };
   const auto reads_unseen = [&](const Feature& feature) {
-    for (std::size_t end = feature.name.find('_'); end != std::string::npos;
-         end = feature.name.find('_', end + 1)) {
-      if (unseen_models_.contains(feature.name.substr(0, end))) return true;
+    for (std::size_t end = feature.ref.name.find('_'); end != std::string::npos;
+         end = feature.ref.name.find('_', end + 1)) {
+      if (unseen_models_.contains(feature.ref.name.substr(0, end))) return true;
     }
     return false;
   };

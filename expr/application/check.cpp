@@ -21,8 +21,9 @@ class ChangeChecker {
     for (const auto& [name, schema] : after_.schemas()) {
       for (const Problem& problem : problems_of(schema)) {
         const auto is_named = [&](const AddedModel& model) {
-          return model.schema == name && !problem.subject.empty() &&
-                 (problem.subject == model.program->name || problem.subject == model.program->into);
+          return model.schema == name && problem.subject &&
+                 (problem.subject->name == model.program->name ||
+                  problem.subject->name == model.program->into);
         };
         judge(problem, std::ranges::any_of(models_, is_named),
               [&] { return problems_of(before_.schemas().at(name)); });
@@ -46,9 +47,9 @@ class ChangeChecker {
   /// `earlier` gives the problems of the same thing before the change.
   template <typename Earlier>
   void judge(const Problem& problem, bool is_written, Earlier earlier) {
-    if (vouched_.contains(problem.subject)) return;
+    if (problem.subject && vouched_.contains(problem.subject->to_string())) return;
     const auto names_a_model = [&](const AddedModel& model) {
-      return problem.subject.starts_with(model.program->name + '_');
+      return problem.subject && problem.subject->name.starts_with(model.program->name + '_');
     };
     const auto was_there = [&] {
       return !fresh_files_.contains(problem.path) && std::ranges::none_of(models_, names_a_model) &&
@@ -76,8 +77,7 @@ class ChangeChecker {
     };
     for (const Problem& problem : problems_of(after_, profile)) {
       // A name with no arguments is hardly a rank feature that is newer than we are.
-      const bool lacks_function =
-          !problem.subject.empty() && problem.subject.find('(') == std::string::npos;
+      const bool lacks_function = problem.subject && problem.subject->arguments.empty();
       if (lacks_function && profile.is_generated && fresh_files_.contains(profile.file->path))
         error(problem);
       else if (affected_.contains(&profile) || written_.contains(&profile))
@@ -98,8 +98,7 @@ class ChangeChecker {
     const std::vector<const Profile*> lineage = target->lineage();
     written_.insert(lineage.begin(), lineage.end());
     for (const Feature& feature : program.features) {
-      if (feature.is_stated && feature.name.find('(') != std::string::npos)
-        vouched_.insert(feature.name);
+      if (feature.is_stated && !feature.ref.arguments.empty()) vouched_.insert(feature.name);
     }
     for (const Profile* other : lineage) {
       if (other != ours) check_names(model, other->own, other->is_or_inherits(*ours));

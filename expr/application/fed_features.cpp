@@ -8,24 +8,18 @@
 #include "expr/emit/emit.h"
 #include "expr/eval/interpreter.h"
 #include "expr/syntax/lowering.h"
+#include "expr/syntax/parser.h"
 
 namespace onnx2expr::expr {
 namespace {
 
-using Reading = FedAttribute::Reading;
-
-/// Nothing for a form whose value we do not reproduce.
-std::optional<Reading> reading_of(const Reference& reference, bool is_collection, bool is_set) {
-  const bool has_key = reference.arguments.size() == 2;
-  if (!is_collection)
-    return has_key || !reference.output.empty() ? std::nullopt : std::optional(Reading::whole);
-  if (!has_key) return reference.output == "count" ? std::optional(Reading::count) : std::nullopt;
-  if (is_set && reference.output == "weight") return Reading::weight;
-  if (is_set && reference.output == "contains") return Reading::contains;
-  const bool is_position =
-      reference.arguments[1].name.find_first_not_of("0123456789") == std::string::npos;
-  return !is_set && is_position && reference.output.empty() ? std::optional(Reading::element)
-                                                            : std::nullopt;
+/// Whether the feed filter can compute this form of an attribute from the field's value.
+bool can_reproduce(const FeatureRef& reference, bool is_collection, bool is_set) {
+  if (!is_collection) return reference.is_whole(FeatureRef::Kind::attribute);
+  if (reference.arguments.size() != 2) return reference.output == "count";
+  if (is_set) return reference.output == "weight" || reference.output == "contains";
+  return reference.is_element() &&
+         reference.arguments[1].name.find_first_not_of("0123456789") == std::string::npos;
 }
 
 /// Whether each of its cells comes from the operands' cells at one place.
@@ -44,51 +38,46 @@ bool FedFeatures::is_function(std::string_view name, std::size_t arity) {
   return function != nullptr && function->statement->all(Role::parameter).size() == arity;
 }
 
-MaybeId FedFeatures::call(std::string_view function, std::vector<Argument> arguments) {
+MaybeId FedFeatures::call(std::string_view function, const std::vector<Argument>& arguments) {
   const Definition* definition = resolver_->find(Part::function, function);
   // Another model's, which may change without this one.
   if (definition->owner->is_generated)
     return arguments.empty() ? feature({std::string(function)}) : std::nullopt;
-  const std::pair key(definition, std::move(arguments));
+  const std::pair key(definition, arguments);
   if (const auto known = calls_.find(key); known != calls_.end()) return known->second;
   Arguments parameters;
   auto argument = key.second.begin();
   for (const std::string_view parameter : definition->statement->all(Role::parameter))
     parameters.emplace(parameter, *argument++);
-  return calls_[key] =
-             lower(graph_, application_->expression(*definition).written, *this, parameters);
+  return calls_[key] = lower(graph_, application_->expression(*definition).ast, *this,
+                             Engine::deployment, parameters);
 }
 
-MaybeId FedFeatures::feature(const Reference& reference) {
-  const std::string subject =
-      reference.arguments.empty() ? reference.name : reference.arguments[0].to_string();
+MaybeId FedFeatures::feature(const FeatureRef& reference) {
+  const std::string subject = reference.arguments.empty() ? reference.name : reference.subject();
   if (reference.name == "rankingExpression" && is_function(subject, 0)) return call(subject, {});
   const std::optional<Type> type = resolver_->meaning(reference.to_string()).type;
   if (!type) return std::nullopt;
   MaybeId known;
-  if (reference.name == "attribute") known = attribute(reference, *type);
-  if (reference.name == "constant" || reference.is_bare()) known = inline_constant(subject);
+  if (reference.kind() == FeatureRef::Kind::attribute) known = attribute(reference, *type);
+  if (reference.kind() == FeatureRef::Kind::constant || reference.is_bare())
+    known = inline_constant(subject);
   return known && graph_.type(*known) == *type
              ? known
              : graph_.reference(reference.to_string(), *type, Dependency::match);
 }
 
-MaybeId FedFeatures::attribute(const Reference& reference, const Type& type) {
+MaybeId FedFeatures::attribute(const FeatureRef& reference, const Type& type) {
   const Fields& fields = resolver_->profile().schema->fields;
-  const auto found = reference.arguments.empty()
-                         ? fields.attributes.end()
-                         : fields.attributes.find(reference.arguments[0].to_string());
+  const auto found = reference.arguments.empty() ? fields.attributes.end()
+                                                 : fields.attributes.find(reference.subject());
   if (found == fields.attributes.end() || found->second.fed_field.empty()) return std::nullopt;
   const Attribute& own = found->second;
-  const std::optional<Reading> reading = reading_of(
-      reference, own.is_collection, fields.types.at(own.fed_field).starts_with("weightedset"));
-  if (!reading) return std::nullopt;
+  const bool is_set = fields.types.at(own.fed_field).starts_with("weightedset");
+  if (!can_reproduce(reference, own.is_collection, is_set)) return std::nullopt;
   const bool is_text = (own.type == "string" || own.type == "uri") && reference.output.empty();
-  std::string key = reference.arguments.size() > 1 ? reference.arguments[1].to_string() : "";
-  std::erase(key, '"');
   const Id id = graph_.reference(reference.to_string(), type, Dependency::fed);
-  attributes_[id] = {
-      {reference.to_string(), type, is_text}, own.fed_field, own.type, *reading, key};
+  attributes_[id] = {{reference, type, is_text}, own.fed_field, own.type};
   return id;
 }
 
@@ -99,19 +88,17 @@ MaybeId FedFeatures::inline_constant(const std::string& name) {
   const std::string_view type = constant->statement->first(Role::type);
   const std::string text = type.starts_with("tensor") ? fmt::format("{}:{}", type, value) : value;
   try {
-    return lower(graph_, parse_written(text), *this);
+    return lower(graph_, parse(text), *this);
   } catch (const Error&) {
     return std::nullopt;  // A form that only a schema has.
   }
 }
 
 MaybeId FedFeatures::definition_of(const Feature& feature) {
-  if (resolver_ != nullptr) return lower(graph_, parse_written(feature.name), *this);
-  const Reference reference = to_reference(parse_written(feature.name));
-  if (reference.name != "attribute" || reference.arguments.size() != 1 || !reference.output.empty())
-    return std::nullopt;
+  if (resolver_ != nullptr) return lower(graph_, parse(feature.name), *this);
+  if (!feature.ref.is_whole(FeatureRef::Kind::attribute)) return std::nullopt;
   const Id id = graph_.reference(feature.name, feature.type, Dependency::fed);
-  attributes_[id] = {feature, reference.arguments[0].to_string(), feature.type_text()};
+  attributes_[id] = {feature, feature.ref.subject(), feature.type_text()};
   return id;
 }
 
@@ -146,7 +133,7 @@ Term FedFeatures::fed_part(Term term, double number, bool as_mask, std::map<Id, 
 }
 
 std::optional<FedInput> FedFeatures::find(const Feature& feature) {
-  const MaybeId whole = feature.name.starts_with("query(") ? std::nullopt : definition_of(feature);
+  const MaybeId whole = feature.is_query_input() ? std::nullopt : definition_of(feature);
   if (!whole || graph_.type(*whole) != feature.type) return std::nullopt;
   Term definition(graph_, *whole);
   FedInput input{0, {}, !attributes_.contains(*whole)};

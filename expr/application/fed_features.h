@@ -20,12 +20,11 @@ class FedFeatures final : Environment {
 
  private:
   bool is_function(std::string_view name, std::size_t arity) override;
-  MaybeId call(std::string_view function, std::vector<Argument> arguments) override;
-  MaybeId feature(const Reference& reference) override;
-  void backend_rejects(std::string /*reason*/) override {}
+  MaybeId call(std::string_view function, const std::vector<Argument>& arguments) override;
+  MaybeId feature(const FeatureRef& reference) override;
 
   MaybeId definition_of(const Feature& feature);
-  MaybeId attribute(const Reference& reference, const Type& type);
+  MaybeId attribute(const FeatureRef& reference, const Type& type);
   MaybeId inline_constant(const std::string& name);
   bool is_fed(Term term) const;
   /// With `number` for all that is not fed. As a mask, it has zeros for the rest.

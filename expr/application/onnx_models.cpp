@@ -31,7 +31,7 @@ std::string listed_name(std::string_view feature) {
   return name;
 }
 
-std::optional<OnnxModel> OnnxModel::named_by(const Reference& feature,
+std::optional<OnnxModel> OnnxModel::named_by(const FeatureRef& feature,
                                              const Definitions& definitions) {
   const std::string& written = feature.arguments.at(0).name;
   const std::string name = unquoted(written);
@@ -77,7 +77,7 @@ std::string OnnxModel::source_of(const std::string& input) const {
   return found == sources.end() ? default_name(input) : listed_name(found->second);
 }
 
-const ModelSignature::Value* OnnxModel::output_for(const Reference& feature,
+const ModelSignature::Value* OnnxModel::output_for(const FeatureRef& feature,
                                                    const ModelSignature& signature) const {
   const std::string wanted = !feature.output.empty() ? feature.output
                              : feature.arguments.size() > 1

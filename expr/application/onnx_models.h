@@ -18,7 +18,7 @@ std::string default_name(std::string name);
 /// An `onnx-model` block, or the one that `onnx("file")` implies.
 struct OnnxModel {
   /// The one that `feature` names among a profile's definitions; nothing if there is none.
-  static std::optional<OnnxModel> named_by(const Reference& feature,
+  static std::optional<OnnxModel> named_by(const FeatureRef& feature,
                                            const Definitions& definitions);
 
   /// The first of its paths at which there is a model; null if there is none.
@@ -28,7 +28,7 @@ struct OnnxModel {
   /// What follows the dot in `onnx(model).name`.
   std::string alias_of(const std::string& output) const;
   /// The output that `feature` stands for; null if there is none.
-  const ModelSignature::Value* output_for(const Reference& feature,
+  const ModelSignature::Value* output_for(const FeatureRef& feature,
                                           const ModelSignature& signature) const;
 
   /// Of an `onnx-model` block.

@@ -5,6 +5,7 @@
 
 #include "expr/application/resolver.h"
 #include "expr/base/error.h"
+#include "expr/syntax/parser.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -28,10 +29,10 @@ class Finder {
   }
 
  private:
-  bool is_model(const Written& written) const {
-    const Written& call = written.kind == Written::Kind::output ? written.operands[0] : written;
+  bool is_model(const Ast& written) const {
+    const Ast& call = written.kind == Ast::Kind::output ? written.operands[0] : written;
     const bool is_booster = with_boosters_ && (call.name == "lightgbm" || call.name == "xgboost");
-    return call.kind == Written::Kind::call && !call.operands.empty() &&
+    return call.kind == Ast::Kind::call && !call.operands.empty() &&
            (call.name == "onnx" || call.name == "onnxModel" || is_booster);
   }
 
@@ -52,7 +53,7 @@ class Finder {
     return models_.size() - 1;
   }
 
-  std::optional<std::size_t> named_by(const Reference& feature, const Profile& profile) {
+  std::optional<std::size_t> named_by(const FeatureRef& feature, const Profile& profile) {
     const auto model = OnnxModel::named_by(feature, application_.resolver(profile).visible());
     return model ? std::optional(index_of(*model, *profile.schema)) : std::nullopt;
   }
@@ -71,23 +72,23 @@ class Finder {
     for (const auto& [key, definition] : profile.own) {
       if (key.first != Part::function && key.first != Part::phase) continue;
       if (const Expression* expression = expression_of(definition))
-        add_uses(profile, *expression->file, expression->written, "");
+        add_uses(profile, *expression->file, expression->ast, "");
     }
     for (const std::string_view list : feature_lists) {
       for (const Statement* own : profile.own_lists(list)) {
         if (own->text().find("onnx") == std::string_view::npos) continue;
         reading_expression_at(profile.file->place(*own), [&] {
-          for (const Written& entry : parse_feature_list(own->first(Role::value)))
+          for (const Ast& entry : parse_feature_list(own->first(Role::value)))
             add_uses(profile, *profile.file, entry, list);
         });
       }
     }
   }
 
-  void add_uses(const Profile& profile, const SourceFile& file, const Written& expression,
+  void add_uses(const Profile& profile, const SourceFile& file, const Ast& expression,
                 std::string_view list) {
-    visit_parts(expression, [&](const Written& part) {
-      if (is_model(part)) add_use({&profile, {&file, part.source}, to_reference(part), list});
+    visit_parts(expression, [&](const Ast& part) {
+      if (is_model(part)) add_use({&profile, {&file, part.source}, to_feature(part), list});
       return !is_model(part);
     });
   }
@@ -112,17 +113,17 @@ class Finder {
       if (phase == nullptr) continue;
       std::set<std::string> seen;
       if (key.second == "global-phase") seen = listed_in(profile, "match-features");
-      follow(profile, phase->written, key.second, seen);
+      follow(profile, phase->ast, key.second, seen);
     }
     for (const std::string_view list : feature_lists) {
       std::set<std::string> seen;
       for (const auto& [name, place] : profile.features(list))
-        follow(profile, parse_written(place.at), std::string(list), seen);
+        follow(profile, parse(place.at), std::string(list), seen);
     }
   }
 
   /// One spelling for all that mean the same output.
-  std::string key_of(const Reference& feature, const Profile& profile) {
+  std::string key_of(const FeatureRef& feature, const Profile& profile) {
     const auto index = feature.name.starts_with("onnx") && !feature.arguments.empty()
                            ? named_by(feature, profile)
                            : std::nullopt;
@@ -136,25 +137,25 @@ class Finder {
   std::set<std::string> listed_in(const Profile& profile, std::string_view list) {
     std::set<std::string> keys;
     for (const auto& [name, place] : profile.features(list))
-      keys.insert(key_of(to_reference(parse_written(place.at)), profile));
+      keys.insert(key_of(to_feature(parse(place.at)), profile));
     return keys;
   }
 
-  void follow(const Profile& profile, const Written& start, const std::string& reader,
+  void follow(const Profile& profile, const Ast& start, const std::string& reader,
               std::set<std::string>& seen) {
-    std::vector<const Written*> pending = {&start};
+    std::vector<const Ast*> pending = {&start};
     const auto enter = [&](std::string_view name) {
       const Definition* function = application_.resolver(profile).find(Part::function, name);
       if (function == nullptr || !seen.emplace(name).second) return;
-      if (const Expression* body = expression_of(*function)) pending.push_back(&body->written);
+      if (const Expression* body = expression_of(*function)) pending.push_back(&body->ast);
     };
-    const auto visit = [&](const Written& part) {
+    const auto visit = [&](const Ast& part) {
       if (!is_model(part)) {
-        if (part.kind == Written::Kind::name || part.kind == Written::Kind::call) enter(part.name);
+        if (part.kind == Ast::Kind::name || part.kind == Ast::Kind::call) enter(part.name);
         return true;
       }
-      const std::optional<std::size_t> index = named_by(to_reference(part), profile);
-      if (!index || !seen.insert(key_of(to_reference(part), profile)).second) return false;
+      const std::optional<std::size_t> index = named_by(to_feature(part), profile);
+      if (!index || !seen.insert(key_of(to_feature(part), profile)).second) return false;
       models_[*index].readers.insert(reader);
       const OnnxModel& model = models_[*index].model;
       if (const std::string* file = model.file(application_.sources())) {
@@ -164,7 +165,7 @@ class Finder {
       return false;
     };
     while (!pending.empty()) {
-      const Written* next = pending.back();
+      const Ast* next = pending.back();
       pending.pop_back();
       visit_parts(*next, visit);
     }

@@ -9,7 +9,7 @@ namespace onnx2expr::expr {
 struct OnnxUse {
   const Profile* profile;
   Place place;  ///< Of the whole feature, with its output.
-  Reference feature;
+  FeatureRef feature;
   std::string_view list = {};  ///< Such as `match-features`; empty in an expression.
 };
 

@@ -34,15 +34,9 @@ class ParentChooser {
       exclude(*orphan->second);
   }
 
-  Profiles choose(const Names& features) const {
+  Profiles choose(std::span<const FeatureRef> features) const {
     std::vector<Need> needs;
-    for (const std::string& feature : features) {
-      try {
-        add_needs(feature, to_reference(parse_written(feature)), needs);
-      } catch (const Error& error) {
-        throw Problem({}, fmt::format("'{}' is not a rank feature: {}", feature, error.message()));
-      }
-    }
+    for (const FeatureRef& feature : features) add_needs(feature.to_string(), feature, needs);
     if (needs.empty()) return {};
     if (const Profiles all = candidates(needs); !all.empty()) return {only_choice(all, needs)};
     Profiles parents;
@@ -70,11 +64,11 @@ class ParentChooser {
     return nullptr;
   }
 
-  void add_needs(const std::string& feature, const Reference& reference,
+  void add_needs(const std::string& feature, const FeatureRef& reference,
                  std::vector<Need>& needs) const {
     std::vector<Key> keys = {{Part::function, reference.name}};
     if (reference.is_bare()) keys.emplace_back(Part::constant, reference.name);
-    if (!reference.arguments.empty() && reference.name == "constant")
+    if (reference.kind() == FeatureRef::Kind::constant)
       keys = {{Part::constant, reference.arguments[0].name}};
     if (!reference.arguments.empty() && reference.name.starts_with("onnx"))
       keys.emplace_back(Part::model, reference.arguments[0].name);
@@ -92,7 +86,7 @@ class ParentChooser {
       break;
     }
     if (!reads_arguments) return;
-    for (const Reference& argument : reference.arguments) add_needs(feature, argument, needs);
+    for (const FeatureRef& argument : reference.arguments) add_needs(feature, argument, needs);
   }
 
   /// The profiles that have all that is needed. One of ours counts only for its own functions.
@@ -207,7 +201,7 @@ class ParentChooser {
 }  // namespace
 
 Profiles choose_parents(const Application& application, const SchemaModel& schema,
-                        const std::string& name, const Names& features) {
+                        const std::string& name, std::span<const FeatureRef> features) {
   return ParentChooser(application, schema, name).choose(features);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "expr/application/application.h"
 #include "expr/values/type.h"
 
@@ -9,7 +11,7 @@ namespace onnx2expr::expr {
 /// the functions and constants among them. Throws Problem unless there is one way to choose.
 std::vector<const Profile*> choose_parents(const Application& application,
                                            const SchemaModel& schema, const std::string& name,
-                                           const Names& features);
+                                           std::span<const FeatureRef> features);
 
 /// The profile that `flag` names. Throws Problem.
 const Profile& require_profile(const SchemaModel& schema, const std::string& name,

@@ -4,6 +4,7 @@
 
 #include "expr/application/resolver.h"
 #include "expr/base/error.h"
+#include "expr/syntax/parser.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -50,7 +51,7 @@ class ProfileChecker {
     }
     application_.expression(function);
     if (function.statement->first(Role::parameter).empty())
-      resolver_.meaning(Written{.kind = Written::Kind::name, .name = name}, function.place());
+      resolver_.meaning(Ast{.kind = Ast::Kind::name, .name = name}, function.place());
   }
 
   void check_phase(const std::string& phase, const Definition& expression) {
@@ -140,7 +141,7 @@ std::vector<Problem> problems_of(const SchemaModel& schema) {
       Problem& problem = problems.emplace_back(
           constant.place(), fmt::format("two constants in files are called '{}'", key.second),
           "a schema may have only one: rename the constant, or choose another --name");
-      problem.subject = key.second;
+      problem.subject = FeatureRef{key.second};
       problem = problem.described_by(
           problem.with_details({"the other is at " + other.place().to_string()}));
     }

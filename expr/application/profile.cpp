@@ -11,6 +11,7 @@
 #include "expr/base/text.h"
 #include "expr/emit/marks.h"
 #include "expr/syntax/environment.h"
+#include "expr/syntax/parser.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -36,8 +37,8 @@ Key key_of_setting(const Statement& setting) {
 void add_entries(const SourceFile& file, const Statement& list,
                  std::map<std::string, Place>& entries) {
   try {
-    for (const Written& entry : parse_feature_list(list.first(Role::value)))
-      entries.try_emplace(to_reference(entry).to_string(), Place{&file, entry.source});
+    for (const Ast& entry : parse_feature_list(list.first(Role::value)))
+      entries.try_emplace(to_feature(entry).to_string(), Place{&file, entry.source});
   } catch (const Error&) {
     return;
   }

@@ -84,10 +84,10 @@ std::vector<std::string> rank_feature_names() {
   return names;
 }
 
-Type type_of_rank_feature(const Reference& feature) {
+Type type_of_rank_feature(const FeatureRef& feature) {
   const std::string& name = feature.name;
   const std::size_t count = feature.arguments.size();
-  const auto argument = [&](std::size_t i) -> const Reference& {
+  const auto argument = [&](std::size_t i) -> const FeatureRef& {
     if (i >= count) throw bad_expression("{} needs more arguments", feature.to_string());
     return feature.arguments[i];
   };

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "expr/syntax/environment.h"
-#include "expr/values/dependencies.h"
+#include "expr/values/feature.h"
 
 namespace onnx2expr::expr {
 
@@ -28,6 +28,6 @@ const RankFeature* find_rank_feature(std::string_view name);
 std::vector<std::string> rank_feature_names();
 
 /// The type of a built-in feature that its text decides: a scalar for all but a few. Throws Error.
-Type type_of_rank_feature(const Reference& feature);
+Type type_of_rank_feature(const FeatureRef& feature);
 
 }  // namespace onnx2expr::expr

@@ -7,6 +7,7 @@
 
 #include "expr/base/error.h"
 #include "expr/syntax/lowering.h"
+#include "expr/syntax/parser.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -16,9 +17,9 @@ constexpr std::size_t max_problems = 16;
 constexpr std::size_t max_calls = 200'000;
 
 /// Whether it has several `if`s among its terms.
-bool looks_like_trees(const Written& written) {
-  if (written.kind == Written::Kind::chain &&
-      std::ranges::count(written.operands, "if", &Written::name) > 1)
+bool looks_like_trees(const Ast& written) {
+  if (written.kind == Ast::Kind::chain &&
+      std::ranges::count(written.operands, "if", &Ast::name) > 1)
     return true;
   return std::ranges::any_of(written.operands, looks_like_trees);
 }
@@ -44,7 +45,7 @@ Resolver::Resolver(const Application& application, const Profile& profile)
       visible_(profile.visible()),
       match_features_(profile.features("match-features")) {}
 
-Meaning Resolver::meaning(const Written& feature, const Place& place) {
+Meaning Resolver::meaning(const Ast& feature, const Place& place) {
   const std::scoped_lock lock(mutex_);
   frames_.clear();
   callers_.clear();
@@ -53,20 +54,20 @@ Meaning Resolver::meaning(const Written& feature, const Place& place) {
 }
 
 Meaning Resolver::meaning(const std::string& feature, const Place& place) {
-  return reading_expression_at(place, [&] { return meaning(parse_written(feature), place); });
+  return reading_expression_at(place, [&] { return meaning(parse(feature), place); });
 }
 
 Meaning Resolver::meaning(const Definition& phase) {
   const Expression& expression = application_.expression(phase);
-  return meaning(expression.written, {expression.file, expression.written.source});
+  return meaning(expression.ast, {expression.file, expression.ast.source});
 }
 
-Resolver::Result Resolver::evaluate(const Written& written, const Place& place,
+Resolver::Result Resolver::evaluate(const Ast& written, const Place& place,
                                     const Arguments& parameters) {
   Result result;
   frames_.push_back({place, &result.meaning});
-  result.node =
-      reading_expression_at(place, [&] { return lower(graph_, written, *this, parameters); });
+  result.node = reading_expression_at(
+      place, [&] { return lower(graph_, written, *this, Engine::deployment, parameters); });
   frames_.pop_back();
   result.meaning.has_trees |= looks_like_trees(written);
   if (!result.node) return result;
@@ -106,9 +107,9 @@ Resolver::Result Resolver::evaluate_function(const Definition& function,
 
   const Expression& body = application_.expression(function);
   callers_.push_back(name);
-  Result result = evaluate(body.written, {body.file, body.written.source}, parameters);
+  Result result = evaluate(body.ast, {body.file, body.ast.source}, parameters);
   callers_.pop_back();
-  result.meaning.absorb({.fingerprint = std::hash<std::string_view>()(body.written.source)});
+  result.meaning.absorb({.fingerprint = std::hash<std::string_view>()(body.ast.source)});
   // The container gets these from the backend.
   if (!arguments.empty() || match_features_.contains(std::string(name)))
     result.meaning.text_input.clear();
@@ -117,8 +118,8 @@ Resolver::Result Resolver::evaluate_function(const Definition& function,
   return result;
 }
 
-MaybeId Resolver::call(std::string_view function, std::vector<Argument> arguments) {
-  auto key = std::pair(find(Part::function, function), std::move(arguments));
+MaybeId Resolver::call(std::string_view function, const std::vector<Argument>& arguments) {
+  auto key = std::pair(find(Part::function, function), arguments);
   auto known = calls_.find(key);
   if (known == calls_.end()) {
     Result result = evaluate_function(*key.first, key.second);
@@ -128,7 +129,7 @@ MaybeId Resolver::call(std::string_view function, std::vector<Argument> argument
   return known->second.node;
 }
 
-MaybeId Resolver::leaf(const Reference& reference, const std::optional<Type>& type,
+MaybeId Resolver::leaf(const FeatureRef& reference, const std::optional<Type>& type,
                        Content content) {
   if (!type) return std::nullopt;
   const Id id = graph_.reference(reference.to_string(), *type);
@@ -136,7 +137,8 @@ MaybeId Resolver::leaf(const Reference& reference, const std::optional<Type>& ty
   return id;
 }
 
-void Resolver::backend_rejects(std::string reason) {
+void Resolver::rejected_by(Engine engine, const std::string& reason) {
+  if (engine == Engine::deployment) throw bad_expression("{}", reason);
   current().absorb({.problems = {Problem(place(), reason, "", Problem::Kind::container_only)}});
 }
 

@@ -2,7 +2,7 @@
 
 #include "expr/application/application.h"
 #include "expr/syntax/environment.h"
-#include "expr/values/dependencies.h"
+#include "expr/values/feature.h"
 
 namespace onnx2expr::expr {
 
@@ -41,7 +41,7 @@ class Resolver final : Environment {
   /// These throw Problem.
 
   /// Of a feature or a call of a function, which is written at `place`.
-  Meaning meaning(const Written& feature, const Place& place = {});
+  Meaning meaning(const Ast& feature, const Place& place = {});
   Meaning meaning(const std::string& feature, const Place& place = {});
   /// Of a phase's expression.
   Meaning meaning(const Definition& phase);
@@ -53,25 +53,25 @@ class Resolver final : Environment {
   };
 
   bool is_function(std::string_view name, std::size_t arity) override;
-  MaybeId call(std::string_view function, std::vector<Argument> arguments) override;
-  MaybeId feature(const Reference& reference) override;
-  void backend_rejects(std::string reason) override;
+  MaybeId call(std::string_view function, const std::vector<Argument>& arguments) override;
+  MaybeId feature(const FeatureRef& reference) override;
+  void rejected_by(Engine engine, const std::string& reason) override;
 
-  Result evaluate(const Written& written, const Place& place, const Arguments& parameters);
+  Result evaluate(const Ast& written, const Place& place, const Arguments& parameters);
   Result evaluate_function(const Definition& function, const std::vector<Argument>& arguments);
   Meaning& current() { return *frames_.back().meaning; }
   const Place& place() const { return frames_.back().place; }
-  MaybeId leaf(const Reference& reference, const std::optional<Type>& type, Content content);
+  MaybeId leaf(const FeatureRef& reference, const std::optional<Type>& type, Content content);
 
   // In resolver_features.cpp.
-  MaybeId attribute(const Reference& reference);
-  MaybeId query(const Reference& reference);
-  MaybeId constant(const Reference& reference, const std::string& name);
-  MaybeId built_in(const Reference& reference);
-  MaybeId onnx(const Reference& reference);
-  MaybeId unknown(const Reference& reference);
-  void check_field(const Reference& reference);
-  MaybeId read_argument(const Reference& argument);
+  MaybeId attribute(const FeatureRef& reference);
+  MaybeId query(const FeatureRef& reference);
+  MaybeId constant(const FeatureRef& reference, const std::string& name);
+  MaybeId built_in(const FeatureRef& reference);
+  MaybeId onnx(const FeatureRef& reference);
+  MaybeId unknown(const FeatureRef& reference);
+  void check_field(const FeatureRef& reference);
+  MaybeId read_argument(const FeatureRef& argument);
 
   struct Frame {
     Place place;

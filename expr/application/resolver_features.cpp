@@ -9,6 +9,7 @@
 #include "expr/base/error.h"
 #include "expr/base/text.h"
 #include "expr/syntax/names.h"
+#include "expr/syntax/parser.h"
 #include "expr/syntax/scanner.h"
 
 namespace onnx2expr::expr {
@@ -41,15 +42,17 @@ std::size_t hash_of_value(const Definition* definition) {
 
 }  // namespace
 
-MaybeId Resolver::feature(const Reference& reference) {
+MaybeId Resolver::feature(const FeatureRef& reference) {
   const std::string& name = reference.name;
-  if (!reference.arguments.empty()) {
-    const std::string subject = reference.arguments[0].to_string();
-    if (name == "attribute") return attribute(reference);
-    if (name == "query") return query(reference);
-    if (name == "constant") return constant(reference, subject);
-    if (name == "rankingExpression")
-      return is_function(subject, 0) ? call(subject, {}) : unknown(reference.arguments[0]);
+  switch (reference.kind()) {
+    case FeatureRef::Kind::attribute: return attribute(reference);
+    case FeatureRef::Kind::query: return query(reference);
+    case FeatureRef::Kind::constant: return constant(reference, reference.subject());
+    default: break;
+  }
+  if (name == "rankingExpression" && !reference.arguments.empty()) {
+    const std::string function = reference.subject();
+    return is_function(function, 0) ? call(function, {}) : unknown(reference.arguments[0]);
   }
   const Definition* same = reference.is_bare() ? find(Part::constant, name) : nullptr;
   if (same == nullptr) return built_in(reference);
@@ -63,10 +66,10 @@ MaybeId Resolver::feature(const Reference& reference) {
   return constant(reference, name);
 }
 
-MaybeId Resolver::attribute(const Reference& reference) {
+MaybeId Resolver::attribute(const FeatureRef& reference) {
   current().dependencies.add(Dependency::field);
   const SchemaModel& schema = *profile_.schema;
-  const std::string field = reference.arguments[0].to_string();
+  const std::string field = reference.subject();
   const bool is_whole = reference.arguments.size() == 1 && reference.output.empty();
   const auto found = schema.fields.attributes.find(field);
   if (found == schema.fields.attributes.end()) {
@@ -95,8 +98,8 @@ MaybeId Resolver::attribute(const Reference& reference) {
   return leaf(reference, is_whole ? declared_type(type) : Type(), content_of(type));
 }
 
-MaybeId Resolver::query(const Reference& reference) {
-  const std::string name = reference.arguments[0].to_string();
+MaybeId Resolver::query(const FeatureRef& reference) {
+  const std::string name = reference.subject();
   const Definition* declared = find(Part::input, name);
   const std::string* typed = application_.query_profile_type(name);
   const std::string type = declared != nullptr ? type_name(declared->statement->first(Role::type))
@@ -122,7 +125,7 @@ MaybeId Resolver::query(const Reference& reference) {
   return leaf(reference, declared_type(type), content_of(type));
 }
 
-MaybeId Resolver::constant(const Reference& reference, const std::string& name) {
+MaybeId Resolver::constant(const FeatureRef& reference, const std::string& name) {
   const Definition* declared = find(Part::constant, name);
   if (declared == nullptr) {
     if (!profile_.schema->is_complete) return std::nullopt;
@@ -136,20 +139,20 @@ MaybeId Resolver::constant(const Reference& reference, const std::string& name) 
   return leaf(reference, declared_type(type), Content::number);
 }
 
-MaybeId Resolver::read_argument(const Reference& argument) {
+MaybeId Resolver::read_argument(const FeatureRef& argument) {
   if (!is_identifier(argument.name)) return std::nullopt;
   if (!argument.output.empty() || !is_function(argument.name, argument.arguments.size()))
     return feature(argument);
   std::vector<Argument> passed;
-  for (const Reference& each : argument.arguments)
+  for (const FeatureRef& each : argument.arguments)
     passed.push_back(each.is_bare() && is_identifier(each.name) ? Argument(each.name)
                                                                 : read_argument(each));
-  return call(argument.name, std::move(passed));
+  return call(argument.name, passed);
 }
 
-void Resolver::check_field(const Reference& reference) {
+void Resolver::check_field(const FeatureRef& reference) {
   const SchemaModel& schema = *profile_.schema;
-  std::string field = reference.arguments[0].to_string();
+  std::string field = reference.subject();
   std::erase(field, '"');
   // Vespa adds fields for the members of a struct, and for `rank: literal`.
   const std::string stem = field.substr(0, std::min(field.find('.'), field.rfind("_literal")));
@@ -167,7 +170,7 @@ void Resolver::check_field(const Reference& reference) {
   current().absorb({.problems = {std::move(problem)}});
 }
 
-MaybeId Resolver::built_in(const Reference& reference) {
+MaybeId Resolver::built_in(const FeatureRef& reference) {
   const RankFeature* known = find_rank_feature(reference.name);
   if (known == nullptr || (known->takes != Takes::anything && reference.arguments.empty()))
     return unknown(reference);
@@ -177,7 +180,7 @@ MaybeId Resolver::built_in(const Reference& reference) {
   if (known->takes == Takes::field) check_field(reference);
   if (known->takes == Takes::features) {
     const bool names_dimensions = reference.name.starts_with("tensorFrom");
-    for (const Reference& argument :
+    for (const FeatureRef& argument :
          std::span(reference.arguments).first(names_dimensions ? 1 : reference.arguments.size())) {
       // The fields of a struct are the attributes.
       if (reference.name == "tensorFromStructs")
@@ -196,7 +199,7 @@ MaybeId Resolver::built_in(const Reference& reference) {
   return leaf(reference, type.without(type.dense_part().names()), Content::number);
 }
 
-MaybeId Resolver::onnx(const Reference& reference) {
+MaybeId Resolver::onnx(const FeatureRef& reference) {
   if (reference.name == "onnx_vespa") return std::nullopt;
   const std::optional<OnnxModel> model = OnnxModel::named_by(reference, visible_);
   if (!model) {
@@ -207,7 +210,7 @@ MaybeId Resolver::onnx(const Reference& reference) {
                                         : suggestion(name, names_of(visible_, Part::model)));
   }
   const auto read = [&](const std::string& source) -> std::optional<Type> {
-    const Reference input = to_reference(parse_written(source));
+    const FeatureRef input = to_feature(parse(source));
     const bool is_a_model = input.name == "onnx" || input.name == "onnxModel";
     const MaybeId id = is_a_model ? std::nullopt : read_argument(input);
     return id ? std::optional(graph_.type(*id)) : std::nullopt;
@@ -227,7 +230,7 @@ MaybeId Resolver::onnx(const Reference& reference) {
   return leaf(reference, type_of_output(*output, *signature, inputs), Content::number);
 }
 
-MaybeId Resolver::unknown(const Reference& reference) {
+MaybeId Resolver::unknown(const FeatureRef& reference) {
   current().dependencies.add(Dependency::match);
   if (!profile_.schema->is_complete && reference.is_bare()) return std::nullopt;
   std::vector<std::string> known = names_of(visible_, Part::function);
@@ -245,7 +248,7 @@ MaybeId Resolver::unknown(const Reference& reference) {
   Problem problem(
       place(), fmt::format("'{}' is neither a function nor a rank feature", reference.to_string()),
       std::move(hint), Problem::Kind::unknown_name);
-  problem.subject = reference.to_string();
+  problem.subject = reference;
   current().absorb({.problems = {std::move(problem)}});
   return leaf(reference, Type(), Content::any);  // As Java takes it.
 }

@@ -9,6 +9,7 @@
 #include "expr/application/model_signature.h"
 #include "expr/application/tree.h"
 #include "expr/base/error.h"
+#include "expr/values/feature.h"
 
 namespace onnx2expr::expr {
 
@@ -47,7 +48,7 @@ class Problem : public Error {
   /// The same before and after an edit that moves its line.
   std::string identity;
   /// The reference that is unknown, or the name that is taken twice.
-  std::string subject;
+  std::optional<FeatureRef> subject;
 };
 
 /// Runs `work`. If that finds a bad expression, the error becomes a Problem at `place`.

@@ -149,9 +149,8 @@ class Splicer {
 
   /// Vespa checks our profile by itself, so it needs whatever the feature finds in the target.
   void supply(Feature& feature) {
-    const Reference reference = to_reference(parse_written(feature.name));
-    if (reference.name == "query" && !reference.arguments.empty()) {
-      const std::string name = reference.arguments[0].to_string();
+    if (feature.is_query_input()) {
+      const std::string name = feature.ref.subject();
       const Definition* inherited = find(above_, Part::input, name);
       const Definition* own = in_target_.find(Part::input, name);
       feature.is_inherited = inherited != nullptr && own != nullptr &&
@@ -159,12 +158,12 @@ class Splicer {
                                  type_name(own->statement->first(Role::type));
       if (own != nullptr && !feature.is_inherited) feature.default_value = default_of(*own);
     } else {
-      supply(reference, feature.type);
+      supply(feature.ref, feature.type);
     }
   }
 
-  void supply(const Reference& reference, const std::optional<Type>& type) {
-    const bool is_constant = reference.name == "constant" && !reference.arguments.empty();
+  void supply(const FeatureRef& reference, const std::optional<Type>& type) {
+    const bool is_constant = reference.kind() == FeatureRef::Kind::constant;
     const std::string& name = is_constant ? reference.arguments[0].name : reference.name;
     const Definition* function = is_constant ? nullptr : in_target_.find(Part::function, name);
     const Definition* constant = in_target_.find(Part::constant, name);
@@ -183,7 +182,7 @@ class Splicer {
             fmt::format("constants {{\n        {}\n    }}", copy_of(*constant)));
     } else if (name.starts_with("normalize") || name.starts_with("reciprocal") ||
                name.starts_with("token")) {
-      for (const Reference& argument : reference.arguments) supply(argument, std::nullopt);
+      for (const FeatureRef& argument : reference.arguments) supply(argument, std::nullopt);
     }
   }
 

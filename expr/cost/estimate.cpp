@@ -21,9 +21,8 @@ class Estimator {
  public:
   explicit Estimator(const Program& program)
       : program_(program), parsed_(program), graph_(parsed_.graph) {
-    for (const Feature& feature : program.features) {
-      if (feature.dependencies) sides_[feature.name] = feature.dependencies->side();
-    }
+    for (const Feature& feature : program.features)
+      sides_[feature.name] = feature.dependencies.side();
   }
 
   Estimate run() && {
@@ -68,10 +67,9 @@ class Estimator {
     for (const std::string& name : contents.references) {
       const auto callee = known_.find(name);
       if (callee == known_.end()) {
-        const auto feature = sides_.find(name);
-        known.side =
-            std::max(known.side, feature == sides_.end() ? Dependencies::of_feature(name).side()
-                                                         : feature->second);
+        // Any other name is that of a constant.
+        if (const auto feature = sides_.find(name); feature != sides_.end())
+          known.side = std::max(known.side, feature->second);
         continue;
       }
       known.side = std::max(known.side, callee->second.side);

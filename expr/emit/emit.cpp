@@ -124,7 +124,7 @@ Program program_of(Graph& graph, const Ids& roots, const Names& outputs) {
   for (const Id id : cuts.nodes) {
     if (graph[id].op != Op::reference) continue;
     taken.push_back(graph[id].names[0]);
-    program.features.push_back({taken.back(), graph.type(id)});
+    program.features.push_back({FeatureRef::of_text(taken.back()), graph.type(id)});
   }
   Code code = emit(graph, cuts, {"feed", outputs, taken, {}});
   program.constants = std::move(code.constants);

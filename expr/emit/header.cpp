@@ -64,16 +64,15 @@ std::string parameter_for(const Feature& feature) {
   const std::string key = "input." + feature.name + '=';
   if (feature.is_string) return shell_word(key + "text");
   if (feature.type.is_dense() && feature.type.size() > max_cells_in_query) {
-    const std::size_t start = feature.name.find('(') + 1;
-    const std::string name = feature.name.substr(start, feature.name.size() - start - 1);
-    return fmt::format("{}\"$(cat {})\"", shell_word(key), shell_word(name + ".json"));
+    return fmt::format("{}\"$(cat {})\"", shell_word(key),
+                       shell_word(feature.ref.subject() + ".json"));
   }
   const bool has_default = feature.type.is_scalar() && !feature.default_value.empty();
   return shell_word(key + (has_default ? feature.default_value : zeros_of(feature.type)));
 }
 
 bool needs_words(const Feature& feature) {
-  const auto starts_so = [&](const char* name) { return feature.name.starts_with(name); };
+  const auto starts_so = [&](const char* name) { return feature.ref.name.starts_with(name); };
   return std::ranges::any_of(std::array{"bm25", "native", "field", "element", "term", "text"},
                              starts_so);
 }
@@ -85,7 +84,7 @@ std::string sample_query(const Program& program, const std::string& schema) {
                                   has_words ? "userQuery()' 'query=some words" : "true",
                                   program.into.empty() ? program.name : program.into);
   for (const Feature& feature : program.features) {
-    if (feature.name.starts_with("query(")) query += ' ' + parameter_for(feature);
+    if (feature.is_query_input()) query += ' ' + parameter_for(feature);
   }
   return query;
 }

@@ -15,7 +15,7 @@ namespace {
 void write_inputs(std::ostream& out, const Program& program) {
   std::string lines;
   for (const Feature& feature : program.features) {
-    if (!feature.name.starts_with("query(") || feature.is_inherited) continue;
+    if (!feature.is_query_input() || feature.is_inherited) continue;
     lines += fmt::format("        {} {}{}{}\n", feature.name, feature.type_text(),
                          feature.default_value.empty() ? "" : ": ", feature.default_value);
   }

@@ -2,20 +2,55 @@
 
 #include "expr/base/error.h"
 #include "expr/eval/interpreter.h"
-#include "expr/syntax/parser.h"
-#include "expr/syntax/portability.h"
 #include "expr/syntax/precomputation.h"
 
 namespace onnx2expr::expr {
 
-Tensor evaluate(std::string_view expression, const Values& values) {
+namespace {
+
+// The interpreter recurses, and a long chain of operators is as deep as it is long.
+constexpr int max_evaluated_depth = 3000;
+
+class GivenValues final : public TypedNames {
+ public:
+  GivenValues(Graph& graph, const Values& values, bool has_all_functions)
+      : TypedNames(graph), has_all_functions_(has_all_functions) {
+    for (const auto& [name, value] : values) add(name, value.type);
+  }
+
+ private:
+  void rejected_by(Engine engine, const std::string& reason) override {
+    if (engine == Engine::backend && !has_all_functions_) throw bad_expression("{}", reason);
+  }
+
+  bool has_all_functions_;
+};
+
+Tensor value_of_text(std::string_view expression, const Values& values, Engine engine,
+                     bool has_all_functions) {
   Graph graph;
-  const Parsed parsed = parse(graph, expression, [&](const std::string& name) {
-    const auto found = values.find(name);
-    return found == values.end() ? nullptr : &found->second.type;
-  });
-  return interpret(graph, parsed.root,
+  const Id root = GivenValues(graph, values, has_all_functions).read(expression, engine);
+  std::vector<int> depths(graph.size());
+  for (Id id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    for (const Id child : node.children) depths[id] = std::max(depths[id], depths[child] + 1);
+    if (node.op == Op::reference && !values.contains(node.names[0]))
+      throw bad_expression("'{}' has a type, but cannot be evaluated here", node.names[0]);
+  }
+  if (depths[root] > max_evaluated_depth)
+    throw bad_expression("the expression is too long to evaluate");
+  return interpret(graph, root,
                    [&](const std::string& name) -> const Tensor& { return values.at(name); });
+}
+
+}  // namespace
+
+Tensor evaluate(std::string_view expression, const Values& values, Engine engine) {
+  return value_of_text(expression, values, engine, false);
+}
+
+Tensor evaluate_binding(std::string_view expression, const Values& values) {
+  return value_of_text(expression, values, Engine::deployment, true);
 }
 
 Evaluator::Evaluator(const Program& program) : parsed_(program), features_(program.features) {
@@ -56,18 +91,6 @@ Values Evaluator::run(const Values& given_features) const {
         is_given ? features.at(text->second) : interpret(parsed_.graph, function.root, lookup);
   }
   return results;
-}
-
-std::vector<std::string> Evaluator::hazards() const {
-  std::vector<std::string> all;
-  PortabilityChecker checker(parsed_.graph);
-  for (const ParsedProgram::Function& function : parsed_.functions) {
-    for (const std::string& hazard : function.hazards) all.push_back(function.name + ": " + hazard);
-    for (const std::string& hazard : checker.check(function.name, function.root)) {
-      all.push_back(function.name + ": " + hazard);
-    }
-  }
-  return all;
 }
 
 }  // namespace onnx2expr::expr

@@ -16,7 +16,12 @@ using Values = std::map<std::string, Tensor>;
 
 /// Evaluates one expression over named values. A tensor literal or a number needs none.
 /// Throws Error.
-Tensor evaluate(std::string_view expression, const Values& values = {});
+Tensor evaluate(std::string_view expression, const Values& values = {},
+                Engine engine = Engine::backend);
+
+/// The same for the text of a binding or a score, which may also call `abs` and the other functions
+/// that the backend lacks, since conversion replaces those.
+Tensor evaluate_binding(std::string_view expression, const Values& values);
 
 /// Runs a program from the text of its expressions, as the C++ backend would.
 class Evaluator {
@@ -28,9 +33,6 @@ class Evaluator {
   /// only tell whether a stored field is current may be left out. A bound expression is not
   /// computed if it is given too.
   Values run(const Values& given_features) const;
-
-  /// Everything in the text that Vespa's two engines would not read alike, each with its function.
-  std::vector<std::string> hazards() const;
 
  private:
   ParsedProgram parsed_;

@@ -123,9 +123,8 @@ void Graph::require_scalars(std::span<const Id> ids, std::string_view role) cons
 
 Id Graph::number(double value) { return add({.op = Op::number, .payload = value}, {}); }
 
-Id Graph::reference(std::string text, const Type& type, std::optional<Dependencies> dependencies) {
-  const Dependencies known = dependencies.value_or(Dependencies::of_feature(text));
-  return add({.op = Op::reference, .dependencies = known, .names = {std::move(text)}}, type);
+Id Graph::reference(std::string text, const Type& type, Dependencies dependencies) {
+  return add({.op = Op::reference, .dependencies = dependencies, .names = {std::move(text)}}, type);
 }
 
 Id Graph::constant(const Type& type, Cells cells, const std::string& label, Names keys) {

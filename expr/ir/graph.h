@@ -16,7 +16,7 @@
 #include "expr/ir/forest.h"
 #include "expr/values/builtin.h"
 #include "expr/values/cells.h"
-#include "expr/values/dependencies.h"
+#include "expr/values/feature.h"
 #include "expr/values/type.h"
 
 namespace onnx2expr::expr {
@@ -123,8 +123,8 @@ class Graph {
   bool has_mapped_types() const { return !std::ranges::all_of(types_, &Type::is_dense); }
 
   Id number(double value);
-  /// By default it depends on what a rank feature of its name does.
-  Id reference(std::string text, const Type& type, std::optional<Dependencies> dependencies = {});
+  Id reference(std::string text, const Type& type,
+               Dependencies dependencies = Dependencies::unknown());
   /// Equal cells are stored once: under other dimension names, the result is a free rename.
   /// A type may have one mapped dimension, with one of `keys` for each block of cells.
   Id constant(const Type& type, Cells cells, const std::string& label, Names keys = {});

@@ -19,8 +19,8 @@ Pattern rational_erf(const Pattern& x) {
 }
 
 /// `relu(t + b)` is `max(t, -b) + b`, and the next layer's bias takes up the second `b`.
-std::optional<Term> bias_through_relu(Term term, Site& site) {
-  std::optional<AffineLayer> layer = AffineLayer::ending_at(term, site.walk());
+std::optional<Term> bias_through_relu(Term term, RewriteContext& context) {
+  std::optional<AffineLayer> layer = AffineLayer::ending_at(term, context.walk());
   if (!layer || !layer->bias || layer->weights.type().size() > max_weights_for_bias)
     return std::nullopt;
   View input = View::of(layer->input);
@@ -34,7 +34,7 @@ std::optional<Term> bias_through_relu(Term term, Site& site) {
   const std::optional<View> shift = input.over(View::of(step->constant));
   if (!shift || shift->names() != Names{layer->dimension}) return std::nullopt;
   const Term lowest =
-      site.named(relu.operand().right() - step->constant, label_of(step->constant) + "_negated");
+      context.named(relu.operand().right() - step->constant, label_of(step->constant) + "_negated");
   {
     const ScopedLabel label(term.graph(), term.graph().label(relu.id()));
     input.source = extreme_of<Aggregator::max>(step->base, lowest);

@@ -7,7 +7,7 @@
 
 #include "expr/cost/steps.h"
 #include "expr/eval/interpreter.h"
-#include "expr/optimize/digits.h"
+#include "expr/optimize/cancellation_guard.h"
 #include "expr/syntax/forms.h"
 
 namespace onnx2expr::expr {
@@ -43,7 +43,7 @@ class Driver {
       }
       return term;
     };
-    for (int walks = 0; has_sites && walks < max_walks && move_to(site().walk().run(improve));)
+    for (int walks = 0; has_sites && walks < max_walks && move_to(context().walk().run(improve));)
       ++walks;
   }
 
@@ -57,24 +57,25 @@ class Driver {
   }
 
  private:
-  Site& site() {
-    return site_ ? *site_ : site_.emplace(graph_, result_.roots, target_, ranges_, weights_);
+  RewriteContext& context() {
+    return context_ ? *context_
+                    : context_.emplace(graph_, result_.roots, target_, ranges_, weights_);
   }
-  Digits& digits() { return digits_ ? *digits_ : digits_.emplace(site().walk()); }
+  CancellationGuard& digits() { return digits_ ? *digits_ : digits_.emplace(context().walk()); }
 
   /// Returns whether they are new.
   bool move_to(const Ids& roots) {
     if (roots == result_.roots) return false;
     result_.roots = roots;
     digits_.reset();
-    site_.reset();
+    context_.reset();
     return true;
   }
 
   void rebuild(const Rule& rule) {
     std::size_t refused = 0;
     for (int count = 0; count < max_rebuilds; ++count) {
-      const std::optional<Ids> proposal = rule.rebuild(site(), refused);
+      const std::optional<Ids> proposal = rule.rebuild(context(), refused);
       if (!proposal) return;
       if (!move_to(attempt(rule, *proposal))) ++refused;
     }
@@ -83,7 +84,7 @@ class Driver {
   Ids attempt(const Rule& rule, const Ids& proposal) {
     const Ids& roots = result_.roots;
     const Time saving = saving_of(
-        graph_, Difference::between(site().served_nodes(),
+        graph_, Difference::between(context().served_nodes(),
                                     usually_computed(graph_, served_among(proposal, target_))));
     const Ids before = reachable(graph_, roots, operands_to_compute);
     const auto difference = [&](const Ids& after) {
@@ -100,18 +101,18 @@ class Driver {
   }
 
   std::optional<Term> attempt(const Rule& rule, Term term) {
-    const Walk& walk = site().walk();
+    const Walk& walk = context().walk();
     const Id original = walk.original();
     const bool rounds = includes(rule.changes, Changes::rounding);
-    if (rounds && site().feeds_step(original)) return std::nullopt;
-    const std::optional<Term> proposal = rule.propose(term, site());
+    if (rounds && context().feeds_step(original)) return std::nullopt;
+    const std::optional<Term> proposal = rule.propose(term, context());
     if (!proposal || *proposal == term || proposal->type() != term.type() ||
         is_off_limits(original))
       return std::nullopt;
     // It seems free, but is what an earlier rule has replaced.
     if (walk.present_uses(proposal->id()) > 0 && rule.changes == Changes::infinities)
       return std::nullopt;
-    if (includes(rule.changes, Changes::small_values) && site().shows_small_values(original))
+    if (includes(rule.changes, Changes::small_values) && context().shows_small_values(original))
       return std::nullopt;
 
     Difference difference = Difference::of(term, *proposal, walk);
@@ -125,7 +126,7 @@ class Driver {
     const auto lasting = [&] { return falls_back ? Difference{{}, difference.added} : difference; };
     const auto guarded = [&](Term fast) { return falls_back ? finite_or(fast, term) : fast; };
     if (!pays(saving, lasting()) ||
-        !fits(guarded(*proposal).id(), site().levels_above(original), term.id()))
+        !fits(guarded(*proposal).id(), context().levels_above(original), term.id()))
       return std::nullopt;
     const std::optional<Ids> computed =
         weights_.computed(graph_, {proposal->id()}, difference.added);
@@ -139,9 +140,9 @@ class Driver {
 
   /// A fallback hardly ever runs, and the product under a sum has no time of its own to save.
   bool is_off_limits(Id original) {
-    if (site().is_only_in_fallback(original)) return true;
+    if (context().is_only_in_fallback(original)) return true;
     if (!graph_[original].is_call(Builtin::multiply)) return false;
-    const std::optional<Term> user = site().user_of(original);
+    const std::optional<Term> user = context().user_of(original);
     return user && step_of(graph_, user->id()).absorbs_operand;
   }
 
@@ -152,7 +153,7 @@ class Driver {
   }
 
   bool pays(Time saving, const Difference& difference) {
-    const std::int64_t growth = weights_.growth(site().walk(), difference);
+    const std::int64_t growth = weights_.growth(context().walk(), difference);
     const double gain = saving.for_one_of(target_.documents);
     if (gain <= nanoseconds_per_byte * static_cast<double>(std::max<std::int64_t>(growth, 0)))
       return false;
@@ -179,7 +180,7 @@ class Driver {
   }
 
   void record(const Rule& rule, Time saving, const Difference& difference) {
-    growth_ += weights_.growth(site().walk(), difference);
+    growth_ += weights_.growth(context().walk(), difference);
     result_.is_backend_only |= includes(rule.changes, Changes::nan_in_container);
     std::vector<RuleSaving>& savings = result_.savings;
     const auto known = std::ranges::find(savings, rule.name, &RuleSaving::rule);
@@ -199,16 +200,16 @@ class Driver {
   NewWeights weights_;
   std::vector<int> levels_below_;
   // These two last as long as the roots stay the same.
-  std::optional<Site> site_;
-  std::optional<Digits> digits_;
+  std::optional<RewriteContext> context_;
+  std::optional<CancellationGuard> digits_;
 };
 
 }  // namespace
 
 Rule rule(std::string name, Changes changes, const Pattern& pattern, const Pattern& condition,
           const Pattern& replacement) {
-  return {std::move(name), changes, {pattern.op()}, [=](Term term, Site& site) {
-            Match match{term, site.walk()};
+  return {std::move(name), changes, {pattern.op()}, [=](Term term, RewriteContext& context) {
+            Match match{term, context.walk()};
             const bool fits =
                 pattern.matches(term, match) && value_of(condition.build(match)).cells[0] != 0;
             return fits ? std::optional(replacement.build(match)) : std::nullopt;

@@ -10,14 +10,14 @@ namespace {
 
 constexpr std::int64_t max_merging_products = std::int64_t{1} << 30;
 
-std::optional<Term> fold_after(Term term, Site& site) {
-  const std::optional<AffineLayer> layer = AffineLayer::ending_at(term, site.walk());
+std::optional<Term> fold_after(Term term, RewriteContext& context) {
+  const std::optional<AffineLayer> layer = AffineLayer::ending_at(term, context.walk());
   return layer ? std::optional(layer->term()) : std::nullopt;
 }
 
-std::optional<Term> fold_before(Term term, Site& site) {
-  const std::optional<AffineLayer> layer = AffineLayer::ending_at(term, site.walk());
-  const std::optional<AffineLayer> wider = layer ? layer->with_steps_before(site.walk()) : layer;
+std::optional<Term> fold_before(Term term, RewriteContext& context) {
+  const std::optional<AffineLayer> layer = AffineLayer::ending_at(term, context.walk());
+  const std::optional<AffineLayer> wider = layer ? layer->with_steps_before(context.walk()) : layer;
   return wider && wider->input != layer->input ? std::optional(wider->term()) : std::nullopt;
 }
 
@@ -48,19 +48,20 @@ bool can_merge(const AffineLayer& first, const AffineLayer& second) {
          first.weights.type().size() * outputs.size() <= max_merging_products;
 }
 
-std::optional<Term> merge_layers(Term term, Site& site) {
-  std::optional<AffineLayer> second = AffineLayer::ending_at(term, site.walk());
-  if (second) second = second->with_steps_before(site.walk());
+std::optional<Term> merge_layers(Term term, RewriteContext& context) {
+  std::optional<AffineLayer> second = AffineLayer::ending_at(term, context.walk());
+  if (second) second = second->with_steps_before(context.walk());
   const std::optional<AffineLayer> first = second ? AffineLayer::of(second->input) : second;
-  if (!first || site.is_shared(second->input) || !can_merge(*first, *second)) return std::nullopt;
+  if (!first || context.is_shared(second->input) || !can_merge(*first, *second))
+    return std::nullopt;
   const Term product =
-      site.named(AffineLayer{first->weights, second->weights, second->dimension}.term(),
-                 label_of(first->weights));
+      context.named(AffineLayer{first->weights, second->weights, second->dimension}.term(),
+                    label_of(first->weights));
   // One layer would pass on an infinity that cancels between the two.
   const Term merged =
       AffineLayer{first->input, product, first->dimension, second->bias, true}.term();
   // The test takes long, so it is made only if merging will pay.
-  const bool is_right = site.saving(term, merged) > 0 &&
+  const bool is_right = context.saving(term, merged) > 0 &&
                         (first->reads_infinity_as_nan || infinity_cancels(*first, *second));
   return is_right ? std::optional(merged) : std::nullopt;
 }

@@ -36,7 +36,7 @@ Term forest_of(Term whole, const std::vector<std::uint32_t>& roots) {
   return whole.at(whole.graph().forest(std::move(some), std::move(features)));
 }
 
-std::optional<Term> split_forest(Term term, Site& /*site*/) {
+std::optional<Term> split_forest(Term term, RewriteContext& /*context*/) {
   const auto is_earlier = [&](Id feature) {
     return occasion_of(term.at(feature)) != Occasion::hit;
   };
@@ -81,7 +81,7 @@ Forest::Split mirrored(Forest::Split split, std::uint32_t negated) {
 
 /// A threshold below the usual value mostly fails, and failures take the fast forest's time.
 /// The usual value is taken to be the median threshold, but at most 0, as it is for sparse counts.
-std::optional<Term> mirror_low_splits(Term term, Site& /*site*/) {
+std::optional<Term> mirror_low_splits(Term term, RewriteContext& /*context*/) {
   const std::int64_t leaves = leaves_for_fast_forest(term->forest());
   if (leaves == 0 || leaves > max_leaves_for_fast_forest ||
       term->forest().share_of_failures < Forest().share_of_failures)

@@ -19,7 +19,7 @@ int operations_in(Term body) {
 /// chain may pay although its beginning does not.
 class Fuser {
  public:
-  std::optional<Term> operator()(Term term, const Site& site) {
+  std::optional<Term> operator()(Term term, const RewriteContext& context) {
     if (term.type().is_scalar()) return std::nullopt;
     std::optional<Term> source;
     Ids arguments;
@@ -29,7 +29,7 @@ class Fuser {
       arguments.push_back(id);
       if (operand->op == Op::number) continue;
       const auto inner = formulas_.find(id);
-      const bool extends = inner != formulas_.end() && !site.is_shared(operand);
+      const bool extends = inner != formulas_.end() && !context.is_shared(operand);
       const Formula own = extends ? inner->second : Formula{id, term.argument().id()};
       if ((source && source->id() != own.source) || term.at(own.source).type() != term.type())
         return std::nullopt;

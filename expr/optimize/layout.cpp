@@ -11,7 +11,7 @@ constexpr std::int64_t min_products_to_reorient = 1024;
 constexpr double min_share_saved = 0.05;
 
 /// A product, with the copies that it needs and the view or the reduction that reads it.
-std::optional<Term> reorient(Term term, Site& site) {
+std::optional<Term> reorient(Term term, RewriteContext& context) {
   const bool reduces = term->op == Op::reduce && !Product::of(term);
   const Term cells = reduces ? term.operand() : term;
   const Term read = cells->op == Op::generate ? cells.body() : cells;
@@ -35,13 +35,13 @@ std::optional<Term> reorient(Term term, Site& site) {
     candidates.push_back(reduces ? reduce_view(*moved, term->aggregator(), reduced_by(term))
                                  : moved->term());
   }
-  const Term best = site.fastest(term, candidates);
+  const Term best = context.fastest(term, candidates);
   const bool is_worth_it =
-      site.saving(term, best) > min_share_saved * step.nanoseconds * site.share(term);
+      context.saving(term, best) > min_share_saved * step.nanoseconds * context.share(term);
   return is_worth_it ? std::optional(best) : std::nullopt;
 }
 
-std::optional<Term> reduce_as_stored(Term term, Site& /*site*/) {
+std::optional<Term> reduce_as_stored(Term term, RewriteContext& /*context*/) {
   if (!term.operand().type().is_dense() ||
       step_of(term.graph(), term->operand()).kernel != Kernel::table_copy)
     return std::nullopt;

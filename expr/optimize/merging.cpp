@@ -18,27 +18,28 @@ struct Slot {
   bool has_relu;
 };
 
-std::optional<Term> relu_after(const Sibling& sibling, Site& site) {
-  const std::optional<Term> user = site.user_of(sibling.end);
+std::optional<Term> relu_after(const Sibling& sibling, RewriteContext& context) {
+  const std::optional<Term> user = context.user_of(sibling.end);
   return user && (*user)->is_call(Builtin::relu) ? user : std::nullopt;
 }
 
-void add_slots(const std::vector<Sibling>& siblings, Site& site, std::map<Id, Slot>& slots) {
+void add_slots(const std::vector<Sibling>& siblings, RewriteContext& context,
+               std::map<Id, Slot>& slots) {
   const std::string& output = siblings[0].output;
   std::vector<Term> weights;
   for (const auto& [end, layer, own] : siblings)
     weights.push_back(View::of(layer.weights).renamed({{own, output}}).term());
   AffineLayer merged = siblings[0].layer;
-  merged.weights = site.named(concat_all(weights, output), label_of(merged.weights) + "_merged");
-  merged.bias = joined_biases(siblings, output, site);
+  merged.weights = context.named(concat_all(weights, output), label_of(merged.weights) + "_merged");
+  merged.bias = joined_biases(siblings, output, context);
   // It also goes over the outputs that have no use for it, so those must be few.
   std::int64_t rectified = 0;
   for (const Sibling& each : siblings)
-    rectified += relu_after(each, site) ? size_along(each.layer.weights, each.output) : 0;
+    rectified += relu_after(each, context) ? size_along(each.layer.weights, each.output) : 0;
   const bool shares_relu = 8 * rectified > 7 * size_along(merged.weights, output);
   std::int64_t start = 0;
   for (const Sibling& each : siblings) {
-    const std::optional<Term> activation = shares_relu ? relu_after(each, site) : std::nullopt;
+    const std::optional<Term> activation = shares_relu ? relu_after(each, context) : std::nullopt;
     const std::int64_t size = size_along(each.layer.weights, each.output);
     slots.emplace(
         activation ? activation->id() : each.end,
@@ -48,18 +49,18 @@ void add_slots(const std::vector<Sibling>& siblings, Site& site, std::map<Id, Sl
 }
 
 /// Only layers over a vector. The outputs of one over a matrix would have to be copied apart.
-std::optional<Ids> merge_siblings(Site& site, std::size_t number) {
+std::optional<Ids> merge_siblings(RewriteContext& context, std::size_t number) {
   std::map<Id, std::vector<Sibling>> families;
-  for (const Sibling& sibling : number == 0 ? Sibling::all(site) : std::vector<Sibling>()) {
+  for (const Sibling& sibling : number == 0 ? Sibling::all(context) : std::vector<Sibling>()) {
     if (sibling.layer.input.type().dimensions().size() == 1)
       families[sibling.layer.input.id()].push_back(sibling);
   }
   std::map<Id, Slot> slots;
   for (const std::vector<Sibling>& siblings : std::views::values(families)) {
-    if (siblings.size() > 1) add_slots(siblings, site, slots);
+    if (siblings.size() > 1) add_slots(siblings, context, slots);
   }
   if (slots.empty()) return std::nullopt;
-  return with_replaced(site, [&](Id id, const Ids& replaced) -> std::optional<Term> {
+  return with_replaced(context, [&](Id id, const Ids& replaced) -> std::optional<Term> {
     if (!slots.contains(id)) return std::nullopt;
     auto [merged, output, own_output, positions, has_relu] = slots.at(id);
     merged.input = merged.input.at(replaced[merged.input.id()]);
@@ -71,7 +72,7 @@ std::optional<Ids> merge_siblings(Site& site, std::size_t number) {
 }
 
 /// `concat(relu(a + b), relu(c + d))` as `relu(concat(a, c) + concat(b, d))`.
-std::optional<Term> step_after_concat(Term term, Site& site) {
+std::optional<Term> step_after_concat(Term term, RewriteContext& context) {
   const Term left = term.left();
   const Term right = term.right();
   if (left.type() != right.type() || !left.type().is_dense() || left.type().is_scalar())
@@ -87,7 +88,7 @@ std::optional<Term> step_after_concat(Term term, Site& site) {
   };
   if (!is_bias(first) || !is_bias(second)) return std::nullopt;
   return joined(first->base, second->base) +
-         site.named(joined(first->constant, second->constant), label_of(first->constant));
+         context.named(joined(first->constant, second->constant), label_of(first->constant));
 }
 
 }  // namespace

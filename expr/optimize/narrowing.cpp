@@ -18,17 +18,17 @@ constexpr double max_share_of_cells = 0.8;
 /// Roots that ranking does not compute keep the whole nodes.
 class Narrower {
  public:
-  explicit Narrower(Site& site)
-      : site_(site), graph_(site.walk().graph()), is_whole_(graph_.size()) {}
+  explicit Narrower(RewriteContext& context)
+      : context_(context), graph_(context.walk().graph()), is_whole_(graph_.size()) {}
 
   std::optional<Ids> run() && {
-    for (const Id root : site_.served_roots()) is_whole_[root] = true;
-    for (const Id id : std::views::reverse(site_.served_nodes())) plan({graph_, id});
+    for (const Id root : context_.served_roots()) is_whole_[root] = true;
+    for (const Id id : std::views::reverse(context_.served_nodes())) plan({graph_, id});
     const auto saves_work = [&](const auto& entry) {
       return !View::spelled_by({graph_, entry.first});
     };
     if (std::ranges::none_of(parts_, saves_work)) return std::nullopt;
-    Walk walk = site_.walk();
+    Walk walk = context_.walk();
     wholes_.resize(graph_.size());
     return walk.run([&](Term term) {
       return term.at(wholes_[walk.original()] = build(term.at(walk.original()), term).id());
@@ -64,7 +64,7 @@ class Narrower {
       const auto loses_rounding = [&](const Part& each) {
         return each.type().is_scalar() && !each.term.type().is_scalar();
       };
-      if (!operands || (site_.feeds_step(term.id()) &&
+      if (!operands || (context_.feeds_step(term.id()) &&
                         (loses_rounding(part) || std::ranges::any_of(*operands, loses_rounding))))
         return false;
       cells += part.type().size();
@@ -109,7 +109,7 @@ class Narrower {
     return part.computed_from(operands, terms);
   }
 
-  Site& site_;
+  RewriteContext& context_;
   Graph& graph_;
   std::vector<bool> is_whole_;
   std::map<Id, std::set<Selection>> parts_;
@@ -123,8 +123,8 @@ Rules narrowing_rules() {
   return {{.name = "only the cells that are read",
            .changes = Changes::nothing,
            .ops = {Op::generate, Op::peek},
-           .rebuild = [](Site& site, std::size_t number) {
-             return number == 0 ? Narrower(site).run() : std::nullopt;
+           .rebuild = [](RewriteContext& context, std::size_t number) {
+             return number == 0 ? Narrower(context).run() : std::nullopt;
            }}};
 }
 

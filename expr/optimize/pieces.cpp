@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "expr/cost/steps.h"
-#include "expr/optimize/digits.h"
+#include "expr/optimize/cancellation_guard.h"
 #include "expr/optimize/product.h"
 #include "expr/syntax/forms.h"
 
@@ -154,7 +154,7 @@ Pieces split_row(const Piece& piece, Term literal, const std::string& dimension)
 }
 
 /// None if it stays whole.
-Pieces split(const Piece& piece, const std::string& dimension, Site& site) {
+Pieces split(const Piece& piece, const std::string& dimension, RewriteContext& context) {
   if (occasion_of(piece.cells) != Occasion::hit) return {};
   const Term term = with_rename_inside(piece.cells);
   if (term->op == Op::concat && term->names[0] == dimension) {
@@ -170,7 +170,7 @@ Pieces split(const Piece& piece, const std::string& dimension, Site& site) {
     const auto is_small = [&](Term operand) {
       return operand.type().find(dimension) != nullptr &&
              operand.type().cell() == term.type().cell() &&
-             site.range(operand).magnitude() <= Digits::max_offset;
+             context.range(operand).magnitude() <= CancellationGuard::max_offset;
     };
     if (occasion_of(term.left()) == occasion_of(term.right()) || !is_small(term.left()) ||
         !is_small(term.right()))
@@ -196,14 +196,14 @@ Term without_repeats(Term piece, const std::string& dimension) {
 
 }  // namespace
 
-Pieces pieces_by_side(Term input, const std::string& dimension, Site& site) {
+Pieces pieces_by_side(Term input, const std::string& dimension, RewriteContext& context) {
   Pieces pieces;
   Pieces pending = {{input, evenly_spaced(size_along(input, dimension))}};
   for (std::size_t seen = 0; !pending.empty(); ++seen) {
     Piece piece = std::move(pending.back());
     pending.pop_back();
     piece.cells = without_repeats(piece.cells, dimension);
-    const Pieces parts = seen < max_pieces ? split(piece, dimension, site) : Pieces();
+    const Pieces parts = seen < max_pieces ? split(piece, dimension, context) : Pieces();
     pending.insert(pending.end(), parts.rbegin(), parts.rend());
     if (!parts.empty()) continue;
     if (piece.cells.type().find(dimension) == nullptr)

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "expr/base/positions.h"
-#include "expr/optimize/site.h"
+#include "expr/optimize/rewrite_context.h"
 
 namespace onnx2expr::expr {
 
@@ -31,6 +31,7 @@ struct Piece {
 };
 
 /// The input of a layer, taken apart wherever cells of different occasions meet.
-std::vector<Piece> pieces_by_side(Term input, const std::string& dimension, Site& site);
+std::vector<Piece> pieces_by_side(Term input, const std::string& dimension,
+                                  RewriteContext& context);
 
 }  // namespace onnx2expr::expr

@@ -63,16 +63,16 @@ struct Pool {
   View::Index index;
 };
 
-std::optional<Ids> pool_in_blocks(Site& site, std::size_t number) {
+std::optional<Ids> pool_in_blocks(RewriteContext& context, std::size_t number) {
   if (number > 0) return std::nullopt;
-  Graph& graph = site.walk().graph();
+  Graph& graph = context.walk().graph();
   std::map<Id, Pool> pools;
-  for (const Id id : site.served_nodes()) {
+  for (const Id id : context.served_nodes()) {
     std::optional<Pool> pool = Pool::of({graph, id});
     if (pool && pool->columns.type() == graph.type(id)) pools.emplace(id, std::move(*pool));
   }
   if (pools.empty()) return std::nullopt;
-  return with_replaced(site, [&](Id id, const Ids& replaced) {
+  return with_replaced(context, [&](Id id, const Ids& replaced) {
     return pools.contains(id) ? pools.at(id).in_blocks(graph[id].aggregator(), replaced)
                               : std::nullopt;
   });

@@ -9,7 +9,7 @@ namespace {
 
 /// Of a cellwise operation: the operand of which it is a function that never falls, for each cell
 /// of the other operand, which is the same along `dimensions`.
-std::optional<Term> rising_operand(Term term, const Names& dimensions, Site& site) {
+std::optional<Term> rising_operand(Term term, const Names& dimensions, RewriteContext& context) {
   using enum Builtin;
   if (!term->is_cellwise()) return std::nullopt;
   const Term call = term->op == Op::map ? term.body() : term;
@@ -28,8 +28,8 @@ std::optional<Term> rising_operand(Term term, const Names& dimensions, Site& sit
   switch (call->builtin()) {
       // clang-format off
     case elu: case erf: case exp: case relu: case sigmoid: case tanh: rises = true; break;
-    case add: case subtract: case max: case min: rises = is_even && site.range(other).is_finite(); break;
-    case multiply: case divide: rises = is_even && site.range(other).is_finite() && site.range(other).low > 0; break;
+    case add: case subtract: case max: case min: rises = is_even && context.range(other).is_finite(); break;
+    case multiply: case divide: rises = is_even && context.range(other).is_finite() && context.range(other).low > 0; break;
     // clang-format on
     default: break;
   }
@@ -44,15 +44,15 @@ Term with_operand(Term term, Term old, Term operand) {
                                       : apply(term.graph(), term->body(), operands));
 }
 
-std::optional<Term> extreme_first(Term term, Site& site) {
+std::optional<Term> extreme_first(Term term, RewriteContext& context) {
   if (!term->is_reduce(Aggregator::max) && !term->is_reduce(Aggregator::min)) return std::nullopt;
   if (!term.operand().type().is_dense()) return std::nullopt;
   constexpr int max_steps = 8;
   const Names dimensions = reduced_by(term);
   const auto hoisted = [&](const auto& self, Term cells, int steps) -> Term {
-    const auto operand = steps == 0 || site.is_shared(cells)
+    const auto operand = steps == 0 || context.is_shared(cells)
                              ? std::nullopt
-                             : rising_operand(cells, dimensions, site);
+                             : rising_operand(cells, dimensions, context);
     if (operand) return with_operand(cells, *operand, self(self, *operand, steps - 1));
     return term.at(reduce_over(term.graph(), cells.id(), term->aggregator(), dimensions));
   };
@@ -60,7 +60,7 @@ std::optional<Term> extreme_first(Term term, Site& site) {
 }
 
 /// Also with an operation on each cell between them, such as the scale of attention.
-std::optional<Term> views_as_one(Term term, Site& /*site*/) {
+std::optional<Term> views_as_one(Term term, RewriteContext& /*context*/) {
   const Term read = term->op == Op::generate ? term.body() : term;
   const auto may_be_view = [](Term each) {
     return each->op == Op::generate || each->op == Op::rename;

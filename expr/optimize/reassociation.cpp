@@ -21,7 +21,8 @@ constexpr std::size_t max_pieces_of_vector = 4;
 /// are multiplied in the fastest order.
 class Reassociation {
  public:
-  Reassociation(Term term, Site& site) : term_(term), site_(site), kept_(term.type().names()) {
+  Reassociation(Term term, RewriteContext& context)
+      : term_(term), context_(context), kept_(term.type().names()) {
     for (int i = 9; inner_.empty() || term.operand().type().find(inner_) != nullptr; ++i)
       inner_ = fmt::format("{}{}", static_cast<char>('d' + (i / 10)), i % 10);
   }
@@ -55,7 +56,7 @@ class Reassociation {
     const bool is_vector = from.axes.size() == 1 && other.axes.size() == 1 &&
                            whole->op == Op::concat &&
                            from.axes.begin()->second == evenly_spaced(whole.type().size()) &&
-                           whole.type().dimensions().size() == 1 && !site_.is_shared(whole);
+                           whole.type().dimensions().size() == 1 && !context_.is_shared(whole);
     const std::vector<Term> all =
         is_vector ? pieces_of(whole, whole->names[0]) : std::vector<Term>();
     if (!is_vector || all.size() > max_pieces_of_vector) return {{from, other}};
@@ -75,7 +76,7 @@ class Reassociation {
   /// Nothing unless it leads to a product that nothing else needs.
   std::optional<std::vector<Factors>> expand(const View& view, int steps) const {
     const Term term = view.source;
-    if (steps == 0 || term->is_known || site_.is_shared(term)) return std::nullopt;
+    if (steps == 0 || term->is_known || context_.is_shared(term)) return std::nullopt;
     if (const std::optional<Product> product = Product::of(term);
         product && product->summed.size() == 1) {
       const auto left = view.over(View::of(product->left).renamed({{product->summed[0], "#"}}));
@@ -144,7 +145,7 @@ class Reassociation {
       if (is_as_it_was || cells > max_cells_between) continue;
       orders.push_back(contract(contract(chain[0], chain[1], {chain[2]}), chain[2], {}).term());
     }
-    return orders.empty() ? std::nullopt : std::optional(site_.fastest(term_, orders));
+    return orders.empty() ? std::nullopt : std::optional(context_.fastest(term_, orders));
   }
 
   /// The sum of `a * b` over the axes that neither the result nor a later factor has.
@@ -157,31 +158,31 @@ class Reassociation {
     std::vector<View> all = orientations(a, b, summed);
     std::vector<Term> terms;
     for (View& each : all) {
-      if (const std::optional<Term> split = split_by_side(each.source, site_))
-        each.source = site_.fastest(term_, {each.source, *split});
+      if (const std::optional<Term> split = split_by_side(each.source, context_))
+        each.source = context_.fastest(term_, {each.source, *split});
       terms.push_back(later.empty() ? each.term() : each.source);
     }
-    return all[std::ranges::find(terms, site_.fastest(term_, terms)) - terms.begin()];
+    return all[std::ranges::find(terms, context_.fastest(term_, terms)) - terms.begin()];
   }
 
   Term term_;
-  Site& site_;
+  RewriteContext& context_;
   Names kept_;
   std::string inner_;  ///< The axis that the inner product sums over.
 };
 
-std::optional<Term> reassociate(Term term, Site& site) {
+std::optional<Term> reassociate(Term term, RewriteContext& context) {
   const std::optional<Product> product = Product::of(term);
   if (!product) return std::nullopt;
   std::vector<Term> candidates = {term};
   for (const auto& [from, other] :
        {std::pair(product->left, product->right), std::pair(product->right, product->left)}) {
-    if (from->is_known || site.is_shared(from)) continue;
+    if (from->is_known || context.is_shared(from)) continue;
     const std::optional<Term> candidate =
-        Reassociation(term, site).run(View::of(from), View::of(other));
+        Reassociation(term, context).run(View::of(from), View::of(other));
     if (candidate && candidate->type() == term.type()) candidates.push_back(*candidate);
   }
-  return site.fastest(term, candidates);
+  return context.fastest(term, candidates);
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "expr/ir/pattern.h"
-#include "expr/optimize/site.h"
+#include "expr/optimize/rewrite_context.h"
 
 namespace onnx2expr::expr {
 
@@ -30,10 +30,10 @@ struct Rule {
   Changes changes;
   /// Most rules replace one term of these kinds.
   std::vector<Op> ops;
-  std::function<std::optional<Term>(Term, Site&)> propose = {};
+  std::function<std::optional<Term>(Term, RewriteContext&)> propose = {};
   /// One that pays only if it is applied in several places at once gives new roots instead: the
   /// proposal of that number, unless it has no more.
-  std::function<std::optional<Ids>(Site&, std::size_t)> rebuild = {};
+  std::function<std::optional<Ids>(RewriteContext&, std::size_t)> rebuild = {};
 };
 
 using Rules = std::vector<Rule>;

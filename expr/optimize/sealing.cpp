@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "expr/optimize/site.h"
+#include "expr/optimize/rewrite_context.h"
 
 namespace onnx2expr::expr {
 namespace {

@@ -27,23 +27,23 @@ Term inverse_power(Term x, double scale, std::vector<double> p, int base, int ti
   return map(power, 1 / a);
 }
 
-std::optional<Term> exponent_below_zero(Term term, Site& site) {
+std::optional<Term> exponent_below_zero(Term term, RewriteContext& context) {
   const bool fits =
-      term->is_call(Builtin::exp) && is_large(term) && site.range(term.operand()).high <= 0;
+      term->is_call(Builtin::exp) && is_large(term) && context.range(term.operand()).high <= 0;
   return fits ? std::optional(term.operand()) : std::nullopt;
 }
 
 /// A minimax fit, which is within 1.5e-6 in float.
-std::optional<Term> exp_in_float(Term term, Site& site) {
-  const std::optional<Term> x = exponent_below_zero(term, site);
+std::optional<Term> exp_in_float(Term term, RewriteContext& context) {
+  const std::optional<Term> x = exponent_below_zero(term, context);
   if (!x) return std::nullopt;
   return inverse_power(*x, -1, {7.29524233e-07, 4.03714452e-05, 0.00195349206, 0.0624998885, 1}, 2,
                        4);
 }
 
 /// Taylor's polynomial, which leaves a relative error of 4e-6 where a float ends, and less before.
-std::optional<Term> exp_in_double(Term term, Site& site) {
-  const std::optional<Term> x = exponent_below_zero(term, site);
+std::optional<Term> exp_in_double(Term term, RewriteContext& context) {
+  const std::optional<Term> x = exponent_below_zero(term, context);
   if (!x) return std::nullopt;
   Graph& graph = term.graph();
   const Term wide = term.at(cast_cells(graph, x->id(), CellType::float64));
@@ -67,7 +67,7 @@ Term rational_tanh(Term t, double scale, double factor) {
   return polynomial(x * x, above) * x / polynomial(x * x, below);
 }
 
-std::optional<Term> tanh_series(Term term, Site& /*site*/) {
+std::optional<Term> tanh_series(Term term, RewriteContext& /*context*/) {
   if (!is_large(term) || !has_outer_room(term)) return std::nullopt;
   if (term->is_call(Builtin::sigmoid)) return rational_tanh(term.operand(), 0.5, 0.5) + 0.5;
   return term->is_call(Builtin::tanh) ? std::optional(rational_tanh(term.operand(), 1, 1))
@@ -89,7 +89,7 @@ struct Multiple {
 
 /// `x * (erf(k * x) + 1)` is `x + |x| * erf(k * |x|)`, with constant factors wherever exporters put
 /// them. The minimax fit of `1 - erf` leaves GELU within 6e-7 in float.
-std::optional<Term> gelu_series(Term term, Site& /*site*/) {
+std::optional<Term> gelu_series(Term term, RewriteContext& /*context*/) {
   if (!term->is_call(Builtin::multiply) || !is_large(term) || !has_outer_room(term))
     return std::nullopt;
   for (const auto& [left, right] :

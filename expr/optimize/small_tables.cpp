@@ -9,12 +9,12 @@ namespace {
 constexpr std::int64_t max_rows_for_product = 64;
 
 /// Such as the two token types of BERT.
-std::optional<Term> look_up_as_product(Term term, Site& site) {
-  const std::optional<Term> user = site.user_of(site.walk().original());
+std::optional<Term> look_up_as_product(Term term, RewriteContext& context) {
+  const std::optional<Term> user = context.user_of(context.walk().original());
   if (user && (*user)->op == Op::concat && (*user)->names == term->names) return std::nullopt;
   const std::optional<LookUp> rows = LookUp::of(term);
   if (!rows || size_along(rows->table, rows->row) > max_rows_for_product ||
-      !site.range(rows->table).is_finite())
+      !context.range(rows->table).is_finite())
     return std::nullopt;
   Graph& graph = term.graph();
   Ids indices;

@@ -27,12 +27,12 @@ bool is_sum_of_layers(Term term) {
 
 }  // namespace
 
-std::optional<Term> split_by_side(Term term, Site& site) {
+std::optional<Term> split_by_side(Term term, RewriteContext& context) {
   const std::optional<AffineLayer> layer =
       occasion_of(term) == Occasion::hit ? AffineLayer::of(term) : std::nullopt;
   if (!layer) return std::nullopt;
   const std::string& dimension = layer->dimension;
-  const std::vector<Piece> pieces = pieces_by_side(layer->input, dimension, site);
+  const std::vector<Piece> pieces = pieces_by_side(layer->input, dimension, context);
   const auto kind = [&](const Piece& piece) {
     return std::pair(occasion_of(piece.cells), piece.cells.type().without({dimension}));
   };
@@ -47,7 +47,7 @@ std::optional<Term> split_by_side(Term term, Site& site) {
     const Term own = piece.sign > 0 ? rows : rows * -1;
     const auto twin = std::ranges::find(inputs, piece.cells);
     // An infinity would cancel between the twins.
-    if (twin != inputs.end() && site.range(piece.cells).is_finite()) {
+    if (twin != inputs.end() && context.range(piece.cells).is_finite()) {
       weights[twin - inputs.begin()] = weights[twin - inputs.begin()] + own;
     } else {
       inputs.push_back(piece.cells);
@@ -61,7 +61,7 @@ std::optional<Term> split_by_side(Term term, Site& site) {
     AffineLayer part = *layer;
     part.input = concat_all(share.inputs, dimension);
     part.weights =
-        site.named(concat_all(share.weights, dimension), label_of(layer->weights) + suffix);
+        context.named(concat_all(share.weights, dimension), label_of(layer->weights) + suffix);
     const auto [sum, is_first] = sums.try_emplace(key.first, part.term());
     if (!is_first) sum->second = plus(sum->second, part.term());
   }

@@ -2,7 +2,7 @@
 #include <map>
 #include <ranges>
 
-#include "expr/optimize/digits.h"
+#include "expr/optimize/cancellation_guard.h"
 #include "expr/optimize/look_up.h"
 #include "expr/optimize/product.h"
 #include "expr/optimize/rule.h"
@@ -57,16 +57,16 @@ std::optional<Windows> windows_of(const View& input, const LookUp& rows,
 
 /// A layer over looked-up rows.
 struct Reader {
-  static std::optional<Reader> of(const Sibling& sibling, Site& site) {
+  static std::optional<Reader> of(const Sibling& sibling, RewriteContext& context) {
     const View input = View::of(sibling.layer.input);
     std::optional<LookUp> rows =
-        site.feeds_step(sibling.end) ? std::nullopt : LookUp::of(input.source);
+        context.feeds_step(sibling.end) ? std::nullopt : LookUp::of(input.source);
     std::optional<Windows> windows =
         rows ? windows_of(input, *rows, sibling.layer.dimension) : std::nullopt;
     if (!windows) return std::nullopt;
     // The shift may cancel the rows.
-    if (rows->shift &&
-        (windows->taps > 1 || site.range(*rows->shift).magnitude() > Digits::max_offset))
+    if (rows->shift && (windows->taps > 1 ||
+                        context.range(*rows->shift).magnitude() > CancellationGuard::max_offset))
       return std::nullopt;
     // Without their padding, convolutions of any size have the same rows.
     while (!rows->indices.back()) rows->indices.pop_back();
@@ -163,14 +163,15 @@ Term read_windows(Term table, const LookUp& rows, const Windows& windows) {
 }
 
 /// The outputs of all side by side, for each window.
-std::optional<Term> merged_outputs(const Family& family, const Windows& windows, Site& site) {
+std::optional<Term> merged_outputs(const Family& family, const Windows& windows,
+                                   RewriteContext& context) {
   const LookUp& rows = family[0].rows;
   std::vector<Term> columns;
   for (std::int64_t tap = 0; tap < windows.taps; ++tap) {
     for (const Reader& reader : family) columns.push_back(reader.premultiplied(tap));
   }
   const std::string label = label_of(family[0].sibling.layer.weights);
-  const Term table = site.named(concat_all(columns, table_output), label + "_table");
+  const Term table = context.named(concat_all(columns, table_output), label + "_table");
   const double products = static_cast<double>(table.type().size()) *
                           static_cast<double>(size_along(rows.table, rows.column));
   if (products > max_premultiplications ||
@@ -185,22 +186,23 @@ std::optional<Term> merged_outputs(const Family& family, const Windows& windows,
     if (rows.shift && !shift) return std::nullopt;
     if (shift) shifts.push_back(*shift);
   }
-  std::optional<Term> bias = joined_biases(siblings, table_output, site);
+  std::optional<Term> bias = joined_biases(siblings, table_output, context);
   if (rows.shift) {
     // A large bias may cancel what the shift adds.
-    if (bias && site.range(*bias).magnitude() > Digits::max_offset) return std::nullopt;
+    if (bias && context.range(*bias).magnitude() > CancellationGuard::max_offset)
+      return std::nullopt;
     const Term shift = concat_all(shifts, table_output);
-    bias = site.named(bias ? shift + *bias : shift, label + "_bias");
+    bias = context.named(bias ? shift + *bias : shift, label + "_bias");
   }
   const ScopedLabel own_label(table.graph(), table.graph().label(family[0].sibling.end));
   const Term sums = read_windows(table, rows, windows);
   return bias ? sums + *bias : sums;
 }
 
-std::optional<Ids> premultiply(Site& site, std::size_t number) {
+std::optional<Ids> premultiply(RewriteContext& context, std::size_t number) {
   std::vector<Family> families;
-  for (const Sibling& sibling : Sibling::all(site)) {
-    const std::optional<Reader> reader = Reader::of(sibling, site);
+  for (const Sibling& sibling : Sibling::all(context)) {
+    const std::optional<Reader> reader = Reader::of(sibling, context);
     if (!reader) continue;
     const auto own = std::ranges::find_if(
         families, [&](const Family& family) { return reader->shares_rows_with(family[0]); });
@@ -208,8 +210,8 @@ std::optional<Ids> premultiply(Site& site, std::size_t number) {
   }
   if (number >= families.size()) return std::nullopt;
   const Windows windows = widest(families[number]);
-  const std::optional<Term> all = merged_outputs(families[number], windows, site);
-  if (!all) return site.walk().roots();
+  const std::optional<Term> all = merged_outputs(families[number], windows, context);
+  if (!all) return context.walk().roots();
   std::map<Id, View> parts;
   std::int64_t start = 0;
   for (const Reader& reader : families[number]) {
@@ -223,8 +225,8 @@ std::optional<Ids> premultiply(Site& site, std::size_t number) {
   const auto keeps_type = [&](const auto& part) {
     return part.second.type() == all->graph().type(part.first);
   };
-  if (!std::ranges::all_of(parts, keeps_type)) return site.walk().roots();
-  return with_replaced(site, [&](Id id, const Ids& /*replaced*/) {
+  if (!std::ranges::all_of(parts, keeps_type)) return context.walk().roots();
+  return with_replaced(context, [&](Id id, const Ids& /*replaced*/) {
     return parts.contains(id) ? std::optional(parts.at(id).term()) : std::nullopt;
   });
 }

@@ -129,7 +129,9 @@ void FedInputs::add_witnesses(Term twin, Evidence& evidence) const {
     const bool is_summed = !type.is_dense() || (is_smooth && !type.is_scalar());
     are_all_summed &= is_summed;
     if (is_summed) evidence.summed.emplace(attribute.name, input.holds_integers);
-    const Term cells = input.is_computed ? twin.at(graph_.reference(attribute.name, type)) : twin;
+    const Term cells = input.is_computed
+                           ? twin.at(graph_.reference(attribute.name, type, Dependency::field))
+                           : twin;
     if (input.is_computed) evidence.attributes.push_back(attribute);
     if (!type.is_dense() || std::ranges::count(evidence.witnesses, cells, &Witness::cells) > 0)
       continue;

@@ -10,7 +10,7 @@
 #include <boost/graph/boykov_kolmogorov_max_flow.hpp>
 
 #include "expr/cost/steps.h"
-#include "expr/optimize/site.h"
+#include "expr/optimize/rewrite_context.h"
 #include "expr/precompute/packing.h"
 #include "expr/syntax/forms.h"
 

@@ -142,7 +142,8 @@ class Divider {
     std::int64_t cells = checksums.cells();
     for (const Id id : stored) cells += stored_cells(graph_.type(id));
     const std::string name = Precomputation::field_name(request_.model, cells);
-    const Term field(graph_, graph_.reference("attribute(" + name + ")", stored_type(cells)));
+    const Term field(graph_, graph_.reference(FeatureRef::attribute(name).to_string(),
+                                              stored_type(cells), Dependency::field));
 
     Term guard = checksums.agree_with(field);
     if (time_of({guard.id()}) > max_share_lost * whole_time_) {

@@ -7,22 +7,19 @@
 #include <vector>
 
 #include "expr/ir/graph.h"
-#include "expr/syntax/written.h"
+#include "expr/syntax/ast.h"
 
 namespace onnx2expr::expr {
 
 /// A node, or nothing where its type cannot be known.
 using MaybeId = std::optional<Id>;
 
-/// A rank feature or a function, as an expression names it.
-struct Reference {
-  std::string name;  ///< For an argument that is not a reference itself, its text.
-  std::vector<Reference> arguments = {};
-  std::string output = {};
-
-  bool is_bare() const { return arguments.empty() && output.empty(); }
-  /// As Vespa prints it, with no spaces.
-  std::string to_string() const;
+/// The two readers of an expression in Vespa.
+enum class Engine : std::uint8_t {
+  /// It reads a schema, and expands what the backend lacks, such as `softmax` and `t[0]`.
+  deployment,
+  /// It reads what deployment prints, and has only the primitive operations.
+  backend,
 };
 
 /// What a function is called with. A name stays one, since it may be a field's or a dimension's.
@@ -30,9 +27,9 @@ using Argument = std::variant<std::string, MaybeId>;
 using Arguments = std::map<std::string, Argument, std::less<>>;
 
 /// `parameters` are replaced by the names that they stand for.
-Reference to_reference(const Written& written, const Arguments& parameters = {});
+FeatureRef to_feature(const Ast& ast, const Arguments& parameters = {});
 
-/// What the names in a written expression mean.
+/// What the names in an expression mean.
 class Environment {
  public:
   Environment() = default;
@@ -40,13 +37,16 @@ class Environment {
   Environment& operator=(const Environment&) = delete;
   virtual ~Environment() = default;
 
-  virtual bool is_function(std::string_view name, std::size_t arity) = 0;
-  virtual MaybeId call(std::string_view function, std::vector<Argument> arguments) = 0;
-  virtual MaybeId feature(const Reference& reference) = 0;
-  /// Notes a form that deployment and the container take, but the backend does not.
-  virtual void backend_rejects(std::string reason) = 0;
+  virtual MaybeId feature(const FeatureRef& reference) = 0;
+  /// A name for which this is true is given to call(), and any other to feature().
+  virtual bool is_function(std::string_view /*name*/, std::size_t /*arity*/) { return false; }
+  virtual MaybeId call(std::string_view /*function*/, const std::vector<Argument>& /*arguments*/) {
+    return std::nullopt;
+  }
+  /// Hears of a form that has a meaning, but that one engine does not take.
+  virtual void rejected_by(Engine /*engine*/, const std::string& /*reason*/) {}
 
-  /// Of the expressions that are being lowered, through all calls.
+  /// How deep the lowering is at the moment, through all calls of functions.
   int depth = 0;
 };
 

@@ -11,7 +11,7 @@ namespace onnx2expr::expr {
 namespace {
 
 // A literal may leave out cells, which are then zeros.
-constexpr std::int64_t max_literal_cells = std::int64_t{1} << 20;
+constexpr std::int64_t max_omitted_cells = std::int64_t{1} << 20;
 
 /// The labels in `{dimension:label, ...}`, or the one of `only`.
 std::map<std::string, std::string> address_in(std::string_view key, const std::string& only) {
@@ -48,12 +48,14 @@ std::string unquoted(std::string_view label) {
                                                            : std::string(label);
 }
 
-MaybeId literal_of(Graph& graph, const Written& literal, const Type& type, const Names& order,
+MaybeId literal_of(Graph& graph, const Ast& literal, const Type& type, const Names& order,
                    const Ids& cells) {
   const Names mapped = type.mapped_names();
-  if (mapped.size() > 1 || type.is_scalar() || cells.empty()) return std::nullopt;
+  if (mapped.size() > 1 || type.is_scalar() || (cells.empty() && !mapped.empty()))
+    return std::nullopt;
   const std::string& keyed = mapped.empty() ? order[0] : mapped[0];
   std::map<std::string, std::map<std::int64_t, Id>> blocks;
+  if (mapped.empty()) blocks.try_emplace("");
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const std::string_view key = literal.operands[i].key;
     auto address = key.empty() ? std::map<std::string, std::string>() : address_in(key, keyed);
@@ -69,7 +71,8 @@ MaybeId literal_of(Graph& graph, const Written& literal, const Type& type, const
     }
     block[offset] = cells[i];
   }
-  if (std::ssize(blocks) * type.size() > max_literal_cells) return std::nullopt;
+  if ((std::ssize(blocks) * type.size()) - std::ssize(cells) > max_omitted_cells)
+    return std::nullopt;
   Ids all;
   for (const auto& block : std::views::values(blocks)) {
     for (std::int64_t i = 0; i < type.size(); ++i)

@@ -1,27 +1,29 @@
 #include "expr/syntax/lowering.h"
 
 #include <algorithm>
+#include <numeric>
 #include <ranges>
 
 #include "expr/base/error.h"
 #include "expr/syntax/composites.h"
 #include "expr/syntax/literals.h"
+#include "expr/syntax/parser.h"
 #include "expr/syntax/scanner.h"
 
 namespace onnx2expr::expr {
 namespace {
 
-using Kind = Written::Kind;
-using Operands = std::span<const Written>;
+using Kind = Ast::Kind;
+using Operands = std::span<const Ast>;
 
 constexpr int max_depth = 3000;
 
 class Lowering {
  public:
-  Lowering(Graph& graph, Environment& environment, const Arguments& parameters)
-      : graph_(graph), environment_(environment), parameters_(parameters) {}
+  Lowering(Graph& graph, Environment& environment, Engine engine, const Arguments& parameters)
+      : graph_(graph), environment_(environment), engine_(engine), parameters_(parameters) {}
 
-  MaybeId value(const Written& node) {
+  MaybeId value(const Ast& node) {
     if (++environment_.depth > max_depth)
       throw bad_expression("the expressions are past the limit of {} nested terms", max_depth);
     const MaybeId result = dispatch(node);
@@ -30,18 +32,19 @@ class Lowering {
   }
 
  private:
-  MaybeId dispatch(const Written& node) {
+  MaybeId dispatch(const Ast& node) {
     switch (node.kind) {
       case Kind::number:
       case Kind::text: return graph_.number(node.number);
       case Kind::name: return named(node.name);
       case Kind::call: return call(node);
-      case Kind::output:
-      case Kind::query: return environment_.feature(to_reference(node, parameters_));
+      case Kind::query: require_deployment(node); [[fallthrough]];
+      case Kind::output: return feature(to_feature(node, parameters_));
+      case Kind::unparsed: return value(parse(node.source));
       case Kind::group: return value(arguments(node, 1)[0]);
       case Kind::chain: return chain(node.operands);
       case Kind::prefix: return prefix(node);
-      case Kind::member: return member(node);
+
       case Kind::peek: return peek(node);
       case Kind::generator: return generator(node);
       case Kind::array:
@@ -54,20 +57,42 @@ class Lowering {
   /// Lowers every one, so that all their names are resolved. Nothing if any is unknown.
   std::optional<Ids> values(Operands nodes) {
     Ids ids;
-    for (const Written& node : nodes) {
+    ids.reserve(nodes.size());
+    for (const Ast& node : nodes) {
       if (const MaybeId id = value(node)) ids.push_back(*id);
     }
     return ids.size() == nodes.size() ? std::optional(std::move(ids)) : std::nullopt;
   }
 
-  static std::string excerpt(const Written& node) {
+  static std::string excerpt(const Ast& node) {
     constexpr std::size_t length = 60;
     return std::string(node.source.substr(0, length)) + (node.source.size() > length ? "..." : "");
   }
 
-  Id opaque(const Written& node, const Type& type) { return graph_.reference(excerpt(node), type); }
+  void reject(Engine by, const std::string& reason) {
+    if (engine_ == Engine::deployment) return environment_.rejected_by(by, reason);
+    if (by == Engine::backend) throw bad_expression("{}", reason);
+  }
 
-  static Operands arguments(const Written& node, std::size_t least, std::size_t optional = 0) {
+  /// For a form that deployment replaces before the backend sees it.
+  void require_deployment(const Ast& node) const {
+    if (engine_ == Engine::backend)
+      throw bad_expression("the backend cannot read '{}'", excerpt(node));
+  }
+
+  /// A value of which only the type is known.
+  Id opaque(const Ast& node, const Type& type) {
+    require_deployment(node);
+    return graph_.reference(excerpt(node), type);
+  }
+
+  MaybeId feature(const FeatureRef& reference) {
+    if (is_in_lambda_ && engine_ == Engine::backend)
+      throw bad_expression("a lambda cannot see '{}'", reference.to_string());
+    return environment_.feature(reference);
+  }
+
+  static Operands arguments(const Ast& node, std::size_t least, std::size_t optional = 0) {
     if (node.operands.size() < least || node.operands.size() - least > optional)
       throw bad_expression("'{}' has the wrong number of arguments", excerpt(node));
     return node.operands;
@@ -75,22 +100,22 @@ class Lowering {
 
   Names names(Operands nodes) const {
     Names result;
-    for (const Written& node : nodes) {
+    for (const Ast& node : nodes) {
       if (node.kind != Kind::name) throw bad_expression("'{}' is not a name", excerpt(node));
-      result.push_back(to_reference(node, parameters_).name);
+      result.push_back(to_feature(node, parameters_).name);
     }
     return result;
   }
 
-  std::string name(const Written& node) const { return names({&node, 1})[0]; }
+  std::string name(const Ast& node) const { return names({&node, 1})[0]; }
 
-  CellType cell_type(const Written& node) const {
+  CellType cell_type(const Ast& node) const {
     const std::optional<CellType> cell = cell_type_named(name(node));
     if (!cell) throw bad_expression("'{}' is not a cell type", excerpt(node));
     return *cell;
   }
 
-  Argument argument(const Written& node) {
+  Argument argument(const Ast& node) {
     if (node.kind != Kind::name) return value(node);
     return meaning_of(node.name);
   }
@@ -107,35 +132,60 @@ class Lowering {
     const Argument meaning = meaning_of(word);
     const auto* bare = std::get_if<std::string>(&meaning);
     if (bare == nullptr) return std::get<MaybeId>(meaning);
-    return environment_.is_function(*bare, 0) ? environment_.call(*bare, {})
-                                              : environment_.feature({*bare});
+    return environment_.is_function(*bare, 0) ? environment_.call(*bare, {}) : feature({*bare});
   }
 
-  /// By the backend's precedence, since deployment passes a chain on as it is.
+  /// The number of trees that a chain starts by adding up.
+  static std::size_t leading_trees(Operands terms) {
+    std::size_t count = 0;
+    while (count < terms.size() && terms[count].kind == Kind::unparsed &&
+           terms[count].joined_by == Builtin::add)
+      ++count;
+    const bool last_is_a_factor =
+        count > 0 && count < terms.size() &&
+        info(terms[count].joined_by).precedence > info(Builtin::add).precedence;
+    return last_is_a_factor ? count - 1 : count;
+  }
+
   MaybeId chain(Operands terms) {
-    const std::optional<Ids> ids = values(terms);
-    if (!ids) return std::nullopt;
-    Ids stack = {ids->front()};
+    std::vector<MaybeId> stack;
     std::vector<Builtin> pending;
     const auto apply_down_to = [&](int precedence) {
       for (; !pending.empty() && info(pending.back()).precedence >= precedence;
            pending.pop_back()) {
-        const Id right = stack.back();
+        const MaybeId right = stack.back();
         stack.pop_back();
-        stack.back() = graph_.call(pending.back(), {stack.back(), right});
+        MaybeId& left = stack.back();
+        left = left && right ? MaybeId(graph_.call(pending.back(), {*left, *right})) : std::nullopt;
       }
     };
-    for (std::size_t i = 1; i < terms.size(); ++i) {
-      const Builtin joiner = terms[i].joined_by;
-      apply_down_to(info(joiner).precedence + (joiner == Builtin::caret ? 1 : 0));
-      pending.push_back(joiner);
-      stack.push_back((*ids)[i]);
+    const std::size_t trees = leading_trees(terms);
+    stack.push_back(trees > 1 ? forest(terms.first(trees)) : value(terms[0]));
+    for (const Ast& term : terms.subspan(std::max<std::size_t>(trees, 1))) {
+      apply_down_to(info(term.joined_by).precedence + (term.joined_by == Builtin::caret ? 1 : 0));
+      if (term.kind == Kind::set) {
+        if (&term != &terms.back()) reject(Engine::deployment, "no operator may follow 'in [...]'");
+        stack.back() = member(stack.back(), term);
+      } else {
+        pending.push_back(term.joined_by);
+        stack.push_back(value(term));
+      }
     }
     apply_down_to(0);
     return stack[0];
   }
 
-  MaybeId prefix(const Written& node) {
+  /// A sum of trees is one flat node, because it can have thousands of terms.
+  MaybeId forest(Operands trees) {
+    std::optional<Ids> ids = values(trees);
+    if (!ids) return std::nullopt;
+    if (std::ranges::all_of(*ids, [&](Id id) { return graph_.type(id).is_scalar(); }))
+      return graph_.sum(std::move(*ids));
+    return std::accumulate(ids->begin() + 1, ids->end(), ids->front(),
+                           [&](Id sum, Id term) { return graph_.call(Builtin::add, {sum, term}); });
+  }
+
+  MaybeId prefix(const Ast& node) {
     const MaybeId operand = value(node.operands[0]);
     if (!operand) return std::nullopt;
     if (node.name == "!") return graph_.call(Builtin::logical_not, {*operand});
@@ -143,29 +193,29 @@ class Lowering {
                                              : graph_.call(Builtin::negate, {*operand});
   }
 
-  MaybeId member(const Written& node) {
-    const std::optional<Ids> ids = values(node.operands);
-    if (!ids) return std::nullopt;
-    const Ids set(ids->begin() + 1, ids->end());
-    if (std::ranges::all_of(set, [&](Id id) { return graph_[id].op == Op::number; }))
-      return graph_.member(ids->front(), set);
+  MaybeId member(MaybeId tested, const Ast& list) {
+    const std::optional<Ids> set = values(list.operands);
+    if (!tested || !set) return std::nullopt;
+    if (std::ranges::all_of(*set, [&](Id id) { return graph_[id].op == Op::number; }))
+      return graph_.member(*tested, *set);
+    require_deployment(list);
     Id is_any = graph_.number(0);
-    for (const Id each : set)
-      is_any = graph_.call(Builtin::logical_or,
-                           {graph_.call(Builtin::equal, {ids->front(), each}), is_any});
+    for (const Id each : *set)
+      is_any =
+          graph_.call(Builtin::logical_or, {graph_.call(Builtin::equal, {*tested, each}), is_any});
     return is_any;
   }
 
-  Id choose(const Written& node, Id condition, Id if_true, Id if_false) {
+  Id choose(const Ast& node, Id condition, Id if_true, Id if_false) {
     const Type& type = graph_.type(if_true);
     if (type == graph_.type(if_false) || type.dimensions() != graph_.type(if_false).dimensions())
       return graph_.branch(condition, if_true, if_false);
-    environment_.backend_rejects(
-        fmt::format("the branches of '{}' have other cells", excerpt(node)));
+    reject(Engine::backend, fmt::format("the branches of '{}' have other cells", excerpt(node)));
     return opaque(node, Type::join(type, graph_.type(if_false)));
   }
 
-  MaybeId cases(const Written& node) {
+  MaybeId cases(const Ast& node) {
+    require_deployment(node);
     const std::optional<Ids> ids = values(node.operands);
     if (!ids) return std::nullopt;
     Id result = ids->back();
@@ -177,7 +227,7 @@ class Lowering {
   }
 
   /// `t[0]` is of the only indexed dimension, and `t{a}` of the only mapped one.
-  std::string dimension_of(const Written& address, const Type& type) const {
+  std::string dimension_of(const Ast& address, const Type& type) const {
     if (address.name != "[" && address.name != "{")
       return name({.kind = Kind::name, .name = address.name});
     const Names indexed = type.dense_part().names();
@@ -194,14 +244,20 @@ class Lowering {
     return parameters_.contains(text) ? std::nullopt : MaybeId(graph_.key(unquoted(text)));
   }
 
-  MaybeId peek(const Written& node) {
+  MaybeId peek(const Ast& node) {
+    if (node.operands[0].kind == Kind::peek)
+      reject(Engine::deployment, "two peeks follow each other");
     const MaybeId tensor = value(node.operands[0]);
     Names dimensions;
     Ids indices;
-    for (const Written& address : Operands(node.operands).subspan(1)) {
-      const Written& index = address.operands[0];
+    for (const Ast& address : Operands(node.operands).subspan(1)) {
+      const Ast& index = address.operands[0];
       const bool is_label =
           address.name != "[" && (index.kind == Kind::name || index.kind == Kind::text);
+      const bool is_digits = index.source.find_first_not_of("0123456789") == std::string_view::npos;
+      if (address.name == "[" || address.name == "{" ||
+          !(is_label || is_digits || index.kind == Kind::group))
+        require_deployment(node);
       if (const MaybeId id = is_label ? label(index.source) : value(index)) indices.push_back(*id);
       if (tensor) dimensions.push_back(dimension_of(address, graph_.type(*tensor)));
     }
@@ -213,36 +269,39 @@ class Lowering {
 
   /// Java has a type for some of what the backend rejects.
   template <typename Build>
-  Id or_in_container(const Written& node, const Type& type, Build build) {
+  Id or_in_container(const Ast& node, const Type& type, Build build) {
     try {
       return build();
     } catch (const Error& error) {
-      environment_.backend_rejects(error.message());
+      if (error.cause() != Cause::expression) throw;
+      reject(Engine::backend, error.message());
       return opaque(node, type);
     }
   }
 
-  MaybeId with_locals(const Names& words, const std::vector<MaybeId>& ids, const Written& body) {
+  MaybeId with_locals(const Names& words, const std::vector<MaybeId>& ids, const Ast& body) {
     for (std::size_t i = 0; i < words.size(); ++i) locals_.emplace_back(words[i], ids[i]);
     const MaybeId result = value(body);
     locals_.resize(locals_.size() - words.size());
     return result;
   }
 
-  MaybeId lambda(const Written& node, const std::vector<MaybeId>& inputs) {
+  MaybeId lambda(const Ast& node, const std::vector<MaybeId>& inputs) {
     if (node.kind != Kind::lambda || node.operands.size() != inputs.size() + 1)
       throw bad_expression("'{}' is not a lambda of {} argument(s)", excerpt(node), inputs.size());
     Names words;
-    for (const Written& word : Operands(node.operands).first(inputs.size()))
+    for (const Ast& word : Operands(node.operands).first(inputs.size()))
       words.emplace_back(word.name);
     auto outer = std::exchange(locals_, {});  // A lambda sees only its own arguments.
+    const bool was_in_lambda = std::exchange(is_in_lambda_, true);
     const MaybeId body = with_locals(words, inputs, node.operands.back());
+    is_in_lambda_ = was_in_lambda;
     locals_ = std::move(outer);
     return body;
   }
 
   /// The type of a generator or a literal. `order` receives its dimensions as they are written.
-  Type declared_type(const Written& node, Names& order) const {
+  Type declared_type(const Ast& node, Names& order) const {
     Scanner scanner(node.name);
     scanner.identifier();
     const Type type = scanner.tensor_type(&order);
@@ -251,29 +310,37 @@ class Lowering {
     return written == order ? type : type.renamed(written, order);
   }
 
-  MaybeId generator(const Written& node) {
+  MaybeId generator(const Ast& node) {
     Names order;
     const Type type = declared_type(node, order);
-    if (node.operands.empty())
-      return named_generator(graph_, node.name, type).value_or(opaque(node, type));
+    if (node.operands.empty()) {
+      require_deployment(node);
+      const MaybeId made = named_generator(graph_, node.name, type);
+      return made ? made : opaque(node, type);
+    }
     std::vector<MaybeId> variables;
     for (const std::string& word : order) variables.emplace_back(graph_.variable(word));
     const MaybeId body = with_locals(order, variables, node.operands[0]);
     return body && !type.is_scalar() ? graph_.generate(type, *body) : opaque(node, type);
   }
 
-  MaybeId literal(const Written& node) {
+  MaybeId literal(const Ast& node) {
     Names order;
     const Type type = declared_type(node, order);
     const std::optional<Ids> cells = values(node.operands);
-    if (node.kind == Kind::array && std::ssize(node.operands) != type.size())
-      throw bad_expression("'{}' needs {} cells", excerpt(node), type.size());
-    return (cells ? literal_of(graph_, node, type, order, *cells) : std::nullopt)
-        .value_or(opaque(node, type));
+    if (node.kind == Kind::array && std::ssize(node.operands) != type.size()) {
+      const std::string reason = fmt::format("'{}' needs {} cells", excerpt(node), type.size());
+      // The backend fills a short list with zeros.
+      if (std::ssize(node.operands) > type.size() || order.size() > 1)
+        throw bad_expression("{}", reason);
+      reject(Engine::deployment, reason);
+    }
+    const MaybeId made = cells ? literal_of(graph_, node, type, order, *cells) : std::nullopt;
+    return made ? made : opaque(node, type);
   }
 
-  MaybeId call(const Written& node) {
-    using Form = std::pair<std::string_view, MaybeId (Lowering::*)(const Written&)>;
+  MaybeId call(const Ast& node) {
+    using Form = std::pair<std::string_view, MaybeId (Lowering::*)(const Ast&)>;
     static constexpr Form forms[] = {{"if", &Lowering::branch},
                                      {"map", &Lowering::map},
                                      {"join", &Lowering::join},
@@ -293,40 +360,42 @@ class Lowering {
     if (const Composite* found = find_composite(node.name)) return composite(node, *found);
     const std::optional<Aggregator> aggregator = aggregator_named(node.name);
     const auto builtin = std::ranges::find(builtins(), node.name, &BuiltinInfo::spelling);
-    if (aggregator && builtin == builtins().end() && !operands.empty())
+    if (aggregator && builtin == builtins().end() && !operands.empty()) {
+      require_deployment(node);
       return reduced(node, value(operands[0]), *aggregator, names(operands.subspan(1)));
+    }
     // The user's functions hide Vespa's scalar functions and rank features.
     if (environment_.is_function(node.name, operands.size())) {
       std::vector<Argument> passed;
-      for (const Written& operand : operands) passed.push_back(argument(operand));
-      return environment_.call(node.name, std::move(passed));
+      for (const Ast& operand : operands) passed.push_back(argument(operand));
+      return environment_.call(node.name, passed);
     }
-    if (aggregator && builtin != builtins().end())
+    if (aggregator && builtin != builtins().end() && engine_ == Engine::deployment)
       return extreme(node, *aggregator, builtin->builtin);
     if (builtin != builtins().end()) {
       const std::optional<Ids> ids = values(operands);
       return ids ? MaybeId(graph_.call(builtin->builtin, *ids)) : std::nullopt;
     }
     if (const std::optional<Id> body = container_function(graph_, node.name)) {
-      environment_.backend_rejects(fmt::format("the backend has no function {}", node.name));
+      reject(Engine::backend, fmt::format("the backend has no function {}", node.name));
       const MaybeId operand = value(arguments(node, 1)[0]);
       return operand ? MaybeId(graph_.map(*operand, *body)) : std::nullopt;
     }
-    return environment_.feature(to_reference(node, parameters_));
+    return feature(to_feature(node, parameters_));
   }
 
-  MaybeId branch(const Written& node) {
+  MaybeId branch(const Ast& node) {
     const std::optional<Ids> ids = values(arguments(node, 3, 1).first(3));
     return ids ? MaybeId(choose(node, (*ids)[0], (*ids)[1], (*ids)[2])) : std::nullopt;
   }
 
-  MaybeId map(const Written& node) {
+  MaybeId map(const Ast& node) {
     const MaybeId tensor = value(arguments(node, 2)[0]);
     const MaybeId body = lambda(node.operands[1], {graph_.argument(0)});
     return tensor && body ? MaybeId(graph_.map(*tensor, *body)) : std::nullopt;
   }
 
-  MaybeId join(const Written& node) {
+  MaybeId join(const Ast& node) {
     const std::optional<Ids> ids = values(arguments(node, 3).first(2));
     const MaybeId body = lambda(node.operands[2], {graph_.argument(0), graph_.argument(1)});
     if (!ids || !body) return std::nullopt;
@@ -334,7 +403,7 @@ class Lowering {
                                : graph_.merge((*ids)[0], (*ids)[1], *body);
   }
 
-  MaybeId subspaces(const Written& node) {
+  MaybeId subspaces(const Ast& node) {
     const MaybeId tensor = value(arguments(node, 2)[0]);
     const MaybeId block =
         tensor ? MaybeId(graph_.argument(0, graph_.type(*tensor).dense_part())) : std::nullopt;
@@ -344,7 +413,7 @@ class Lowering {
                                         : graph_.filter_subspaces(*tensor, *body);
   }
 
-  MaybeId reduced(const Written& node, MaybeId tensor, Aggregator aggregator, const Names& over) {
+  MaybeId reduced(const Ast& node, MaybeId tensor, Aggregator aggregator, const Names& over) {
     if (!tensor) return over.empty() ? MaybeId(opaque(node, {})) : std::nullopt;
     const Type& type = graph_.type(*tensor);
     Names present = type.names();
@@ -353,7 +422,7 @@ class Lowering {
                            [&] { return graph_.reduce(*tensor, aggregator, over); });
   }
 
-  MaybeId reduce(const Written& node) {
+  MaybeId reduce(const Ast& node) {
     const Operands operands = arguments(node, 2, node.operands.size());
     const std::optional<Aggregator> aggregator = aggregator_named(name(operands[1]));
     if (!aggregator) throw bad_expression("'{}' is not an aggregator", excerpt(operands[1]));
@@ -361,9 +430,9 @@ class Lowering {
   }
 
   /// `max(t, x)` reduces if `x` is a dimension of `t`.
-  MaybeId extreme(const Written& node, Aggregator aggregator, Builtin builtin) {
+  MaybeId extreme(const Ast& node, Aggregator aggregator, Builtin builtin) {
     const MaybeId left = value(arguments(node, 2)[0]);
-    const Written& second = node.operands[1];
+    const Ast& second = node.operands[1];
     if (second.kind == Kind::name && !left) {
       if (environment_.is_function(second.name, 0)) value(second);
       return std::nullopt;
@@ -374,7 +443,8 @@ class Lowering {
     return left && right ? MaybeId(graph_.call(builtin, {*left, *right})) : std::nullopt;
   }
 
-  MaybeId composite(const Written& node, const Composite& form) {
+  MaybeId composite(const Ast& node, const Composite& form) {
+    require_deployment(node);
     const Operands operands = form.takes_one_dimension
                                   ? arguments(node, form.tensors + 1)
                                   : arguments(node, form.tensors, node.operands.size());
@@ -383,8 +453,8 @@ class Lowering {
     return ids ? MaybeId(form.expand(graph_, *ids, dimensions)) : std::nullopt;
   }
 
-  MaybeId rename(const Written& node) {
-    const auto listed = [&](const Written& list) {
+  MaybeId rename(const Ast& node) {
+    const auto listed = [&](const Ast& list) {
       return list.kind == Kind::group ? names(list.operands) : Names{name(list)};
     };
     const MaybeId tensor = value(arguments(node, 3)[0]);
@@ -397,13 +467,13 @@ class Lowering {
     return has_none ? or_in_container(node, type, build) : build();
   }
 
-  MaybeId concat(const Written& node) {
+  MaybeId concat(const Ast& node) {
     const std::optional<Ids> ids = values(arguments(node, 3).first(2));
     return ids ? MaybeId(graph_.concat((*ids)[0], (*ids)[1], name(node.operands[2])))
                : std::nullopt;
   }
 
-  MaybeId cell_cast(const Written& node) {
+  MaybeId cell_cast(const Ast& node) {
     const MaybeId tensor = value(arguments(node, 2)[0]);
     const CellType cell = cell_type(node.operands[1]);
     if (!tensor) return std::nullopt;
@@ -411,7 +481,8 @@ class Lowering {
   }
 
   /// `cell_order(t, max)` and `top(n, t)`
-  MaybeId ordering(const Written& node) {
+  MaybeId ordering(const Ast& node) {
+    if (node.name == "top") require_deployment(node);
     const std::optional<Ids> ids = values(arguments(node, 2).first(node.name == "top" ? 2 : 1));
     if (!ids) return std::nullopt;
     return or_in_container(node, graph_.type(ids->back()).decayed(), [&] {
@@ -421,7 +492,8 @@ class Lowering {
     });
   }
 
-  MaybeId unpack_bits(const Written& node) {
+  MaybeId unpack_bits(const Ast& node) {
+    require_deployment(node);
     const MaybeId tensor = value(arguments(node, 1, 2)[0]);
     if (!tensor) return std::nullopt;
     const CellType cell =
@@ -434,16 +506,18 @@ class Lowering {
 
   Graph& graph_;
   Environment& environment_;
+  Engine engine_;
   const Arguments& parameters_;
   /// The arguments of lambdas and the variables of generators.
   std::vector<std::pair<std::string, MaybeId>> locals_;
+  bool is_in_lambda_ = false;
 };
 
 }  // namespace
 
-MaybeId lower(Graph& graph, const Written& expression, Environment& environment,
+MaybeId lower(Graph& graph, const Ast& expression, Environment& environment, Engine engine,
               const Arguments& parameters) {
-  return Lowering(graph, environment, parameters).value(expression);
+  return Lowering(graph, environment, engine, parameters).value(expression);
 }
 
 }  // namespace onnx2expr::expr

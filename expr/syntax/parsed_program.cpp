@@ -3,31 +3,38 @@
 #include <unordered_map>
 
 #include "expr/base/error.h"
+#include "expr/syntax/lowering.h"
 #include "expr/syntax/parser.h"
 
 namespace onnx2expr::expr {
 
+Id TypedNames::read(std::string_view expression, Engine engine) {
+  return lower(graph_, parse_outline(expression), *this, engine).value();
+}
+
+MaybeId TypedNames::feature(const FeatureRef& reference) {
+  const FeatureRef& named = reference.unwrapped();
+  const auto found = types_.find(named.to_string());
+  if (found == types_.end()) throw bad_expression("'{}' is not defined", named.to_string());
+  return graph_.reference(found->first, found->second, named.dependencies());
+}
+
 ParsedProgram::ParsedProgram(const Program& program) {
-  std::unordered_map<std::string, const Type*> types;
-  for (const Feature& feature : program.features) types[feature.name] = &feature.type;
+  TypedNames names(graph);
+  for (const Feature& feature : program.features) names.add(feature.name, feature.type);
   for (const Constant& constant : program.constants)
-    types["constant(" + constant.name + ")"] = &constant.type;
-  const TypeLookup lookup = [&](const std::string& name) {
-    const auto found = types.find(name);
-    return found == types.end() ? nullptr : found->second;
-  };
+    names.add("constant(" + constant.name + ")", constant.type);
   for (const expr::Function& function : program.functions) {
     try {
-      Parsed parsed = parse(graph, function.expression, lookup);
-      if (graph.type(parsed.root) != function.type) {
-        throw bad_expression("its type is {}, not {}", graph.type(parsed.root).to_string(),
+      const Id root = names.read(function.expression, Engine::backend);
+      if (graph.type(root) != function.type)
+        throw bad_expression("its type is {}, not {}", graph.type(root).to_string(),
                              function.type.to_string());
-      }
-      functions.push_back({function.name, parsed.root, std::move(parsed.hazards)});
+      functions.push_back({function.name, root});
     } catch (const Error& error) {
-      throw bad_expression("function {}: {}", function.name, error.message());
+      throw error.within("function " + function.name);
     }
-    types[function.name] = &function.type;
+    names.add(function.name, function.type);
   }
 }
 

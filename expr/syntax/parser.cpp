@@ -1,374 +1,321 @@
 #include "expr/syntax/parser.h"
 
-#include <algorithm>
-#include <ranges>
+#include <set>
+#include <span>
 
 #include "expr/base/error.h"
+#include "expr/syntax/environment.h"
+#include "expr/syntax/names.h"
 #include "expr/syntax/scanner.h"
 
 namespace onnx2expr::expr {
 namespace {
 
-// The parser and the evaluator recurse over the text's structure.
-constexpr int max_nesting = 1500;
-// A literal may leave out cells, which are then zeros. This many may be left out in all.
-constexpr std::int64_t max_omitted_cells = std::int64_t{1} << 20;
+using Kind = Ast::Kind;
+
+// Vespa's own parser overflows its stack before this.
+constexpr int max_nested_terms = 1600;
+constexpr std::int64_t max_terms = 20'000'000;
+// Most lists in a large expression are the arguments of an `if`.
+constexpr std::size_t usual_operands = 3;
 
 class Parser {
  public:
-  Parser(Graph& graph, std::string_view text, const TypeLookup& lookup)
-      : graph_(graph),
-        scanner_(text),
-        lookup_(lookup),
-        cells_left_(max_omitted_cells + std::ssize(text)) {}
+  explicit Parser(std::string_view text, bool skips_trees = false)
+      : scanner_(text), skips_trees_(skips_trees) {}
 
-  Parsed run() && {
-    const bool enclosed = scanner_.next() == '(';
-    const Id root = expression();
+  Ast whole() && {
+    Ast result = expression();
     scanner_.expect_end();
-    const Node& node = graph_[root];
-    const bool is_operator =
-        node.op == Op::sum ||
-        (node.op == Op::call && info(node.builtin()).notation == Notation::infix);
-    const bool holds_ifs = is_operator && std::ranges::any_of(node.children, [&](Id child) {
-                             return graph_[child].op == Op::branch;
-                           });
-    if (node.type->is_scalar() && (node.op == Op::branch || (holds_ifs && !enclosed))) {
-      hazards_.emplace_back("a function is an if, or an operator on one, outside parentheses");
+    return result;
+  }
+
+  std::vector<Ast> features() && {
+    std::vector<Ast> list;
+    while (!scanner_.at_end()) {
+      const std::size_t start = scanner_.start();
+      list.push_back(reference(start, scanner_.word()));
     }
-    return {root, std::move(hazards_)};
+    return list;
   }
 
  private:
-  /// The names that are visible: inside a lambda, only its arguments and its own generators.
-  struct Scope {
-    bool is_lambda = false;
-    std::vector<std::pair<std::string, Id>> locals = {};
+  class Level {
+   public:
+    explicit Level(Parser& parser) : depth_(parser.depth_) {
+      if (++depth_ > max_nested_terms) parser.past_limit(max_nested_terms, "nested terms");
+    }
+    Level(const Level&) = delete;
+    Level& operator=(const Level&) = delete;
+    ~Level() { --depth_; }
+
+   private:
+    int& depth_;
   };
 
-  void descend() {
-    if (++depth_ > max_nesting) scanner_.fail("the expression is nested too deeply");
+  [[noreturn]] void past_limit(std::int64_t limit, std::string_view what) const {
+    scanner_.fail(fmt::format("the expression is past the limit of {} {}", limit, what));
   }
 
-  Id expression() {
-    int operators = 0;
-    const Id result = binary(0, operators);
-    if (operators > 1) hazards_.emplace_back("operators are chained without parentheses");
-    return result;
+  Ast finish(std::size_t start, Ast node) {
+    if (++terms_ > max_terms) past_limit(max_terms, "terms");
+    node.source = scanner_.since(start);
+    return node;
   }
 
-  Id binary(int min_precedence, int& operators) {
-    const int outer_depth = depth_;
-    descend();
-    Id left = unary();
-    while (true) {
-      if (min_precedence <= info(Builtin::equal).precedence && scanner_.accept_word("in")) {
-        scanner_.expect("[");
-        left = graph_.member(left, list("]"));
-      } else if (const BuiltinInfo* found = scanner_.accept_operator(min_precedence)) {
-        const int tighter = found->precedence + (found->builtin == Builtin::caret ? 0 : 1);
-        const Id right = binary(tighter, operators);
-        left = found->builtin == Builtin::add ? additions(left, right, operators)
-                                              : graph_.call(found->builtin, {left, right});
-      } else {
-        depth_ = outer_depth;
-        return left;
-      }
-      ++operators;
-      descend();
+  Ast around(std::size_t start, Kind kind, std::string_view name, Ast operand) {
+    Ast node{.kind = kind, .name = name};
+    if (kind == Kind::chain) node.operands.reserve(2);
+    node.operands.push_back(std::move(operand));
+    return finish(start, std::move(node));
+  }
+
+  /// Consumes a name and a colon, if they come next.
+  std::string_view label() {
+    Scanner ahead = scanner_;
+    if (!ahead.at_word()) return {};
+    const std::string_view name = ahead.word();
+    if (!ahead.accept(":")) return {};
+    scanner_ = ahead;
+    return name;
+  }
+
+  void append_list(std::string_view closing, std::vector<Ast>& items) {
+    items.reserve(usual_operands);
+    for (bool first = true; !scanner_.accept(closing); first = false) {
+      if (!first) scanner_.expect(",");
+      const std::size_t start = scanner_.start();
+      const std::string_view name = label();
+      items.push_back(name.empty() ? expression()
+                                   : around(start, Kind::address, name, expression()));
     }
   }
 
-  /// A sum of trees is one flat node, because it can have thousands of terms.
-  Id additions(Id first, Id second, int& operators) {
-    const auto is_tree = [&](Id id) {
-      return graph_[id].op == Op::branch && graph_.type(id).is_scalar();
-    };
-    if (!is_tree(first) || !is_tree(second)) return graph_.call(Builtin::add, {first, second});
-    Ids trees = {first, second};
-    while (scanner_.accept("+")) {
-      const Id term = binary(info(Builtin::multiply).precedence, operators);
-      if (!is_tree(term)) {
-        ++operators;
-        return graph_.call(Builtin::add, {graph_.sum(std::move(trees)), term});
-      }
-      trees.push_back(term);
+  /// Operators form one flat chain, since a forest is a sum of thousands of terms.
+  Ast expression() {
+    const std::size_t start = scanner_.start();
+    Ast first = value();
+    std::optional<Ast> next = link();
+    if (!next) return first;
+    Ast chain = around(start, Kind::chain, {}, std::move(first));
+    for (; next; next = link()) chain.operands.push_back(std::move(*next));
+    return finish(start, std::move(chain));
+  }
+
+  /// The next operator of a chain with its right operand, if there is one.
+  std::optional<Ast> link() {
+    if (const BuiltinInfo* joiner = scanner_.accept_operator()) {
+      Ast operand = value();
+      operand.joined_by = joiner->builtin;
+      return operand;
     }
-    return graph_.sum(std::move(trees));
-  }
-
-  Id unary() {
-    const bool negate = scanner_.accept("-");
-    if (negate || scanner_.accept("!")) {
-      descend();
-      const Id operand = unary();
-      if (negate && graph_[operand].op == Op::number) {
-        return graph_.number(-graph_[operand].number());
-      }
-      return graph_.call(negate ? Builtin::negate : Builtin::logical_not, {operand});
-    }
-    Id result = primary();
-    while (scanner_.accept("{")) {
-      descend();
-      result = peek(result);
-    }
-    return result;
-  }
-
-  Id primary() {
-    const char next = scanner_.next();
-    if (next >= '0' && next <= '9') return graph_.number(scanner_.number());
-    if (next == '"' || next == '\'') {
-      hazards_.emplace_back("a string literal is used in place of its hash");
-      return graph_.number(hash_of(scanner_.quoted()));
-    }
-    if (scanner_.accept("(")) return closed(expression());
-    const std::string name = scanner_.identifier();
-    if (name == "true" || name == "false") return graph_.number(name == "true" ? 1 : 0);
-    if (name == "tensor") return tensor();
-    if (scanner_.next() == '(') {
-      if (const std::optional<Id> result = call(name)) return *result;
-    }
-    return reference(name);
-  }
-
-  Id closed(Id result) {
-    scanner_.expect(")");
-    return result;
-  }
-
-  Ids list(std::string_view closing) {
-    Ids items;
-    while (!scanner_.accept(closing)) {
-      if (!items.empty()) scanner_.expect(",");
-      items.push_back(expression());
-    }
-    return items;
-  }
-
-  Id leading_argument() {
-    const Id result = expression();
-    scanner_.expect(",");
-    return result;
-  }
-
-  std::optional<Id> call(const std::string& name) {
-    const auto builtin = std::ranges::find(builtins(), name, &BuiltinInfo::spelling);
-    if (builtin != builtins().end()) {
-      scanner_.expect("(");
-      return graph_.call(builtin->builtin, list(")"));
-    }
-    using Form = std::pair<std::string_view, Id (Parser::*)(Id)>;
-    static constexpr Form forms[] = {{"if", &Parser::branch},
-                                     {"map", &Parser::map},
-                                     {"join", &Parser::join},
-                                     {"merge", &Parser::merge},
-                                     {"reduce", &Parser::reduce},
-                                     {"rename", &Parser::rename},
-                                     {"concat", &Parser::concat},
-                                     {"cell_cast", &Parser::cell_cast},
-                                     {"map_subspaces", &Parser::map_subspaces},
-                                     {"filter_subspaces", &Parser::filter_subspaces},
-                                     {"cell_order", &Parser::cell_order}};
-    const auto* form = std::ranges::find(forms, name, &Form::first);
-    if (form == std::end(forms)) return std::nullopt;
-    scanner_.expect("(");
-    return closed((this->*form->second)(leading_argument()));
-  }
-
-  Id branch(Id condition) {
-    const Id if_true = leading_argument();
-    return graph_.branch(condition, if_true, expression());
-  }
-
-  Id map(Id tensor) { return graph_.map(tensor, lambda({Type()})); }
-
-  Id map_subspaces(Id tensor) {
-    return graph_.map_subspaces(tensor, lambda({graph_.type(tensor).dense_part()}));
-  }
-
-  Id filter_subspaces(Id tensor) {
-    return graph_.filter_subspaces(tensor, lambda({graph_.type(tensor).dense_part()}));
-  }
-
-  Id cell_order(Id tensor) { return graph_.cell_order(tensor, aggregator()); }
-
-  Aggregator aggregator() {
-    const std::optional<Aggregator> found = aggregator_named(scanner_.identifier());
-    if (!found) scanner_.fail("expected an aggregator");
-    return *found;
-  }
-
-  Id join(Id left) {
-    const Id right = leading_argument();
-    return graph_.join(left, right, lambda({Type(), Type()}));
-  }
-
-  Id merge(Id left) {
-    const Id right = leading_argument();
-    return graph_.merge(left, right, lambda({Type(), Type()}));
-  }
-
-  Id reduce(Id tensor) {
-    const Aggregator kind = aggregator();
-    Names dimensions;
-    while (scanner_.accept(",")) dimensions.push_back(scanner_.identifier());
-    return graph_.reduce(tensor, kind, std::move(dimensions));
-  }
-
-  Id rename(Id tensor) {
-    Names from = names();
-    scanner_.expect(",");
-    return graph_.rename(tensor, std::move(from), names());
-  }
-
-  Id concat(Id left) {
-    const Id right = leading_argument();
-    return graph_.concat(left, right, scanner_.identifier());
-  }
-
-  Id cell_cast(Id tensor) {
-    const std::optional<CellType> cell = cell_type_named(scanner_.identifier());
-    if (!cell) scanner_.fail("expected a cell type");
-    return graph_.cell_cast(tensor, *cell);
-  }
-
-  Names names() {
-    if (!scanner_.accept("(")) return {scanner_.identifier()};
-    Names result = {scanner_.identifier()};
-    while (scanner_.accept(",")) result.push_back(scanner_.identifier());
-    scanner_.expect(")");
-    return result;
-  }
-
-  Id lambda(const std::vector<Type>& argument_types) {
-    scanner_.expect("f");
-    const Names arguments = names();
-    if (arguments.size() != argument_types.size()) {
-      scanner_.fail(fmt::format("expected a lambda of {} argument(s)", argument_types.size()));
-    }
-    Scope inner{.is_lambda = true};
-    for (std::size_t i = 0; i < arguments.size(); ++i) {
-      inner.locals.emplace_back(arguments[i],
-                                graph_.argument(static_cast<int>(i), argument_types[i]));
-    }
-    Scope outer = std::exchange(scope_, std::move(inner));
-    scanner_.expect("(");
-    const Id body = closed(expression());
-    scope_ = std::move(outer);
-    return body;
-  }
-
-  Id reference(const std::string& name) {
-    for (const auto& [local, id] : std::views::reverse(scope_.locals)) {
-      if (local == name) return id;
-    }
-    const std::string suffix = scanner_.feature_suffix();
-    // This is how deployment spells a call to a function.
-    const bool is_wrapped = name == "rankingExpression" && suffix.ends_with(')');
-    std::string text = is_wrapped ? suffix.substr(1, suffix.size() - 2) : name + suffix;
-    if (scope_.is_lambda) scanner_.fail(fmt::format("a lambda cannot see '{}'", text));
-    const Type* type = lookup_(text);
-    if (type == nullptr) scanner_.fail(fmt::format("'{}' is not defined", text));
-    return graph_.reference(std::move(text), *type);
-  }
-
-  Id index() {
-    if (scanner_.accept("(")) return closed(expression());
-    const char next = scanner_.next();
-    if (next == '"' || next == '\'') return graph_.key(scanner_.quoted());
-    if (next > '9') return graph_.key(scanner_.identifier());
-    return graph_.number(static_cast<double>(scanner_.integer()));
-  }
-
-  Id peek(Id tensor) {
-    Names dimensions;
-    Ids indices;
-    do {
-      dimensions.push_back(scanner_.identifier());
-      scanner_.expect(":");
-      indices.push_back(index());
-    } while (scanner_.accept(","));
-    scanner_.expect("}");
-    return graph_.peek(tensor, std::move(dimensions), indices);
-  }
-
-  Id tensor() {
-    Names written;
-    const Type type = scanner_.tensor_type(&written);
-    if (scanner_.accept("(")) {
-      for (const std::string& name : written) {
-        scope_.locals.emplace_back(name, graph_.variable(name));
-      }
-      const Id body = closed(expression());
-      scope_.locals.resize(scope_.locals.size() - written.size());
-      return graph_.generate(type, body);
-    }
-    scanner_.expect(":");
-    cells_left_ -= type.size();
-    if (!type.is_dense() || cells_left_ < 0) {
-      scanner_.fail("only dense literals of moderate size are supported");
-    }
-    Ids cells(static_cast<std::size_t>(type.size()), graph_.number(0));
-    if (scanner_.next() == '{') {
-      addressed_cells(type, cells);
-    } else {
-      nested_cells(type, written, 0, cells);
-    }
-    return graph_.literal(type, std::move(cells));
-  }
-
-  void nested_cells(const Type& type, std::span<const std::string> dimensions, std::int64_t offset,
-                    Ids& cells) {
-    if (dimensions.empty()) {
-      cells[offset] = expression();
-      return;
-    }
-    descend();
+    const std::size_t start = scanner_.start();
+    if (scanner_.next() != 'i' || !scanner_.accept_word("in")) return std::nullopt;
+    const Level level(*this);
+    Ast set{.kind = Kind::set, .joined_by = Builtin::equal};
     scanner_.expect("[");
-    const std::int64_t stride = type.stride(dimensions[0]);
-    for (std::int64_t i = 0; !scanner_.accept("]"); ++i) {
-      if (i > 0) scanner_.expect(",");
-      if (i == type.find(dimensions[0])->size) scanner_.fail("too many cells");
-      nested_cells(type, dimensions.subspan(1), offset + (i * stride), cells);
-    }
-    --depth_;
+    append_list("]", set.operands);
+    return finish(start, std::move(set));
   }
 
-  /// `{{d0:0,d1:1}:value, ...}`, which is how deployment prints a literal.
-  void addressed_cells(const Type& type, Ids& cells) {
-    scanner_.expect("{");
+  Ast value() {
+    const Level level(*this);
+    const std::size_t start = scanner_.start();
+    if (const char sign = scanner_.next(); sign == '!' || sign == '-') {
+      const std::string_view name = sign == '!' ? "!" : "-";
+      scanner_.expect(name);
+      return around(start, Kind::prefix, name, value());
+    }
+    return with_peeks(start, primary(start));
+  }
+
+  Ast with_peeks(std::size_t start, Ast tensor) {
+    if (scanner_.next() != '[' && scanner_.next() != '{') return tensor;
+    const Level level(*this);
+    Ast peek = around(start, Kind::peek, {}, std::move(tensor));
+    const bool is_index = scanner_.accept("[");
+    if (!is_index) scanner_.expect("{");
+    append_list(is_index ? "]" : "}", peek.operands);
+    for (Ast& address : std::span(peek.operands).subspan(1)) {
+      if (address.kind != Kind::address)
+        address = around(start, Kind::address, is_index ? "[" : "{", std::move(address));
+    }
+    return with_peeks(start, finish(start, std::move(peek)));
+  }
+
+  Ast primary(std::size_t start) {
+    const char next = scanner_.next();
+    if (next == '"' || next == '\'')
+      return finish(start, {.kind = Kind::text, .number = hash_of(scanner_.quoted())});
+    if (next >= '0' && next <= '9') return number_or_name(start);
+    if (scanner_.accept("$")) return finish(start, {.kind = Kind::query, .name = scanner_.word()});
+    if (scanner_.accept("(")) {
+      Ast group{.kind = Kind::group};
+      append_list(")", group.operands);
+      return finish(start, std::move(group));
+    }
+    const std::string_view name = scanner_.word();
+    if (name == "true" || name == "false")
+      return finish(start, {.number = name == "true" ? 1. : 0});
+    if (starts_type(name)) return tensor(start, name);
+    if (skips_trees_ && name == "if" && scanner_.next() == '(') {
+      scanner_.skip_parentheses();
+      return finish(start, {.kind = Kind::unparsed, .name = name});
+    }
+    Ast result = reference(start, name);
+    if (result.kind != Kind::call) return result;
+    if (name == "f" && scanner_.accept("(")) {
+      result.kind = Kind::lambda;
+      result.operands.push_back(expression());
+      scanner_.expect(")");
+    } else if (name == "switch" && result.operands.size() == 1 && scanner_.accept("{")) {
+      result.kind = Kind::cases;
+      append_cases(result.operands);
+    }
+    return finish(start, std::move(result));
+  }
+
+  /// A number may have one of Java's suffixes, and a name may start with a digit.
+  Ast number_or_name(std::size_t start) {
+    const Scanner before = scanner_;
+    const double number = scanner_.number();
+    const std::size_t end = start + scanner_.since(start).size();
+    if (!scanner_.at_word() || scanner_.start() != end) return finish(start, {.number = number});
+    const std::string_view suffix = scanner_.word();
+    if (suffix.size() > 1 || suffix.find_first_of("fFdD") != 0) {
+      scanner_ = before;
+      return reference(start, scanner_.word());
+    }
+    return finish(start, {.number = number});
+  }
+
+  Ast reference(std::size_t start, std::string_view name) {
+    Ast result = finish(start, {.kind = Kind::name, .name = name});
+    if (scanner_.accept("(")) {
+      result.kind = Kind::call;
+      append_list(")", result.operands);
+      result = finish(start, std::move(result));
+    }
+    if (!scanner_.accept(".")) return result;
+    const std::size_t output = scanner_.start();
     do {
-      std::int64_t offset = 0;
-      scanner_.expect("{");
-      for (Names left = type.names(); !left.empty(); scanner_.expect(left.empty() ? "}" : ",")) {
-        const std::string name = scanner_.identifier();
-        scanner_.expect(":");
-        const std::int64_t index = scanner_.integer();
-        if (std::erase(left, name) == 0 || index >= type.find(name)->size) {
-          scanner_.fail("the address is outside the tensor");
-        }
-        offset += index * type.stride(name);
+      scanner_.word();
+    } while (scanner_.accept("."));
+    return around(start, Kind::output, scanner_.since(output), std::move(result));
+  }
+
+  void append_cases(std::vector<Ast>& operands) {
+    while (scanner_.accept_word("case")) {
+      for (const std::string_view after : {":", ","}) {
+        operands.push_back(expression());
+        scanner_.expect(after);
       }
-      scanner_.expect(":");
-      cells[offset] = expression();
-    } while (scanner_.accept(","));
+    }
+    scanner_.expect("default");
+    scanner_.expect(":");
+    operands.push_back(expression());
     scanner_.expect("}");
   }
 
-  Graph& graph_;
+  /// `random(1)` is a rank feature, and `random(x[1])` a tensor.
+  bool starts_type(std::string_view name) const {
+    if (name != "tensor" && name != "range" && name != "diag" && name != "random") return false;
+    Scanner ahead = scanner_;
+    if (name == "tensor") return ahead.next() == '<' || ahead.next() == '(';
+    if (ahead.accept("<") &&
+        !(ahead.at_word() && cell_type_named(ahead.identifier()) && ahead.accept(">")))
+      return false;
+    return ahead.accept("(") && ahead.at_word() && !ahead.identifier().empty() && ahead.accept("[");
+  }
+
+  Ast tensor(std::size_t start, std::string_view keyword) {
+    scanner_.tensor_type();
+    Ast result{.kind = Kind::generator, .name = scanner_.since(start)};
+    if (keyword != "tensor") return finish(start, std::move(result));
+    if (scanner_.accept("(")) {
+      result.operands.push_back(expression());
+      scanner_.expect(")");
+    } else {
+      scanner_.expect(":");
+      if (scanner_.next() != '[' && scanner_.next() != '{') scanner_.fail("expected '[' or '{'");
+      result.kind = scanner_.next() == '[' ? Kind::array : Kind::cells;
+      append_cells(result.operands);
+    }
+    return finish(start, std::move(result));
+  }
+
+  void append_cells(std::vector<Ast>& cells) {
+    const Level level(*this);
+    const bool is_array = scanner_.accept("[");
+    if (!is_array && !scanner_.accept("{")) return cells.push_back(expression());
+    for (bool first = true; !scanner_.accept(is_array ? "]" : "}"); first = false) {
+      if (!first) scanner_.expect(",");
+      const std::string_view own = is_array ? "" : key();
+      const std::size_t start = cells.size();
+      append_cells(cells);
+      for (Ast& cell : std::span(cells).subspan(is_array ? cells.size() : start)) cell.key = own;
+    }
+  }
+
+  /// `label:` or `{dimension:label, ...}:`
+  std::string_view key() {
+    const std::size_t start = scanner_.start();
+    std::vector<Ast> address;
+    if (scanner_.accept("{"))
+      append_list("}", address);
+    else
+      value();
+    const std::string_view text = scanner_.since(start);
+    scanner_.expect(":");
+    return text;
+  }
+
   Scanner scanner_;
-  const TypeLookup& lookup_;
-  std::int64_t cells_left_;
-  Scope scope_;
+  bool skips_trees_;
   int depth_ = 0;
-  std::vector<std::string> hazards_;
+  std::int64_t terms_ = 0;
 };
 
 }  // namespace
 
-Parsed parse(Graph& graph, std::string_view text, const TypeLookup& lookup) {
-  return Parser(graph, text, lookup).run();
+Ast parse(std::string_view text) { return Parser(text).whole(); }
+
+Ast parse_outline(std::string_view text) { return Parser(text, true).whole(); }
+
+std::optional<Ast> outline_of_trees(std::string_view text) {
+  std::set<std::string_view> names;
+  for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    for (end = start;
+         end < text.size() && (text[end] >= 'A' ? text[end] != '[' && text[end] != ']'
+                                                : text[end] >= '0' && text[end] <= '9');)
+      ++end;
+    const std::string_view word = text.substr(start, end - start);
+    if (word.empty() || word[0] <= '9' || word == "if" || word == "in") continue;
+    if (!is_identifier(word) || text.substr(end).starts_with('(') ||
+        text.substr(end).starts_with('.'))
+      return std::nullopt;
+    names.insert(word);
+  }
+  Ast sum{.kind = Kind::chain, .source = text, .operands = {Ast()}};
+  for (const std::string_view name : names)
+    sum.operands.push_back({.kind = Kind::name, .name = name, .source = name});
+  return sum;
+}
+
+std::vector<Ast> parse_feature_list(std::string_view text) { return Parser(text).features(); }
+
+std::optional<FeatureRef> as_feature(std::string_view text) {
+  try {
+    const Ast ast = parse(text);
+    FeatureRef feature = to_feature(ast);
+    // A function may have the name of a keyword, and random(...) is also a rank feature.
+    const bool is_operation =
+        ast.kind != Kind::name && is_keyword(feature.name) && feature.name != "random";
+    if (feature.is_text || is_operation || !is_identifier(feature.name)) return std::nullopt;
+    return feature;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace onnx2expr::expr

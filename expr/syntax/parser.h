@@ -1,25 +1,29 @@
 #pragma once
 
-#include <functional>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <optional>
 
-#include "expr/ir/graph.h"
+#include "expr/syntax/ast.h"
+#include "expr/values/feature.h"
 
+/// The one grammar of ranking expressions. It takes what either of Vespa's engines takes, and
+/// leaves their differences to lowering.h. The functions throw Error for bad syntax.
 namespace onnx2expr::expr {
 
-/// The type of a feature, a constant or a function, or null if there is none of that name.
-using TypeLookup = std::function<const Type*(const std::string& name)>;
+Ast parse(std::string_view text);
 
-struct Parsed {
-  Id root = 0;
-  /// Spellings that the container or deployment reads differently, and that leave no trace in the
-  /// graph. See portability.h.
-  std::vector<std::string> hazards;
-};
+/// The same, but each outermost `if` is parsed only when it is lowered. A forest of any size then
+/// needs memory for the syntax of just one tree.
+Ast parse_outline(std::string_view text);
 
-/// Parses and type-checks an expression as the C++ backend does. Throws Error.
-Parsed parse(Graph& graph, std::string_view text, const TypeLookup& lookup);
+/// If `text` is nothing but trees over bare names: the sum of those names, which has the same type
+/// and reads the same. It takes little time and memory, but does not check the syntax.
+std::optional<Ast> outline_of_trees(std::string_view text);
+
+/// The entries of `match-features` and the like.
+std::vector<Ast> parse_feature_list(std::string_view text);
+
+/// The rank feature or the call of a function that is all of `text`. Any other text gives nothing,
+/// also if its syntax is bad.
+std::optional<FeatureRef> as_feature(std::string_view text);
 
 }  // namespace onnx2expr::expr

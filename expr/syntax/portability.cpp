@@ -1,17 +1,90 @@
 #include "expr/syntax/portability.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "expr/syntax/limits.h"
+#include "expr/syntax/names.h"
+#include "expr/syntax/parsed_program.h"
+#include "expr/syntax/parser.h"
 
 namespace onnx2expr::expr {
 
-std::set<std::string> PortabilityChecker::check(const std::string& name, Id root) {
+namespace {
+
+class PortabilityChecker {
+ public:
+  explicit PortabilityChecker(const Graph& graph) : graph_(graph) {}
+
+  /// The hazards of one function. Functions must be given in dependency order.
+  std::set<std::string> check(const Function& function, Id root);
+
+ private:
+  struct Context {
+    bool in_lambda = false;
+    bool is_condition = false;
+    bool is_overwritten = false;
+    int levels = 0;
+    int braces = 0;
+  };
+
+  /// For the spellings that leave no trace in the graph.
+  void check_syntax(const Ast& whole);
+  void check_outer_parentheses(const Function& function, const Node& root);
+  void visit(Id id, Context context);
+  void check_call(const Node& node, bool in_lambda);
+  void check_reference(const std::string& name, bool is_overwritten);
+  bool is_constant(Id id) const;
+  /// Whether the container holds it as a plain double, which an operator on it overwrites.
+  bool is_plain_double(Id id) const;
+  bool is_safe_in_set_test(Id id) const;
+
+  const Graph& graph_;
+  std::unordered_map<std::string, Id> functions_;
+  /// For each function that is a plain double and has been read, whether it was overwritten.
+  std::unordered_map<std::string, bool> doubles_read_;
+  std::set<std::string> doubles_;
+  std::set<std::string> hazards_;
+};
+
+std::set<std::string> PortabilityChecker::check(const Function& function, Id root) {
+  check_syntax(parse_outline(function.expression));
+  check_outer_parentheses(function, graph_[root]);
   visit(root, {});
-  functions_[name] = root;
-  if (is_plain_double(root)) doubles_.insert(name);
+  functions_[function.name] = root;
+  if (is_plain_double(root)) doubles_.insert(function.name);
   return std::exchange(hazards_, {});
+}
+
+void PortabilityChecker::check_syntax(const Ast& whole) {
+  const auto is_added_tree = [](const Ast& term) {
+    return term.name == "if" && term.joined_by == Builtin::add;
+  };
+  visit_parts(whole, [&](const Ast& part) {
+    if (part.kind == Ast::Kind::unparsed) check_syntax(parse(part.source));
+    if (part.kind == Ast::Kind::text)
+      hazards_.emplace("a string literal is used in place of its hash");
+    if (part.kind == Ast::Kind::chain && part.operands.size() > 2 &&
+        !std::ranges::all_of(part.operands, is_added_tree))
+      hazards_.emplace("operators are chained without parentheses");
+    // A quoted label, or a quoted argument of a feature, is not hashed.
+    const bool is_label =
+        part.kind == Ast::Kind::address && part.operands[0].kind == Ast::Kind::text;
+    const bool is_feature = part.kind == Ast::Kind::call && !is_keyword(part.name);
+    return !is_label && !is_feature;
+  });
+}
+
+void PortabilityChecker::check_outer_parentheses(const Function& function, const Node& root) {
+  const bool is_operator = root.op == Op::sum || (root.op == Op::call &&
+                                                  info(root.builtin()).notation == Notation::infix);
+  const bool holds_ifs = is_operator && std::ranges::any_of(root.children, [&](Id child) {
+                           return graph_[child].op == Op::branch;
+                         });
+  if (root.type->is_scalar() &&
+      (root.op == Op::branch || (holds_ifs && !function.expression.starts_with('('))))
+    hazards_.emplace("a function is an if, or an operator on one, outside parentheses");
 }
 
 void PortabilityChecker::visit(Id id, Context context) {
@@ -114,6 +187,19 @@ bool PortabilityChecker::is_safe_in_set_test(Id id) const {
   const Node* body = body_of(id);
   return body != nullptr && body->is_call(Builtin::add) && graph_[body->left()].op == Op::number &&
          body_of(body->right()) != nullptr;
+}
+
+}  // namespace
+
+std::vector<std::string> portability_hazards(const Program& program) {
+  const ParsedProgram parsed(program);
+  PortabilityChecker checker(parsed.graph);
+  std::vector<std::string> all;
+  for (std::size_t i = 0; const Function& function : program.functions) {
+    for (const std::string& hazard : checker.check(function, parsed.functions[i++].root))
+      all.push_back(function.name + ": " + hazard);
+  }
+  return all;
 }
 
 }  // namespace onnx2expr::expr

@@ -10,13 +10,9 @@ namespace onnx2expr::expr {
 
 /// A rank feature that Vespa reads straight from a fed field.
 struct FedAttribute {
-  enum class Reading : std::uint8_t { whole, element, count, weight, contains };
-
   Feature feature;
   std::string field;
   std::string declared;  ///< The type of the field, or of one of its elements.
-  Reading reading = Reading::whole;
-  std::string key = {};  ///< A position in an array, or a key of a weighted set.
 };
 
 /// The work that a program reads from a field of the document, and how to fill that field.
@@ -27,7 +23,7 @@ struct Precomputation {
   static std::string field_name(std::string_view model, std::int64_t cells) {
     return std::string(model) + std::string(infix) + std::to_string(cells);
   }
-  std::string feature() const { return "attribute(" + field + ")"; }
+  FeatureRef feature() const { return FeatureRef::attribute(field); }
 
   std::string field;
   Type type;

@@ -12,10 +12,21 @@
 #include <vector>
 
 #include "expr/values/cells.h"
-#include "expr/values/dependencies.h"
+#include "expr/values/feature.h"
 #include "expr/values/type.h"
 
 namespace onnx2expr::expr {
+
+/// What an input, or one of its cells, is bound to: one rank feature, or an expression.
+struct InputSource {
+  bool is_feature() const { return !ref.is_text; }
+  bool operator==(const InputSource& other) const { return text == other.text; }
+
+  FeatureRef ref;
+  /// The features and functions that it names. An expression may also list some of its dimensions.
+  std::vector<FeatureRef> reads = {ref};
+  std::string text = ref.to_string();
+};
 
 /// How the cells of an input are read from rank features.
 struct Wiring {
@@ -28,8 +39,8 @@ struct Wiring {
   };
 
   Form form = Form::cells;
-  Names sources = {};  ///< Rank features or expressions.
-  Type type = {};      ///< Of each.
+  std::vector<InputSource> sources = {};
+  Type type = {};  ///< Of each.
   /// For an array: the feature that gives its length.
   std::string count = {};
   /// For a multi-hot input: the label of each cell.
@@ -52,11 +63,11 @@ struct Input {
 
 /// A rank feature that the expressions read.
 struct Feature {
-  std::string name;
+  FeatureRef ref;
   Type type;
   bool is_string = false;
-  /// Where the application tells more than the name does.
-  std::optional<Dependencies> dependencies = {};
+  /// The application may tell more than the kind of feature does.
+  Dependencies dependencies = ref.dependencies();
   /// For a query input: whether a parent declares it, and otherwise its default, as in a schema.
   bool is_inherited = false;
   std::string default_value = {};
@@ -64,6 +75,9 @@ struct Feature {
   bool is_stated = false;
   /// The cells that it stands for when it is not set; empty if it has no such default.
   std::vector<double> when_unset = {};
+  std::string name = ref.to_string();  ///< The key of its value.
+
+  bool is_query_input() const { return ref.kind() == FeatureRef::Kind::query; }
 
   std::string type_text() const { return is_string ? "string" : type.to_string(); }
 };

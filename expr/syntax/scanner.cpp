@@ -37,13 +37,12 @@ std::string_view Scanner::since(std::size_t start) const {
   return text_.substr(start, (position_ == space_.second ? space_.first : position_) - start);
 }
 
-const BuiltinInfo* Scanner::accept_operator(int min_precedence) {
+const BuiltinInfo* Scanner::accept_operator() {
   const char first = next();
+  if (first == ',' || first == ')') return nullptr;
   for (const BuiltinInfo& builtin : builtins()) {
     if (builtin.notation != Notation::infix) break;
-    if (builtin.spelling[0] == first && builtin.precedence >= min_precedence &&
-        accept(builtin.spelling))
-      return &builtin;
+    if (builtin.spelling[0] == first && accept(builtin.spelling)) return &builtin;
   }
   return nullptr;
 }
@@ -76,12 +75,12 @@ void Scanner::expect_end() {
   if (!at_end()) fail("unexpected text");
 }
 
-std::string Scanner::identifier() {
+std::string_view Scanner::word() {
   skip_space();
   const std::size_t start = position_;
   while (position_ < text_.size() && is_word_character(text_[position_])) ++position_;
   if (position_ == start) fail("expected a name");
-  return std::string(text_.substr(start, position_ - start));
+  return text_.substr(start, position_ - start);
 }
 
 template <typename Number>
@@ -111,24 +110,20 @@ std::string Scanner::quoted() {
   return value;
 }
 
-std::string Scanner::feature_suffix() {
-  std::string suffix;
-  if (next() == '(') {
-    int depth = 0;
-    do {
-      const char c = next();
-      if (c == '\0') fail("expected ')'");
-      if (c == '"') {
-        suffix += '"' + quoted() + '"';
-        continue;
-      }
+void Scanner::skip_parentheses() {
+  expect("(");
+  for (int depth = 1; depth > 0;) {
+    if (position_ == text_.size()) fail("expected ')'");
+    const char c = text_[position_];
+    if (c == '"' || c == '\'') {
+      quoted();
+    } else if (c == '#') {
+      skip_space();
+    } else {
       depth += c == '(' ? 1 : c == ')' ? -1 : 0;
-      suffix += c;
       ++position_;
-    } while (depth > 0);
+    }
   }
-  while (accept(".")) suffix += '.' + identifier();
-  return suffix;
 }
 
 Type Scanner::tensor_type(Names* written) {

@@ -25,19 +25,20 @@ class Scanner {
   bool accept(std::string_view token);
   /// The same for a whole word.
   bool accept_word(std::string_view word);
-  /// The same for an infix operator that binds at least so tightly; null if there is none.
-  const BuiltinInfo* accept_operator(int min_precedence = 0);
+  /// The same for any infix operator; null if there is none.
+  const BuiltinInfo* accept_operator();
   void expect(std::string_view token);
   void expect_end();
 
-  std::string identifier();
+  std::string_view word();
+  std::string identifier() { return std::string(word()); }
   /// An unsigned number.
   double number();
   std::int64_t integer();
   /// A string in single or double quotes, without them.
   std::string quoted();
-  /// A rank feature's optional `(parameters)` and `.output`, with white space removed.
-  std::string feature_suffix();
+  /// Consumes an opening parenthesis, and everything up to the one that closes it.
+  void skip_parentheses();
 
   /// A tensor type after its `tensor` keyword. `written` receives its dimensions in their order.
   Type tensor_type(Names* written = nullptr);

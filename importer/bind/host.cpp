@@ -24,8 +24,8 @@ namespace {
 bool may_have_trees(const expr::Application& application, const expr::Definition& definition) {
   bool found = false;
   try {
-    expr::visit_parts(application.expression(definition).written, [&](const expr::Written& part) {
-      found |= part.kind == expr::Written::Kind::call &&
+    expr::visit_parts(application.expression(definition).ast, [&](const expr::Ast& part) {
+      found |= part.kind == expr::Ast::Kind::call &&
                (part.name == "if" || part.name == "lightgbm" || part.name == "xgboost");
       return !found;
     });
@@ -43,8 +43,7 @@ expr::Meaning meaning_of_all(const expr::Application& application, expr::Resolve
     try {
       if (key.first == Part::phase) all.absorb(resolver.meaning(definition));
       if (key.first == Part::function && definition.statement->first(expr::Role::parameter).empty())
-        all.absorb(
-            resolver.meaning(expr::Written{.kind = expr::Written::Kind::name, .name = key.second}));
+        all.absorb(resolver.meaning(expr::Ast{.kind = expr::Ast::Kind::name, .name = key.second}));
     } catch (const Problem&) {
       all.has_trees |= may_have_trees(application, definition);
     }
@@ -54,18 +53,16 @@ expr::Meaning meaning_of_all(const expr::Application& application, expr::Resolve
 
 }  // namespace
 
-Host::Host(const Options& options, const std::string& name, const expr::Names& features,
-           std::vector<Diagnostic>& remarks)
+Host::Host(const Options& options, const std::string& name,
+           std::span<const expr::FeatureRef> features, std::vector<Diagnostic>& remarks)
     : options_(options), name_(name), remarks_(remarks) {
   for (const auto& [text, type] : options.types) {
-    const std::string feature = parse_feature(text);
-    if (const std::optional<Collection> whole = Collection::of_type(type);
-        whole && feature.starts_with("attribute(")) {
-      stated_collections_[feature] = *whole;
-      continue;
-    }
-    stated_[feature] = feature_of_type(feature, type);
-    stated_[feature].is_stated = true;
+    const expr::FeatureRef feature = parse_feature(text);
+    const std::optional<Collection> whole = Collection::of_type(type);
+    if (whole && feature.kind() == expr::FeatureRef::Kind::attribute)
+      stated_collections_[feature.to_string()] = *whole;
+    else
+      (stated_[feature.to_string()] = feature_of_type(feature, type)).is_stated = true;
   }
   check_stated_types(features);
   if (!options.schema || !options.schema->application || options.stateless) return;
@@ -82,7 +79,7 @@ Host::Host(const Options& options, const std::string& name, const expr::Names& f
   choose_place(features);
 }
 
-void Host::choose_place(const expr::Names& features) {
+void Host::choose_place(std::span<const expr::FeatureRef> features) {
   if (!options_.into.empty()) {
     resolver_ = &application_->resolver(expr::require_target(*schema_, options_.into));
     return;
@@ -114,9 +111,9 @@ void Host::choose_place(const expr::Names& features) {
   }
   own_resolver_ = std::make_unique<expr::Resolver>(*application_, new_profile_);
   resolver_ = own_resolver_.get();
-  const auto is_only_in_namesake = [&](const std::string& feature) {
-    return find(earlier->own, Part::function, feature) != nullptr &&
-           resolver_->find(Part::function, feature) == nullptr;
+  const auto is_only_in_namesake = [&](const expr::FeatureRef& feature) {
+    return find(earlier->own, Part::function, feature.name) != nullptr &&
+           resolver_->find(Part::function, feature.name) == nullptr;
   };
   if (earlier != nullptr && !earlier->is_generated &&
       std::ranges::any_of(features, is_only_in_namesake))
@@ -225,18 +222,18 @@ void Host::choose_forest_evaluator(expr::Program& program) {
                      expr::fast_forest_property));
 }
 
-void Host::check_stated_types(const expr::Names& features) const {
-  expr::Names unstated = features;
-  std::erase_if(unstated, [&](const std::string& feature) { return stated_.contains(feature); });
-  for (const auto& [name, feature] : stated_) {
-    if (std::ranges::count(features, name) > 0) continue;
-    const auto is_near = [&](const std::string& bound) {
-      return expr::lower_case(bound) == expr::lower_case(name) || "query(" + name + ")" == bound ||
-             "attribute(" + name + ")" == bound;
-    };
-    if (const auto meant = std::ranges::find_if(unstated, is_near); meant != unstated.end())
-      throw wrong_usage("--type: nothing is bound to '{}'", name)
-          .with_hint(fmt::format("did you mean '{}'?", *meant));
+void Host::check_stated_types(std::span<const expr::FeatureRef> features) const {
+  for (const auto& [name, stated] : stated_) {
+    if (std::ranges::count(features, stated.ref) > 0) continue;
+    for (const expr::FeatureRef& bound : features) {
+      const std::string text = bound.to_string();
+      const bool is_near = expr::lower_case(text) == expr::lower_case(name) ||
+                           bound == expr::FeatureRef::query(name) ||
+                           bound == expr::FeatureRef::attribute(name);
+      if (is_near && !stated_.contains(text))
+        throw wrong_usage("--type: nothing is bound to '{}'", name)
+            .with_hint(fmt::format("did you mean '{}'?", text));
+    }
   }
 }
 
@@ -252,15 +249,6 @@ expr::Program Host::placed(expr::Program program) {
     check_later_phases(program);
     keep_match_features(program);
     choose_forest_evaluator(program);
-  }
-  if (!options_.schema || !options_.inherits.empty() || !options_.into.empty()) return program;
-  for (const expr::Feature& feature : program.features) {
-    const expr::Schema::Declaration* by_hand = options_.schema->find(feature.name, name_);
-    if (by_hand != nullptr && by_hand->type.empty() &&
-        (schema_ == nullptr || schema_->find_profile(by_hand->profile) == nullptr) &&
-        std::ranges::count(program.inherits, by_hand->profile) == 0) {
-      program.inherits.push_back(by_hand->profile);
-    }
   }
   return program;
 }

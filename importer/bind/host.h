@@ -6,7 +6,7 @@
 namespace onnx2expr::importer {
 
 /// A bound feature, as the application delivers it.
-struct Offer {
+struct ResolvedFeature {
   expr::Feature feature;
   expr::Content content = expr::Content::any;
   /// Whether it reads text from the query, which the container cannot.
@@ -34,16 +34,17 @@ struct Collection {
 class Host {
  public:
   /// `features` are all that are bound. Throws Error.
-  Host(const Options& options, const std::string& name, const expr::Names& features,
+  Host(const Options& options, const std::string& name, std::span<const expr::FeatureRef> features,
        std::vector<Diagnostic>& remarks);
 
   /// `natural` is the feature as the model would like it. `input` is given if the user has not
   /// bound it. Throws Error.
-  Offer offer(const expr::Feature& natural, const std::optional<std::string>& unbound_input);
+  ResolvedFeature resolve(const expr::Feature& natural,
+                          const std::optional<std::string>& unbound_input);
 
   /// Nothing unless the feature is the whole of such an attribute.
-  std::optional<Collection> collection(const std::string& feature) const;
-  bool is_text(const std::string& attribute) const;
+  std::optional<Collection> collection(const expr::FeatureRef& feature) const;
+  bool is_text(const expr::FeatureRef& attribute) const;
   bool has_application() const { return schema_ != nullptr; }
   bool has_function(std::string_view name, std::size_t arity) const;
   /// Declares a query input with a default, which is spelled as in a schema. Throws Error.
@@ -61,14 +62,16 @@ class Host {
 
  private:
   /// A type for a feature that is not bound is harmless, unless it was meant for one that is.
-  void check_stated_types(const expr::Names& features) const;
-  void choose_place(const expr::Names& features);
+  void check_stated_types(std::span<const expr::FeatureRef> features) const;
+  void choose_place(std::span<const expr::FeatureRef> features);
   std::optional<expr::Feature> stated(const std::string& feature) const;
-  Offer unchecked(const expr::Feature& natural);
-  Offer query_input(const expr::Feature& natural, const std::optional<std::string>& unbound_input);
-  void adopt_declaration(Offer& offer, const std::optional<std::string>& unbound_input);
-  Offer other_feature(const expr::Feature& natural);
-  void check_attribute(const std::string& feature) const;
+  ResolvedFeature unchecked(const expr::Feature& natural);
+  ResolvedFeature query_input(const expr::Feature& natural,
+                              const std::optional<std::string>& unbound_input);
+  void adopt_declaration(ResolvedFeature& resolved,
+                         const std::optional<std::string>& unbound_input);
+  ResolvedFeature other_feature(const expr::Feature& natural);
+  void check_attribute(const expr::FeatureRef& feature) const;
   [[noreturn]] void fail(const expr::Problem& problem) const;
   /// Of all the user's functions and phases that the model's profile has.
   const expr::Meaning& inherited();
@@ -94,6 +97,6 @@ class Host {
 };
 
 /// `type` is a Vespa type or "string". Throws Error.
-expr::Feature feature_of_type(const std::string& name, const std::string& type);
+expr::Feature feature_of_type(const expr::FeatureRef& ref, const std::string& type);
 
 }  // namespace onnx2expr::importer

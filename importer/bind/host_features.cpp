@@ -19,18 +19,11 @@ namespace {
 using expr::Content;
 using expr::Definition;
 using expr::Feature;
+using expr::FeatureRef;
 using expr::Part;
 using expr::Place;
 using expr::Problem;
 using expr::Role;
-
-/// The argument of `attribute(f)` or `query(q)`; empty for any other feature.
-std::string argument_of(const std::string& feature, std::string_view name) {
-  const expr::Reference reference = expr::to_reference(expr::parse_written(feature));
-  const bool is_simple =
-      reference.name == name && reference.arguments.size() == 1 && reference.output.empty();
-  return is_simple ? reference.arguments[0].to_string() : "";
-}
 
 std::string declared_type(const Definition& input) {
   return expr::type_name(input.statement->first(Role::type));
@@ -100,13 +93,13 @@ std::string listing(const std::vector<Declared>& declarations) {
 
 }  // namespace
 
-Feature feature_of_type(const std::string& name, const std::string& type) {
-  if (type == "string") return {name, {}, true};
+Feature feature_of_type(const FeatureRef& ref, const std::string& type) {
+  if (type == "string") return {ref, {}, true};
   try {
-    return {name, expr::parse_type(type)};
+    return {ref, expr::parse_type(type)};
   } catch (const Error& error) {
-    throw wrong_usage("{} is of type {}, which is not a number, a string or a tensor ({})", name,
-                      type, error.message());
+    throw wrong_usage("{} is of type {}, which is not a number, a string or a tensor ({})",
+                      ref.to_string(), type, error.message());
   }
 }
 
@@ -116,12 +109,12 @@ std::optional<Collection> Collection::of_type(std::string_view type) {
   return Collection{form == "weightedset", std::string(expr::type_argument(type))};
 }
 
-std::optional<Collection> Host::collection(const std::string& feature) const {
-  if (!feature.starts_with("attribute(") || !is_feature(feature)) return std::nullopt;
-  const auto stated = stated_collections_.find(feature);
+std::optional<Collection> Host::collection(const expr::FeatureRef& feature) const {
+  if (!feature.is_whole(FeatureRef::Kind::attribute)) return std::nullopt;
+  const auto stated = stated_collections_.find(feature.to_string());
   std::optional<Collection> given =
       stated == stated_collections_.end() ? std::nullopt : std::optional(stated->second);
-  const std::string field = argument_of(feature, "attribute");
+  const std::string field = feature.subject();
   if (schema_ == nullptr || !schema_->fields.attributes.contains(field)) return given;
   const expr::Attribute& attribute = schema_->fields.attributes.at(field);
   const auto declared = schema_->fields.types.find(field);
@@ -136,9 +129,9 @@ std::optional<Collection> Host::collection(const std::string& feature) const {
   return real;
 }
 
-bool Host::is_text(const std::string& attribute) const {
-  if (const std::optional<Feature> given = stated(attribute)) return given->is_string;
-  return resolver_ != nullptr && resolver_->meaning(attribute).content == Content::text;
+bool Host::is_text(const expr::FeatureRef& attribute) const {
+  if (const std::optional<Feature> given = stated(attribute.to_string())) return given->is_string;
+  return resolver_ != nullptr && resolver_->meaning(attribute.to_string()).content == Content::text;
 }
 
 bool Host::has_function(std::string_view name, std::size_t arity) const {
@@ -148,7 +141,7 @@ bool Host::has_function(std::string_view name, std::size_t arity) const {
 }
 
 void Host::give_default(Feature& input, const std::string& value) {
-  const std::string name = argument_of(input.name, "query");
+  const std::string name = input.ref.subject();
   const Definition* declared = resolver_ == nullptr ? nullptr : resolver_->find(Part::input, name);
   const Definition* property =
       resolver_ == nullptr ? nullptr : default_property(resolver_->visible(), name);
@@ -180,31 +173,24 @@ std::optional<Feature> Host::stated(const std::string& feature) const {
   return found == stated_.end() ? std::nullopt : std::optional(found->second);
 }
 
-Offer Host::offer(const Feature& natural, const std::optional<std::string>& unbound_input) {
+ResolvedFeature Host::resolve(const Feature& natural,
+                              const std::optional<std::string>& unbound_input) {
   if (resolver_ == nullptr) return unchecked(natural);
-  if (!argument_of(natural.name, "query").empty()) return query_input(natural, unbound_input);
-  const expr::Schema::Declaration* declared = options_.schema->find(natural.name, name_);
-  const bool is_by_hand =
-      declared != nullptr &&
-      (declared->profile.empty()
-           ? !schema_->fields.attributes.contains(argument_of(natural.name, "attribute"))
-           : schema_->find_profile(declared->profile) == nullptr);
-  return is_by_hand ? unchecked(natural) : other_feature(natural);
+  return natural.ref.is_whole(FeatureRef::Kind::query) ? query_input(natural, unbound_input)
+                                                       : other_feature(natural);
 }
 
-Offer Host::unchecked(const Feature& natural) {
+ResolvedFeature Host::unchecked(const Feature& natural) {
   const std::string& name = natural.name;
-  const bool is_query = name.starts_with("query(");
-  const expr::Schema::Declaration* declared =
-      options_.schema ? options_.schema->find(name, name_) : nullptr;
+  const FeatureRef& ref = natural.ref;
+  const bool is_query = natural.is_query_input();
   Feature feature = natural;
   if (stated_.contains(name)) {
     feature = stated_.at(name);
-  } else if (declared != nullptr && !declared->type.empty()) {
-    feature = feature_of_type(name, declared->type);
-  } else if (name.starts_with("tensorFrom") || name.starts_with("elementwise(")) {
-    feature.type = expr::type_of_rank_feature(expr::to_reference(expr::parse_written(name)));
-    if (name.find("(query(") != std::string::npos) feature.dependencies = expr::Dependency::query;
+  } else if (ref.name.starts_with("tensorFrom") || (ref.name == "elementwise" && !ref.is_bare())) {
+    feature.type = expr::type_of_rank_feature(ref);
+    if (ref.origin().kind() == FeatureRef::Kind::query)
+      feature.dependencies = expr::Dependency::query;
   } else if (!is_query && !options_.stateless && !natural.type.is_scalar()) {
     remark(Severity::note,
            fmt::format("{} is taken to be {}, and the score is wrong if it is not", name,
@@ -212,21 +198,22 @@ Offer Host::unchecked(const Feature& natural) {
            "name the package with -o and --schema, or state the type with --type");
   }
   return {feature, feature.is_string ? Content::text : Content::any, is_query && feature.is_string,
-          !name.starts_with("attribute(") && !options_.stateless};
+          ref.kind() != FeatureRef::Kind::attribute && !options_.stateless};
 }
 
-Offer Host::query_input(const Feature& natural, const std::optional<std::string>& unbound_input) {
-  const std::string input = argument_of(natural.name, "query");
+ResolvedFeature Host::query_input(const Feature& natural,
+                                  const std::optional<std::string>& unbound_input) {
+  const std::string input = natural.ref.subject();
   const std::optional<Feature> given = stated(natural.name);
-  Offer offer{given.value_or(natural)};
+  ResolvedFeature resolved{given.value_or(natural)};
   const Definition* declared = resolver_->find(Part::input, input);
   const std::string* typed = application_->query_profile_type(input);
   if (declared != nullptr || typed != nullptr) {
     const std::string type = declared != nullptr ? declared_type(*declared) : *typed;
     if (given && given->type_text() != type)
       throw contradiction(declared != nullptr ? declared->place() : Place(), *given, type);
-    offer.feature = feature_of_type(natural.name, type);
-    offer.feature.is_inherited = declared != nullptr;
+    resolved.feature = feature_of_type(natural.ref, type);
+    resolved.feature.is_inherited = declared != nullptr;
   } else if (default_property(resolver_->visible(), input) != nullptr ||
              inherited().undeclared_inputs.contains(input)) {
     // The profile reads it as it is, and a declaration of ours must not change what it is there.
@@ -235,21 +222,22 @@ Offer Host::query_input(const Feature& natural, const std::optional<std::string>
           .with_hint(
               "declare its type among the profile's inputs, or bind a query input of another name");
     }
-    if (!given) offer.feature.type = {};
+    if (!given) resolved.feature.type = {};
   } else {
-    adopt_declaration(offer, unbound_input);
+    adopt_declaration(resolved, unbound_input);
   }
-  offer.content = offer.feature.is_string ? Content::text : Content::any;
-  offer.reads_text_input = offer.feature.is_string;
-  offer.reads_query = true;
-  return offer;
+  resolved.content = resolved.feature.is_string ? Content::text : Content::any;
+  resolved.reads_text_input = resolved.feature.is_string;
+  resolved.reads_query = true;
+  return resolved;
 }
 
 /// Our profile declares the input. Clients already send it as other profiles declare it.
-void Host::adopt_declaration(Offer& offer, const std::optional<std::string>& unbound_input) {
-  Feature& feature = offer.feature;
+void Host::adopt_declaration(ResolvedFeature& resolved,
+                             const std::optional<std::string>& unbound_input) {
+  Feature& feature = resolved.feature;
   const std::string name = feature.name;
-  const std::vector<Declared> all = declarations_of(*schema_, argument_of(name, "query"), name_);
+  const std::vector<Declared> all = declarations_of(*schema_, feature.ref.subject(), name_);
   std::vector<Declared> usable = all;
   const bool is_decided = feature.is_stated || unbound_input;
   std::erase_if(usable, [&](const Declared& each) {
@@ -259,7 +247,7 @@ void Host::adopt_declaration(Offer& offer, const std::optional<std::string>& unb
     return each.type() != feature.type_text();
   };
   if (!usable.empty() && !is_decided) {
-    feature = feature_of_type(name, usable[0].type());
+    feature = feature_of_type(feature.ref, usable[0].type());
     if (std::ranges::any_of(usable, has_other_type)) {
       throw wrong_usage("the profiles give {} different types: {}", name, listing(usable))
           .with_hint("choose a profile with --inherits or --into, or state the type with --type");
@@ -290,17 +278,19 @@ void Host::adopt_declaration(Offer& offer, const std::optional<std::string>& unb
   }
 }
 
-void Host::check_attribute(const std::string& feature) const {
-  const std::string field = argument_of(feature, "attribute");
+void Host::check_attribute(const expr::FeatureRef& feature) const {
+  if (!feature.is_whole(FeatureRef::Kind::attribute)) return;
+  const std::string field = feature.subject();
   const auto found = schema_->fields.attributes.find(field);
   if (found == schema_->fields.attributes.end()) return;
   const expr::Attribute& attribute = found->second;
   if (attribute.is_collection) {
-    throw Problem(attribute.place,
-                  fmt::format("'{}' is a collection, for which {} is always 0", field, feature),
-                  fmt::format("bind it alone to an input, or read attribute({0},0), "
-                              "attribute({0}).count or tensorFromLabels(attribute({0}),x)",
-                              field));
+    throw Problem(
+        attribute.place,
+        fmt::format("'{}' is a collection, for which {} is always 0", field, feature.to_string()),
+        fmt::format("bind it alone to an input, or read attribute({0},0), "
+                    "attribute({0}).count or tensorFromLabels(attribute({0}),x)",
+                    field));
   }
   if (attribute.type == "raw" || attribute.type == "predicate" ||
       attribute.type.starts_with("reference"))
@@ -310,8 +300,8 @@ void Host::check_attribute(const std::string& feature) const {
 
 /// The resolver knows only one profile, but the function that was meant may be in another.
 void Host::fail(const Problem& problem) const {
-  const std::string wanted = problem.subject.substr(0, problem.subject.find_first_of("(."));
-  if (wanted.empty()) throw Problem(problem);
+  if (!problem.subject) throw Problem(problem);
+  const std::string& wanted = problem.subject->name;
   if (wanted.starts_with(name_ + '_') && !problem.path.empty()) {
     throw problem.with_hint(
         "if it is this model's own result, the model would read itself: a cycle");
@@ -336,21 +326,21 @@ void Host::fail(const Problem& problem) const {
   names.erase(std::ranges::unique(names).begin(), names.end());
   std::string hint = expr::suggestion(wanted, names);
   if (hint.empty()) hint = problem.hint();
-  if (hint.empty() && wanted != problem.subject)
+  if (hint.empty() && !problem.subject->is_bare())
     hint = "if a later Vespa has this feature, state its type with --type";
   if (hint.empty() && !names.empty()) hint = expr::real_names("functions", wanted, names);
   throw problem.with_hint(hint);
 }
 
-Offer Host::other_feature(const Feature& natural) {
+ResolvedFeature Host::other_feature(const Feature& natural) {
   const std::string& name = natural.name;
   const std::optional<Feature> given = stated(name);
-  check_attribute(name);
+  check_attribute(natural.ref);
   expr::Meaning meaning = resolver_->meaning(name);
   for (const Problem& problem : meaning.problems) {
     // The others depend on the phase, and are found in the check of the package.
     if (problem.kind != Problem::Kind::unknown_name) continue;
-    if (!given || problem.subject != name || name.find('(') == std::string::npos) fail(problem);
+    if (!given || problem.subject != natural.ref || natural.ref.arguments.empty()) fail(problem);
     meaning.type.reset();
   }
   if (!meaning.type && !given) {
@@ -361,11 +351,11 @@ Offer Host::other_feature(const Feature& natural) {
   if (meaning.type) {
     // A function may give the hash of a string, in ways that we cannot follow.
     const bool may_be_text = meaning.content == Content::any && meaning.type->is_scalar();
-    const Feature real{name, *meaning.type,
+    const Feature real{natural.ref, *meaning.type,
                        meaning.content == Content::text || (may_be_text && feature.is_string)};
     if (given && given->type_text() != real.type_text()) {
-      const Definition* function = resolver_->find(Part::function, name.substr(0, name.find('(')));
-      const auto attribute = schema_->fields.attributes.find(argument_of(name, "attribute"));
+      const Definition* function = resolver_->find(Part::function, natural.ref.name);
+      const auto attribute = schema_->fields.attributes.find(natural.ref.subject());
       throw contradiction(function != nullptr                             ? function->place()
                           : attribute != schema_->fields.attributes.end() ? attribute->second.place
                                                                           : Place(),

@@ -18,17 +18,14 @@ namespace {
 using Form = Binding::Form;
 
 /// A feature of the type that an input has when nothing else is known.
-expr::Feature natural_feature(const std::string& name, const Wanted& wanted) {
-  if (wanted.dtype == DType::string && cell_count(wanted.shape) == 1) return {name, {}, true};
-  return {name, interface_type(wanted.dtype, wanted.shape)};
+expr::Feature natural_feature(const expr::FeatureRef& ref, const Wanted& wanted) {
+  if (wanted.dtype == DType::string && cell_count(wanted.shape) == 1) return {ref, {}, true};
+  return {ref, interface_type(wanted.dtype, wanted.shape)};
 }
 
-bool can_be_tensor(const std::string& feature) {
-  if (!is_feature(feature) || feature.find(',') != std::string::npos ||
-      feature.ends_with(").count"))
-    return false;
-  return feature.starts_with("query(") || feature.starts_with("attribute(") ||
-         feature.starts_with("constant(") || expr::is_identifier(feature);
+bool can_be_tensor(const expr::FeatureRef& feature) {
+  if (feature.kind() == expr::FeatureRef::Kind::named) return feature.is_bare();
+  return feature.is_whole(feature.kind());
 }
 
 bool is_reserved_in_model_file(std::string_view name) {
@@ -52,16 +49,18 @@ std::map<std::string, Binding> bindings_of(const std::vector<model::InputDef>& i
     for (const model::InputDef& input : inputs) {
       if (expr::is_identifier(input.name) != valid || bindings.contains(input.name)) continue;
       const std::string name = names.claim(expr::to_identifier(input.name, "input"));
-      bindings[input.name].sources = {options.stateless ? name : "query(" + name + ")"};
+      bindings[input.name].sources = {
+          {options.stateless ? expr::FeatureRef{name} : expr::FeatureRef::query(name)}};
     }
   }
   return bindings;
 }
 
-expr::Names features_of(const std::map<std::string, Binding>& bindings, expr::Names features) {
+std::vector<expr::FeatureRef> features_of(const std::map<std::string, Binding>& bindings,
+                                          std::vector<expr::FeatureRef> features) {
   for (const Binding& binding : std::views::values(bindings)) {
-    for (const std::string& source : binding.sources)
-      std::ranges::copy(features_in(source), std::back_inserter(features));
+    for (const expr::InputSource& source : binding.sources)
+      std::ranges::copy(source.reads, std::back_inserter(features));
   }
   return features;
 }
@@ -73,15 +72,15 @@ bool is_complete(const PartialShape& shape) {
 
 }  // namespace
 
-DType delivered_as(const Offer& offer, DType wanted) {
+DType delivered_as(const ResolvedFeature& resolved, DType wanted) {
   if (wanted != DType::boolean && !is_integer(wanted)) return wanted;
-  if (!offer.feature.type.is_scalar()) {
-    const expr::CellType cell = offer.feature.type.cell();
+  if (!resolved.feature.type.is_scalar()) {
+    const expr::CellType cell = resolved.feature.type.cell();
     return cell == expr::CellType::int8      ? DType::int8
            : cell == expr::CellType::float64 ? DType::float64
                                              : DType::float32;
   }
-  switch (offer.content) {
+  switch (resolved.content) {
     case expr::Content::flag: return DType::boolean;
     case expr::Content::int8: return DType::int8;
     case expr::Content::int32: return DType::int32;
@@ -90,7 +89,8 @@ DType delivered_as(const Offer& offer, DType wanted) {
   }
 }
 
-Inputs::Inputs(Context& context, const Options& options, const expr::Names& in_score)
+Inputs::Inputs(Context& context, const Options& options,
+               const std::vector<expr::FeatureRef>& in_score)
     : context_(context),
       options_(options),
       sizes_(context.model.graph.inputs, options),
@@ -122,7 +122,7 @@ Item Inputs::make(const model::InputDef& input) {
       context_.caveats.insert(Caveat::wide_integer);
     Made& made = made_[input.name];
     made = {{input.name, std::string(to_string(wanted.dtype)), binding.to_string(),
-             natural_feature("", wanted).type},
+             natural_feature({}, wanted).type},
             {},
             wanted.dtype};
     expr::Wiring& wiring = made.input.wiring = {binding.form, binding.sources};
@@ -153,32 +153,32 @@ Item Inputs::bind(Target target) {
       throw wrong_usage("it has {} cells, but {} features are bound to it",
                         cell_count(wanted.shape), wiring.sources.size());
     std::vector<Bound> cells;
-    for (const std::string& source : wiring.sources)
-      cells.push_back(features_.read({source, {}, strings}));
+    for (const expr::InputSource& source : wiring.sources)
+      cells.push_back(features_.read({source.ref, {}, strings}));
     Item row = row_of(cells, wanted);
     row.may_hold_any_id = true;
     return row;
   }
-  std::string& name = wiring.sources[0];
-  if (const std::optional<Collection> collection = host_.collection(name)) {
+  if (const std::optional<Collection> collection = host_.collection(wiring.sources[0].ref)) {
     if (!reads_labels_of(target, *collection)) return bind_array(target, *collection);
-    name = fmt::format("tensorFrom{}({},{})", collection->is_set ? "WeightedSet" : "Labels", name,
-                       expr::key_dimension);
+    wiring.sources[0] = {{collection->is_set ? "tensorFromWeightedSet" : "tensorFromLabels",
+                          {wiring.sources[0].ref, {expr::key_dimension}}}};
   }
+  const expr::FeatureRef ref = wiring.sources[0].ref;
   const bool is_open = !is_complete(sizes_.partial_shape(target.input));
-  expr::Feature natural = can_be_tensor(name) && !is_open ? natural_feature(name, wanted)
-                                                          : expr::Feature{name, {}, strings};
-  if (target.input.keys && name.starts_with("query("))
+  expr::Feature natural = can_be_tensor(ref) && !is_open ? natural_feature(ref, wanted)
+                                                         : expr::Feature{ref, {}, strings};
+  if (target.input.keys && natural.is_query_input())
     natural.type = {cell_type(wanted.dtype), {{expr::key_dimension}}};
   const Bound source =
       features_.read(natural, target.is_unbound ? std::optional(target.input.name) : std::nullopt);
-  const expr::Type& type = wiring.type = source.offer.feature.type;
-  const bool holds_hashes = source.offer.feature.is_string ||
+  const expr::Type& type = wiring.type = source.resolved.feature.type;
+  const bool holds_hashes = source.resolved.feature.is_string ||
                             (type.cell() == expr::CellType::float64 && !type.is_scalar());
   wiring.open_axis = open_axis_of(target, type);
   if (!wiring.open_axis) sizes_.shape(target.input);
-  if (strings ? !holds_hashes : source.offer.feature.is_string)
-    throw mismatch(target, source.offer.feature);
+  if (strings ? !holds_hashes : source.resolved.feature.is_string)
+    throw mismatch(target, source.resolved.feature);
   if (wiring.open_axis) return bind_rows(target, source);
   if (wiring.form == Form::labels)
     throw wrong_usage("labels(...) needs a mapped tensor, and an input with an open size");
@@ -198,7 +198,7 @@ Error Inputs::mismatch(const Target& target, const expr::Feature& feature) const
   if (target.is_unbound) {
     hint = fmt::format("give it a name of its own: --bind '{}=query({}_{})'", target.input.name,
                        context_.name, expr::to_identifier(target.input.name, "input"));
-  } else if (!options_.schema && (target.wiring.form != Form::cells || !is_feature(feature.name))) {
+  } else if (!options_.schema && (target.wiring.form != Form::cells || feature.ref.is_text)) {
     hint = "name the schema with --schema, or state the type with --type";
   }
   if (target.wiring.open_axis) {
@@ -208,7 +208,7 @@ Error Inputs::mismatch(const Target& target, const expr::Feature& feature) const
   }
   return wrong_usage("{} is {}, but the input is {} of shape {}, or {}", feature.name,
                      feature.type_text(), to_string(wanted.dtype), to_string(wanted.shape),
-                     natural_feature("", wanted).type_text())
+                     natural_feature({}, wanted).type_text())
       .with_hint(hint);
 }
 
@@ -221,7 +221,7 @@ Item Inputs::bind_tensor(const Target& target, const Bound& bound) {
   Builder& builder = context_.builder;
   const Wanted& wanted = target.wanted;
   const Form form = target.wiring.form;
-  const expr::Feature& feature = bound.offer.feature;
+  const expr::Feature& feature = bound.resolved.feature;
   // A booster has many inputs of one number, and each function costs the backend a call.
   const bool is_bare =
       !context_.model.library.empty() && feature.type.is_scalar() && !feature.is_string;
@@ -229,7 +229,7 @@ Item Inputs::bind_tensor(const Target& target, const Bound& bound) {
   const expr::ScopedLabel label(builder.graph(), target.input.name + "_cells");
   // An input that is left unbound is declared as the model's own, and is sent as such.
   const bool is_own = target.is_unbound && !feature.is_inherited;
-  const DType delivered = is_own ? wanted.dtype : delivered_as(bound.offer, wanted.dtype);
+  const DType delivered = is_own ? wanted.dtype : delivered_as(bound.resolved, wanted.dtype);
   const std::optional<Value> value = form == Form::unpacked ? adapt_bits(builder, source, wanted)
                                      : form == Form::present
                                          ? adapt_presence(builder, source, wanted)
@@ -239,7 +239,7 @@ Item Inputs::bind_tensor(const Target& target, const Bound& bound) {
   const Value cells = cast(*value, wanted.dtype);
   // Vespa may deliver more digits than the model's type has.
   Item item = feature.type.is_scalar() || !is_own ? loosely_rounded(cells) : cells;
-  item.may_hold_any_id = !is_own && (feature.type.is_scalar() || !is_feature(feature.name));
+  item.may_hold_any_id = !is_own && (feature.type.is_scalar() || feature.ref.is_text);
   if (!feature.type.is_dense() && !options_.cut_rows) {
     const std::int64_t rows =
         form == Form::present
@@ -254,15 +254,15 @@ Item Inputs::bind_tensor(const Target& target, const Bound& bound) {
 Value Inputs::row_of(const std::vector<Bound>& cells, const Wanted& wanted) const {
   const bool strings = wanted.dtype == DType::string;
   Values values;
-  for (const auto& [term, offer] : cells) {
+  for (const auto& [term, resolved] : cells) {
     const bool is_one_cell =
-        offer.feature.type.is_scalar() ||
-        (!is_feature(offer.feature.name) && term.type().is_dense() && term.type().size() == 1);
-    if (!is_one_cell || offer.feature.is_string != strings) {
-      throw wrong_usage("{} is {}, but a cell of the input is {}", offer.feature.name,
-                        offer.feature.type_text(), to_string(wanted.dtype));
+        resolved.feature.type.is_scalar() ||
+        (resolved.feature.ref.is_text && term.type().is_dense() && term.type().size() == 1);
+    if (!is_one_cell || resolved.feature.is_string != strings) {
+      throw wrong_usage("{} is {}, but a cell of the input is {}", resolved.feature.name,
+                        resolved.feature.type_text(), to_string(wanted.dtype));
     }
-    const DType delivered = delivered_as(offer, wanted.dtype);
+    const DType delivered = delivered_as(resolved, wanted.dtype);
     const Value cell = term->op == expr::Op::number && !strings
                            ? context_.builder.filled({1}, term->number(), delivered)
                            : Value(context_.builder, delivered,
@@ -275,13 +275,12 @@ Value Inputs::row_of(const std::vector<Bound>& cells, const Wanted& wanted) cons
 std::vector<expr::Root> Inputs::read_for_container(std::span<const expr::Id> roots) const {
   std::vector<expr::Root> found;
   const expr::Ids read = expr::reachable(context_.builder.graph(), roots);
-  for (const auto& [id, offer] : features_.all()) {
+  for (const auto& [id, resolved] : features_.all()) {
     // It takes a built-in feature for a number, unless that comes through a function.
-    const bool is_built_in_tensor =
-        !offer.feature.type.is_scalar() && expr::find_rank_feature(offer.feature.name.substr(
-                                               0, offer.feature.name.find('('))) != nullptr;
-    if ((offer.reads_text_input || is_built_in_tensor) && std::ranges::binary_search(read, id))
-      found.push_back({id, expr::to_identifier(offer.feature.name, "input")});
+    const bool is_built_in_tensor = !resolved.feature.type.is_scalar() &&
+                                    expr::find_rank_feature(resolved.feature.ref.name) != nullptr;
+    if ((resolved.reads_text_input || is_built_in_tensor) && std::ranges::binary_search(read, id))
+      found.push_back({id, expr::to_identifier(resolved.feature.name, "input")});
   }
   return found;
 }
@@ -322,9 +321,10 @@ Declarations Inputs::declarations(const expr::Ids& nodes) const {
 
 std::map<std::string, DType> Inputs::whole_features() const {
   std::map<std::string, DType> found;
-  for (const Offer& offer : std::views::values(features_.all())) {
-    const DType held = delivered_as(offer, DType::int64);
-    if (offer.feature.type.is_scalar() && !is_float(held)) found.emplace(offer.feature.name, held);
+  for (const ResolvedFeature& resolved : std::views::values(features_.all())) {
+    const DType held = delivered_as(resolved, DType::int64);
+    if (resolved.feature.type.is_scalar() && !is_float(held))
+      found.emplace(resolved.feature.name, held);
   }
   return found;
 }

@@ -21,7 +21,7 @@ class Inputs {
  public:
   /// `in_score` are the features that the score reads. Throws Error for an option that does not
   /// fit the model.
-  Inputs(Context& context, const Options& options, const expr::Names& in_score);
+  Inputs(Context& context, const Options& options, const std::vector<expr::FeatureRef>& in_score);
 
   /// Throws Error.
   Item make(const model::InputDef& input);
@@ -85,6 +85,6 @@ class Inputs {
 
 /// The type in which a feature's values come. For a bool or an integer input it is not the input's
 /// own, so that a cast follows.
-DType delivered_as(const Offer& offer, DType wanted);
+DType delivered_as(const ResolvedFeature& resolved, DType wanted);
 
 }  // namespace onnx2expr::importer

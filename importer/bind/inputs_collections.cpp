@@ -17,8 +17,6 @@ constexpr std::int64_t max_array_elements = 2048;
 // A vector this short is quickly written out.
 constexpr std::size_t max_dense_labels = 64;
 
-std::string length_of(const std::string& array) { return array + ".count"; }
-
 expr::Names labels_in_file(const std::string& file) {
   expr::Names labels;
   try {
@@ -41,10 +39,8 @@ expr::Term with_each_label_once(expr::Term labels) {
 }
 
 expr::Term rows_of(const Bound& source) {
-  const std::string& name = source.offer.feature.name;
-  return name.starts_with("tensorFromLabels(") && is_feature(name)
-             ? with_each_label_once(source.term)
-             : source.term;
+  return source.resolved.feature.ref.name == "tensorFromLabels" ? with_each_label_once(source.term)
+                                                                : source.term;
 }
 
 }  // namespace
@@ -69,14 +65,16 @@ bool Inputs::reads_labels_of(const Target& target, const Collection& collection)
 void Inputs::cut_lengths() {
   for (const model::InputDef& input : context_.model.graph.inputs) {
     const Binding padded = bindings_.at(input.name);
-    const std::optional<Collection> array =
-        padded.form == Binding::Form::cells ? host_.collection(padded.sources[0]) : std::nullopt;
+    const std::optional<Collection> array = padded.form == Binding::Form::cells
+                                                ? host_.collection(padded.sources[0].ref)
+                                                : std::nullopt;
     if (!array || array->is_set) continue;
     for (Binding& binding : std::views::values(bindings_)) {
-      if (std::ranges::count(binding.sources, length_of(padded.sources[0])) == 0) continue;
-      const std::string length = length_of(padded.sources[0]);
-      std::ranges::replace(binding.sources, length,
-                           fmt::format("min({}, {})", length, cell_count(sizes_.shape(input))));
+      const expr::InputSource length{padded.sources[0].ref.count()};
+      if (std::ranges::count(binding.sources, length) == 0) continue;
+      std::ranges::replace(
+          binding.sources, length,
+          parse_source(fmt::format("min({}, {})", length.text, cell_count(sizes_.shape(input)))));
     }
   }
 }
@@ -84,7 +82,7 @@ void Inputs::cut_lengths() {
 Item Inputs::bind_array(const Target& target, const Collection& array) {
   Builder& builder = context_.builder;
   expr::Wiring& wiring = target.wiring;
-  const std::string field = wiring.sources[0];
+  const expr::InputSource field = wiring.sources[0];
   const Wanted wanted{target.wanted.dtype, sizes_.shape(target.input)};
   const std::int64_t size = cell_count(wanted.shape);
   if (wiring.form == Binding::Form::unpacked)
@@ -92,24 +90,26 @@ Item Inputs::bind_array(const Target& target, const Collection& array) {
   if (size > max_array_elements) {
     throw wrong_usage("an array is read element by element, and {} are past the limit of {}", size,
                       max_array_elements)
-        .with_hint(fmt::format(
-            "for a multi-hot input bind tensorFromLabels({},x), and otherwise a tensor", field));
+        .with_hint(
+            fmt::format("for a multi-hot input bind tensorFromLabels({},x), and otherwise a tensor",
+                        field.text));
   }
-  wiring.count = length_of(field);
-  const Value count(builder, DType::int64, features_.delivered({wiring.count, {}}).term.id(), {},
-                    {});
+  wiring.count = field.ref.count().to_string();
+  const Value count(builder, DType::int64, features_.delivered({field.ref.count(), {}}).term.id(),
+                    {}, {});
   const Value is_present = reshape(compare(Builtin::less, builder.iota(size), count), wanted.shape);
   Item item =
       cast(is_present, wiring.form == Binding::Form::present ? wanted.dtype : DType::boolean);
   if (wiring.form == Binding::Form::cells) {
-    std::vector<double> padding = features_.default_of(field, {field, {}, array.holds_text()});
+    std::vector<double> padding =
+        features_.default_of(field.text, {field.ref, {}, array.holds_text()});
     if (padding.empty() && array.holds_text()) padding = {expr::hash_of("")};
     wiring.sources.clear();
     std::vector<Bound> cells;
     for (std::int64_t i = 0; i < size; ++i) {
-      wiring.sources.push_back(fmt::format("{},{})", field.substr(0, field.size() - 1), i));
+      wiring.sources.push_back({field.ref.element(i)});
       cells.push_back(
-          features_.delivered({wiring.sources.back(), {}, array.holds_text()}, padding));
+          features_.delivered({wiring.sources.back().ref, {}, array.holds_text()}, padding));
     }
     const Value row = row_of(cells, wanted);
     const Scalar fill = padding.empty()            ? 0
@@ -123,7 +123,7 @@ Item Inputs::bind_array(const Target& target, const Collection& array) {
   }
   if (!wiring.ignores_misfits) {
     item.overflow = compare(Builtin::greater, count, static_cast<double>(size));
-    note_misfits(fmt::format("{} has more than {} elements", field, size));
+    note_misfits(fmt::format("{} has more than {} elements", field.text, size));
   }
   return item;
 }
@@ -156,18 +156,18 @@ Item Inputs::bind_multi_hot(const Target& target, const Bound& source) {
   expr::Graph& graph = context_.builder.graph();
   expr::Wiring& wiring = target.wiring;
   const Wanted& wanted = target.wanted;
-  const std::string& written = bindings_.at(target.input.name).sources[0];
+  const expr::InputSource& bound = bindings_.at(target.input.name).sources[0];
   const bool has_words = target.input.keys || options_.vocabularies.contains(target.input.name);
-  if (written != wiring.sources[0] && is_integer(wanted.dtype) &&
+  if (bound != wiring.sources[0] && is_integer(wanted.dtype) &&
       wiring.form == Binding::Form::cells && !has_words) {
     throw wrong_usage("it holds integers, which may be the ids in {} or a count for each id",
-                      written)
+                      bound.text)
         .with_hint(fmt::format("for counts bind {}; ids need an open size, or an array",
-                               wiring.sources[0]));
+                               wiring.sources[0].text));
   }
   wiring.keys = vocabulary_of(target);
   wiring.ignores_misfits |= target.input.keys != nullptr;
-  const DType dtype = delivered_as(source.offer, wanted.dtype);
+  const DType dtype = delivered_as(source.resolved, wanted.dtype);
   expr::Term entries = source.term.at(graph.function(rows_of(source).id()));
   const expr::ScopedLabel label(graph, target.input.name + "_entries");
   if (wiring.form == Binding::Form::present) entries = map(entries, entries.number(1));
@@ -185,13 +185,13 @@ Item Inputs::bind_multi_hot(const Target& target, const Bound& source) {
       ones_for(graph, *wiring.keys, expr::key_dimension, cell_type(dtype)), entries);
   item.overflow = Value(context_.builder, DType::boolean, others.id(), {}, {});
   note_misfits(fmt::format(
-      "{} has a label {}", written,
+      "{} has a label {}", bound.text,
       has_words ? "that is not in the vocabulary" : fmt::format("other than 0 to {}", size - 1)));
-  if (const auto collection = host_.collection(written);
+  if (const auto collection = host_.collection(bound.ref);
       collection && collection->holds_text() && !has_words) {
     context_.remark(
         {Severity::warning,
-         fmt::format("the strings of {} are taken to be the numbers of cells", written),
+         fmt::format("the strings of {} are taken to be the numbers of cells", bound.text),
          fmt::format("if they are words, list them with --vocabulary {}=FILE", target.input.name)});
   }
   return item;
@@ -240,24 +240,24 @@ Item Inputs::bind_rows(const Target& target, const Bound& source) {
   };
   if (wiring.form == Binding::Form::cells && is_integer(target.wanted.dtype) &&
       wiring.type.dimensions().size() == 1 &&
-      (wiring.sources[0].starts_with("tensorFrom") ||
+      (wiring.sources[0].ref.name.starts_with("tensorFrom") ||
        std::ranges::any_of(context_.model.graph.inputs, takes_cells)))
     wiring.form = Binding::Form::labels;
   const DType delivered = wiring.form == Binding::Form::cells
-                              ? delivered_as(source.offer, target.wanted.dtype)
+                              ? delivered_as(source.resolved, target.wanted.dtype)
                               : target.wanted.dtype;
   const std::string& symbol = (*target.input.shape)[*wiring.open_axis].symbol;
   std::optional<Item> item = open_axes_.make(
       {target.input.name, symbol, {delivered, target.wanted.shape}, rows_of(source), &wiring});
-  if (!item) throw mismatch(target, source.offer.feature);
+  if (!item) throw mismatch(target, source.resolved.feature);
   const Value rows = item->tensor();
   item->content = wiring.form == Binding::Form::labels &&
                           cell_type(target.wanted.dtype) == expr::CellType::float64
                       ? rows.with_dtype(target.wanted.dtype)
                       : loosely_rounded(cast(rows, target.wanted.dtype));
   if (wiring.form == Binding::Form::labels && !wiring.ignores_misfits)
-    note_misfits(
-        fmt::format("{} has a label that is not a row of the model's table", binding.sources[0]));
+    note_misfits(fmt::format("{} has a label that is not a row of the model's table",
+                             binding.sources[0].text));
   return *item;
 }
 

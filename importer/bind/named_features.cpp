@@ -70,7 +70,7 @@ class KnownNames {
   static bool is_one_feature(const std::string& name) {
     try {
       const Binding binding = parse_binding(name);
-      return binding.form == Binding::Form::cells && is_feature(binding.sources[0]);
+      return binding.form == Binding::Form::cells && binding.sources[0].is_feature();
     } catch (const Error&) {
       return false;
     }

@@ -41,7 +41,7 @@ std::int64_t OpenAxes::size_for(const Request& request) {
   const std::string key = sharing_ == Sharing::all ? ""
                           : sharing_ == Sharing::by_symbol && !request.symbol.empty()
                               ? request.symbol
-                              : request.wiring->sources[0];
+                              : request.wiring->sources[0].text;
   const auto set = static_cast<std::size_t>(std::ranges::find(sets_, key) - sets_.begin());
   if (set == std::size(stand_in_sizes))
     throw unsupported("at most {} fields may have any number of rows", set)

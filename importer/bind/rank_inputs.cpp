@@ -6,10 +6,10 @@
 #include "expr/base/error.h"
 #include "expr/base/text.h"
 #include "expr/emit/model_calls.h"
-#include "expr/eval/written_evaluator.h"
+#include "expr/eval/evaluator.h"
 #include "expr/syntax/cell_text.h"
 #include "expr/syntax/forms.h"
-#include "importer/bind/written_source.h"
+#include "importer/bind/bound_expression.h"
 #include "importer/data/json_tensor.h"
 #include "importer/request/binding_syntax.h"
 
@@ -31,7 +31,7 @@ std::vector<double> cells_in(std::string_view value, const expr::Type& type) {
     if (value.starts_with('['))
       cells = std::get<std::vector<double>>(parse_json_tensor(value, DType::float64).cells);
     else
-      cells = expr::evaluate_written(value, {}).cells;
+      cells = expr::evaluate(value, {}, expr::Engine::deployment).cells;
   } catch (const std::runtime_error&) {
     throw wrong_usage("'{}' is not a number{}", value,
                       type.is_scalar() ? "" : " or a list of numbers");
@@ -52,11 +52,11 @@ std::string as_in_schema(const std::vector<double>& cells, const expr::Type& typ
 }
 
 /// Vespa makes an empty tensor of an attribute of another kind, and says so only in its log.
-void check_tensor_of_field(const Host& host, const expr::Reference& reference) {
+void check_tensor_of_field(const Host& host, const expr::FeatureRef& reference) {
+  if (!reference.is_tensor_of_collection()) return;
   const bool wants_set = reference.name == "tensorFromWeightedSet";
-  if ((!wants_set && reference.name != "tensorFromLabels") || reference.arguments.empty()) return;
-  const std::string field = reference.arguments[0].to_string();
-  const std::optional<Collection> collection = host.collection(field);
+  const std::string field = reference.subject();
+  const std::optional<Collection> collection = host.collection(reference.origin());
   if (!collection || (collection->is_set == wants_set && collection->holds_labels())) return;
   throw wrong_usage("{} is always empty, since {} is {} of {}", reference.to_string(), field,
                     collection->is_set ? "a weighted set" : "an array", collection->element)
@@ -67,13 +67,14 @@ void check_tensor_of_field(const Host& host, const expr::Reference& reference) {
 
 RankInputs::RankInputs(Context& context, const Options& options, Host& host)
     : context_(context), options_(options), host_(host) {
-  for (const auto& [feature, value] : options.defaults) defaults_[parse_feature(feature)] = value;
+  for (const auto& [feature, value] : options.defaults)
+    defaults_[parse_feature(feature).to_string()] = value;
 }
 
 Bound RankInputs::read(const expr::Feature& natural,
                        const std::optional<std::string>& unbound_input) {
   const std::string& source = natural.name;
-  if (is_feature(source)) return with_default(natural, unbound_input);
+  if (!natural.ref.is_text) return with_default(natural, unbound_input);
   expr::Graph& graph = context_.builder.graph();
   if (!labels_.contains(source))
     labels_[source] =
@@ -82,12 +83,12 @@ Bound RankInputs::read(const expr::Feature& natural,
   const Term term = expression(source);
   const bool is_leaf = term->op == expr::Op::number;
   return {is_leaf ? term : term.at(graph.function(term.id())),
-          {{source, term.type(), natural.is_string && term.type().is_scalar()}}};
+          {{natural.ref, term.type(), natural.is_string && term.type().is_scalar()}}};
 }
 
 Term RankInputs::expression(const std::string& text,
                             const std::map<std::string, expr::Id>& values) {
-  return lower_written(context_.builder.graph(), text, host_, [&](const expr::Feature& natural) {
+  return lower_expression(context_.builder.graph(), text, host_, [&](const expr::Feature& natural) {
     const auto value = values.find(natural.name);
     if (value == values.end()) return with_default(natural, std::nullopt);
     return Bound{{context_.builder.graph(), value->second}, {natural}};
@@ -99,16 +100,14 @@ Bound RankInputs::with_default(const expr::Feature& natural,
   Bound bound = delivered(natural, {}, unbound_input);
   if (defaults_.empty()) return bound;
   const std::string& name = natural.name;
-  const std::size_t comma = name.find(',');
-  const bool is_element =
-      name.starts_with("attribute(") && comma != std::string::npos && name.ends_with(')');
-  const std::string key =
-      is_element && !defaults_.contains(name) ? name.substr(0, comma) + ')' : name;
-  const std::vector<double> cells = default_of(key, bound.offer.feature);
+  const std::string key = natural.ref.is_element() && !defaults_.contains(name)
+                              ? natural.ref.origin().to_string()
+                              : name;
+  const std::vector<double> cells = default_of(key, bound.resolved.feature);
   if (cells.empty()) return bound;
   expr::Feature& feature = all_[positions_.at(name)].second.feature;
   feature.when_unset = cells;
-  if (name.starts_with("query(")) {
+  if (natural.is_query_input()) {
     const std::string text = text_in(defaults_.at(name));
     if (feature.is_string && !text.empty() && !expr::is_plain_label(text))
       throw wrong_usage("--default {}: a profile cannot hold the text '{}'", name, text);
@@ -120,14 +119,14 @@ Bound RankInputs::with_default(const expr::Feature& natural,
   bound.term = bound.term.at(
       bound.term.graph().function(bound.term.graph().verbatim(or_default(bound, cells).id())));
   if (cells[0] != std::trunc(cells[0]) || std::fabs(cells[0]) > highest(DType::int8))
-    bound.offer.content = expr::Content::any;
+    bound.resolved.content = expr::Content::any;
   return bound;
 }
 
 Term RankInputs::or_default(const Bound& bound, const std::vector<double>& cells) {
   const Term value = bound.term;
   expr::Graph& graph = value.graph();
-  const expr::Feature& feature = bound.offer.feature;
+  const expr::Feature& feature = bound.resolved.feature;
   const Term a = value.argument();
   if (!feature.type.is_scalar()) {
     context_.remark({Severity::note, fmt::format("{} also takes its default where it is set to all "
@@ -140,17 +139,14 @@ Term RankInputs::or_default(const Bound& bound, const std::vector<double>& cells
                   value.at(expr::weights(graph, wide, expr::Tensor{wide, cells}.to_cells(),
                                          graph.current_label())));
   }
-  const expr::Reference reference = expr::to_reference(expr::parse_written(feature.name));
-  if (reference.name == "attribute" && reference.arguments.size() == 2 &&
-      reference.output.empty()) {
-    const Term count =
-        delivered({fmt::format("attribute({}).count", reference.arguments[0].to_string()), {}})
-            .term;
-    return choice(count > std::strtod(reference.arguments[1].name.c_str(), nullptr), value,
+  const expr::FeatureRef& reference = feature.ref;
+  if (reference.is_element()) {
+    const Term count = delivered({reference.count(), {}}).term;
+    return choice(count > std::strtod(reference.key().c_str(), nullptr), value,
                   value.number(cells[0]));
   }
-  if (bound.offer.content == expr::Content::flag ||
-      (reference.name == "attribute" && !reference.output.empty())) {
+  if (bound.resolved.content == expr::Content::flag ||
+      (reference.kind() == expr::FeatureRef::Kind::attribute && !reference.output.empty())) {
     if (cells[0] == 0) return value;
     throw wrong_usage("--default: {} is 0 when it is not set, which Vespa cannot tell from a value",
                       feature.name)
@@ -178,8 +174,9 @@ std::vector<double> RankInputs::default_of(const std::string& key, const expr::F
 void RankInputs::check_defaults_are_used() const {
   for (const std::string& name : std::views::keys(defaults_)) {
     if (used_defaults_.contains(name)) continue;
-    if (host_.collection(name) && std::ranges::any_of(all_, [&](const auto& each) {
-          return each.second.feature.name.find('(' + name) != std::string::npos;
+    if (std::ranges::any_of(all_, [&](const auto& each) {
+          const expr::FeatureRef& ref = each.second.feature.ref;
+          return ref.is_tensor_of_collection() && ref.subject() == name;
         }))
       throw wrong_usage("--default: {} has no labels when it is not set, and takes no default",
                         name);
@@ -192,10 +189,9 @@ void RankInputs::check_defaults_are_used() const {
 
 Bound RankInputs::delivered(const expr::Feature& natural, const std::vector<double>& when_unset,
                             const std::optional<std::string>& unbound_input) {
-  if (natural.name.starts_with("tensorFrom"))
-    check_tensor_of_field(host_, expr::to_reference(expr::parse_written(natural.name)));
-  const Offer offer = host_.offer(natural, unbound_input);
-  const expr::Feature& feature = offer.feature;
+  check_tensor_of_field(host_, natural.ref);
+  const ResolvedFeature resolved = host_.resolve(natural, unbound_input);
+  const expr::Feature& feature = resolved.feature;
   if (options_.stateless && !feature.type.is_scalar() &&
       !expr::can_name_model_input(feature.name)) {
     throw wrong_usage("Vespa cannot load a .model file with a tensor called {}", feature.name)
@@ -204,15 +200,15 @@ Bound RankInputs::delivered(const expr::Feature& natural, const std::vector<doub
   expr::Graph& graph = context_.builder.graph();
   const expr::Id id = graph.reference(feature.name, feature.type, feature.dependencies);
   const auto [position, is_new] = positions_.try_emplace(feature.name, all_.size());
-  if (is_new) all_.emplace_back(id, offer);
+  if (is_new) all_.emplace_back(id, resolved);
   expr::Feature& known = all_[position->second].second.feature;
   if (known.type_text() != feature.type_text())
     throw wrong_usage("{} would be both {} and {}", feature.name, known.type_text(),
                       feature.type_text());
   if (!when_unset.empty()) known.when_unset = when_unset;
-  if (feature.is_string && offer.reads_query) context_.query_texts.insert(id);
+  if (feature.is_string && resolved.reads_query) context_.query_texts.insert(id);
   recent_.push_back(id);
-  return {{graph, id}, offer};
+  return {{graph, id}, resolved};
 }
 
 const expr::Feature& RankInputs::feature(expr::Id reference) const {

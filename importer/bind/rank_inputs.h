@@ -13,7 +13,7 @@ namespace onnx2expr::importer {
 /// A rank feature or an expression, as a node.
 struct Bound {
   expr::Term term;
-  Offer offer;  ///< Of an expression, the feature's name is its text.
+  ResolvedFeature resolved;  ///< Of an expression, the feature's name is its text.
 };
 
 /// The rank features that a conversion reads, with their defaults, and the expressions over them.
@@ -40,7 +40,7 @@ class RankInputs {
   expr::Ids take_recent() { return std::exchange(recent_, {}); }
   const expr::Feature& feature(expr::Id reference) const;
   /// In the order in which they were first read.
-  const std::vector<std::pair<expr::Id, Offer>>& all() const { return all_; }
+  const std::vector<std::pair<expr::Id, ResolvedFeature>>& all() const { return all_; }
   /// The label of each bound expression's function, by its text.
   const std::map<std::string, std::string>& expression_labels() const { return labels_; }
 
@@ -53,7 +53,7 @@ class RankInputs {
   Host& host_;
   std::map<std::string, std::string> defaults_;
   std::set<std::string> used_defaults_;
-  std::vector<std::pair<expr::Id, Offer>> all_;
+  std::vector<std::pair<expr::Id, ResolvedFeature>> all_;
   std::map<std::string, std::size_t> positions_;  ///< In `all_`.
   expr::Ids recent_;
   expr::NameTable expression_names_;

@@ -40,9 +40,11 @@ Effect effect_on_operand(expr::Term term, expr::Id operand, Effect of_term) {
   return may_skip ? std::min(of_term, Effect::may_be_nan) : of_term;
 }
 
-std::string_view consequence(const Offer& offer, Effect effect) {
-  if (offer.feature.is_string) return "reads as the empty text, and the model scores that";
-  if (offer.content == expr::Content::flag) return "reads as false, and the model scores that";
+constexpr std::string_view unset_flag = "reads as false, and the model scores that";
+
+std::string_view consequence(const ResolvedFeature& resolved, Effect effect) {
+  if (resolved.feature.is_string) return "reads as the empty text, and the model scores that";
+  if (resolved.content == expr::Content::flag) return unset_flag;
   switch (effect) {
     case Effect::is_nan: return "is NaN, and so is then the score";
     case Effect::may_be_nan: return "is NaN, which can make the score NaN";
@@ -52,9 +54,7 @@ std::string_view consequence(const Offer& offer, Effect effect) {
 }
 
 bool is_single_attribute(const expr::Feature& feature) {
-  const std::string& name = feature.name;
-  return name.starts_with("attribute(") && name.ends_with(')') &&
-         name.find(',') == std::string::npos && feature.type.is_scalar();
+  return feature.ref.is_whole(expr::FeatureRef::Kind::attribute) && feature.type.is_scalar();
 }
 
 }  // namespace
@@ -78,12 +78,12 @@ void remark_on_unset_attributes(Context& context, const RankInputs& features,
     }
   }
   std::map<std::string_view, Strings> by_consequence;
-  for (const auto& [id, offer] : unguarded) {
+  for (const auto& [id, resolved] : unguarded) {
     if (effects[id] != Effect::unread)
-      by_consequence[consequence(offer, effects[id])].push_back(offer.feature.name);
+      by_consequence[consequence(resolved, effects[id])].push_back(resolved.feature.name);
   }
   for (const auto& [what, names] : by_consequence) {
-    const bool can_have_default = what.find("false") == std::string_view::npos;
+    const bool can_have_default = what != unset_flag;
     context.remark({Severity::note, fmt::format("an unset {} {}", fmt::join(names, " or "), what),
                     can_have_default
                         ? fmt::format("to choose a value, add --default '{}=VALUE'", names[0])

@@ -4,6 +4,7 @@
 #include "expr/optimize/optimize.h"
 #include "expr/syntax/limits.h"
 #include "expr/syntax/names.h"
+#include "expr/syntax/parser.h"
 #include "importer/bind/inputs.h"
 #include "importer/bind/named_features.h"
 #include "importer/compile/lower.h"
@@ -234,7 +235,8 @@ Compilation compile_named(const model::Model& model, const std::string& name,
 std::optional<expr::StorageChoice> gain_of_precomputing(const model::Model& model,
                                                         const Source& source, Options options) {
   const auto is_of_query = [](const auto& binding) {
-    return binding.second.starts_with("query(") && is_feature(binding.second);
+    return expr::as_feature(binding.second).value_or(expr::FeatureRef()).kind() ==
+           expr::FeatureRef::Kind::query;
   };
   if (options.precompute || options.stateless || std::ranges::all_of(options.bindings, is_of_query))
     return std::nullopt;

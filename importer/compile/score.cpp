@@ -167,11 +167,12 @@ ScoreText::ScoreText(const model::GraphDef& graph, const std::string& text) {
     i += term ? term->text.size() : 1;
   }
   try {
-    features = features_in(expression);
+    features = parse_source(expression).reads;
   } catch (const Error& error) {
     throw error.within("--score");
   }
-  std::erase_if(features, [&](const std::string& name) {
+  std::erase_if(features, [&](const expr::FeatureRef& feature) {
+    const std::string name = feature.to_string();
     const bool is_known = std::ranges::count(terms, name, &Term::name) > 0;
     if (!is_known && values.contains(name)) terms.push_back({name, name, name});
     return is_known || values.contains(name);

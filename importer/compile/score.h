@@ -30,7 +30,7 @@ struct ScoreText {
 
   std::string expression;  ///< Empty if the score is one term.
   std::vector<Term> terms;
-  expr::Names features;
+  std::vector<expr::FeatureRef> features;
 };
 
 /// The cell that `text` picks from that value. Throws Error.

@@ -8,6 +8,7 @@
 #include "expr/base/error.h"
 #include "expr/base/files.h"
 #include "expr/base/text.h"
+#include "expr/syntax/precomputation.h"
 #include "importer/rows/field_values.h"
 
 namespace onnx2expr::importer {
@@ -107,7 +108,8 @@ class OperationFilter::Operation {
         if (!value) return std::nullopt;
       }
       try {
-        values[attribute.feature.name] = value_in_ranking(attribute, value);
+        values[attribute.feature.name] =
+            value_in_ranking(attribute.feature, attribute.declared, value);
       } catch (const Error& error) {
         throw error.within(fmt::format("the field '{}'", attribute.field));
       }

@@ -99,14 +99,13 @@ void Migrant::bind_booster(Options& options) const {
   const bool is_ubjson = source_.file.extension() == ".ubj";
   const fs::path list =
       source_.file.parent_path() / (source_.file.stem().string() + "-features.txt");
-  const expr::Names listed =
-      is_ubjson && fs::exists(list) ? parse_feature_lines(read_file(list)) : expr::Names();
+  const auto listed = parse_feature_lines(is_ubjson && fs::exists(list) ? read_file(list) : "");
   const std::set<std::string> needed = model_.graph.needed_for(options.outputs);
   for (std::size_t i = 0; i < model_.graph.inputs.size(); ++i) {
     const std::string& name = model_.graph.inputs[i].name;
     if (!needed.contains(name)) continue;
     const bool is_number = name.find_first_not_of("0123456789") == std::string::npos;
-    options.bindings[name] = i < listed.size() ? listed[i]
+    options.bindings[name] = i < listed.size() ? listed[i].text
                              : is_number       ? "xgboost_input_" + name
                              : is_ubjson && name == fmt::format("f{}", i)
                                  ? fmt::format("xgboost_input_{}", i)
@@ -126,7 +125,9 @@ void Migrant::bind(const model::InputDef& input, const Profile& profile, Options
     throw unsupported("the input '{}' cannot be bound, since its name has an equals sign",
                       input.name);
   const expr::Meaning meaning = application_->resolver(profile).meaning(source, used_.place());
-  if (std::ranges::count(meaning.problems, source, &Problem::subject) > 0)
+  if (std::ranges::any_of(meaning.problems, [&](const Problem& each) {
+        return each.subject && each.subject->to_string() == source;
+      }))
     throw problem("is not defined");
   if (!meaning.type) throw problem("has a type that cannot be known from the package");
   const Shape shape = meaning.type->sizes();

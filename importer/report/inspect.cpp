@@ -89,18 +89,18 @@ InputNames input_names(const Source& source, const Limits& limits) {
 bool may_read(const Source& source, const Options& options, const std::string& feature) {
   try {
     const model::Model model = load(source, options);
-    expr::Names read = ScoreText(model.graph, options.score).features;
+    std::vector<expr::FeatureRef> read = ScoreText(model.graph, options.score).features;
     for (const std::string& binding : std::views::values(options.bindings)) {
-      for (const std::string& each : parse_binding(binding).sources)
-        std::ranges::copy(features_in(each), std::back_inserter(read));
+      for (const expr::InputSource& each : parse_binding(binding).sources)
+        std::ranges::copy(each.reads, std::back_inserter(read));
     }
     for (const model::InputDef& input : model.graph.inputs) {
       if (!options.bindings.contains(input.name))
-        read.push_back("query(" + expr::to_identifier(input.name, "input") + ")");
+        read.push_back(expr::FeatureRef::query(expr::to_identifier(input.name, "input")));
     }
-    const std::string name = parse_feature(feature);
-    return std::ranges::any_of(read, [&](const std::string& each) {
-      return each == name || each.starts_with(name.substr(0, name.size() - 1) + ',');
+    const expr::FeatureRef wanted = parse_feature(feature);
+    return std::ranges::any_of(read, [&](const expr::FeatureRef& each) {
+      return each == wanted || each.origin() == wanted;
     });
   } catch (const std::runtime_error&) {
     return true;

@@ -4,14 +4,14 @@
 
 #include <fmt/ranges.h>
 #include <optional>
+#include <ranges>
 
 #include "expr/base/error.h"
 #include "expr/base/files.h"
 #include "expr/base/text.h"
-#include "expr/syntax/composites.h"
 #include "expr/syntax/lowering.h"
 #include "expr/syntax/names.h"
-#include "expr/syntax/scanner.h"
+#include "expr/syntax/parser.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -36,49 +36,29 @@ std::size_t find_outside(std::string_view text, char wanted, bool at_any_depth) 
   return text.size();
 }
 
-/// Nothing if the text is not one feature.
-std::optional<std::string> as_feature(std::string_view text) {
-  try {
-    expr::Scanner scanner(text);
-    const std::string name = scanner.identifier();
-    const std::string feature = name + scanner.feature_suffix();
-    // A function may have the name of a keyword, and random(...) is also a rank feature.
-    const bool is_call = expr::is_keyword(name) && feature != name && name != "random";
-    const bool is_literal = name == "true" || name == "false" || name == "tensor";
-    return scanner.at_end() && expr::is_identifier(name) && !is_call && !is_literal
-               ? std::optional(feature)
-               : std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
-/// Takes down the names in an expression, and knows no types.
+/// Lists the names in an expression, and knows no types.
 class NameCollector final : public expr::Environment {
  public:
-  bool is_function(std::string_view /*name*/, std::size_t arity) override { return arity == 0; }
-  expr::MaybeId call(std::string_view function,
-                     std::vector<expr::Argument> /*arguments*/) override {
-    return feature({std::string(function)});
-  }
-  expr::MaybeId feature(const expr::Reference& reference) override {
-    names.push_back(parse_feature(reference.to_string()));
+  expr::MaybeId feature(const expr::FeatureRef& reference) override {
+    names.push_back(checked(reference));
     return std::nullopt;
   }
-  void backend_rejects(std::string /*reason*/) override {}
+  // Every bare name may be a function's, also the second argument of `max`.
+  bool is_function(std::string_view /*name*/, std::size_t arity) override { return arity == 0; }
+  expr::MaybeId call(std::string_view function,
+                     const std::vector<expr::Argument>& /*arguments*/) override {
+    return feature({std::string(function)});
+  }
 
-  expr::Names names;
+  std::vector<expr::FeatureRef> names;
 };
 
-std::string parse_source(std::string_view text) {
-  text = expr::trimmed(text);
-  if (as_feature(text)) return parse_feature(text);
-  features_in(std::string(text));
-  return std::string(text);
+Error not_a_feature(std::string_view text) {
+  return wrong_usage("'{}' is not a rank feature, such as attribute(price) or bm25(title)", text);
 }
 
-expr::Names parse_list(std::string_view text) {
-  expr::Names sources;
+std::vector<expr::InputSource> parse_list(std::string_view text) {
+  std::vector<expr::InputSource> sources;
   for (std::size_t end = 0; end < text.size(); text.remove_prefix(end + 1), end = 0) {
     end = find_outside(text, ',', false);
     sources.push_back(parse_source(text.substr(0, end)));
@@ -96,42 +76,51 @@ constexpr std::pair<Binding::Form, std::string_view> wrappers[] = {
 
 std::string Binding::to_string() const {
   for (const auto& [wrapped, name] : wrappers) {
-    if (form == wrapped) return fmt::format("{}({})", name, sources[0]);
+    if (form == wrapped) return fmt::format("{}({})", name, sources[0].text);
   }
-  return form == Form::row ? fmt::format("[{}]", fmt::join(sources, ", ")) : sources[0];
+  if (form != Form::row) return sources[0].text;
+  return fmt::format("[{}]",
+                     fmt::join(sources | std::views::transform(&expr::InputSource::text), ", "));
 }
 
-std::string parse_feature(std::string_view text) {
-  text = expr::trimmed(text);
+const expr::FeatureRef& checked(const expr::FeatureRef& feature) {
   const auto is_safe = [](char c) {
     return c >= ' ' && c <= '~' && std::string_view("{}#\\'").find(c) == std::string_view::npos;
   };
-  const std::optional<std::string> feature = as_feature(text);
-  if (!feature || !std::ranges::all_of(text, is_safe))
-    throw wrong_usage("'{}' is not a rank feature, such as attribute(price) or bm25(title)", text);
-  if (feature->starts_with("rankingExpression("))
+  const std::string text = feature.to_string();
+  const bool is_operation =
+      !feature.is_bare() && expr::is_keyword(feature.name) && feature.name != "random";
+  if (!expr::is_identifier(feature.name) || is_operation || !std::ranges::all_of(text, is_safe))
+    throw not_a_feature(text);
+  if (&feature.unwrapped() != &feature)
     throw wrong_usage("'{}' is not needed: bind the function by its name alone", text);
-  return *feature;
+  return feature;
 }
 
-bool is_feature(std::string_view source) { return as_feature(source).has_value(); }
+expr::FeatureRef parse_feature(std::string_view text) {
+  const std::optional<expr::FeatureRef> feature = expr::as_feature(text);
+  if (!feature) throw not_a_feature(expr::trimmed(text));
+  return checked(*feature);
+}
 
-expr::Names features_in(const std::string& source) {
-  if (is_feature(source)) return {source};
+expr::InputSource parse_source(std::string_view text) {
+  text = expr::trimmed(text);
+  if (const std::optional<expr::FeatureRef> feature = expr::as_feature(text))
+    return {checked(*feature)};
   try {
     expr::Graph graph;
     NameCollector collector;
-    lower(graph, expr::parse_written(source), collector);
-    return std::move(collector.names);
+    lower(graph, expr::parse(text), collector);
+    return {expr::FeatureRef::of_text(std::string(text)), std::move(collector.names)};
   } catch (const Error& error) {
     if (error.cause() != Cause::expression) throw;
-    throw wrong_usage("'{}' is not a rank feature or a ranking expression: {}", source,
+    throw wrong_usage("'{}' is not a rank feature or a ranking expression: {}", text,
                       error.message());
   }
 }
 
-expr::Names parse_feature_lines(std::string_view text) {
-  expr::Names sources;
+std::vector<expr::InputSource> parse_feature_lines(std::string_view text) {
+  std::vector<expr::InputSource> sources;
   for (int number = 1; !text.empty(); ++number) {
     std::string_view line = take_line(text);
     line = expr::trimmed(line.substr(0, find_outside(line, '#', true)));

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "expr/eval/written_evaluator.h"
+#include "expr/eval/evaluator.h"
 #include "importer/request/binding_syntax.h"
 #include "importer/rows/bound_cells.h"
 
@@ -15,26 +15,26 @@ namespace onnx2expr::importer {
 namespace {
 
 bool is_unset(const expr::Feature& feature, const expr::Values& features) {
-  const std::string& name = feature.name;
-  const std::vector<double>& cells = features.at(name).cells;
+  const std::vector<double>& cells = features.at(feature.name).cells;
   if (!feature.type.is_scalar()) return std::ranges::count(cells, 0) == std::ssize(cells);
-  if (const std::size_t comma = name.find(',');
-      name.starts_with("attribute(") && comma != std::string::npos) {
-    const auto count = features.find(name.substr(0, comma) + ").count");
-    return count != features.end() && count->second.cells[0] <= std::stod(name.substr(comma + 1));
+  if (feature.ref.is_element()) {
+    const auto count = features.find(feature.ref.count().to_string());
+    return count != features.end() &&
+           count->second.cells[0] <= std::strtod(feature.ref.key().c_str(), nullptr);
   }
   return feature.is_string ? cells[0] == expr::hash_of("") : std::isnan(cells[0]);
 }
 
 /// Nothing for a feature that no expression reads.
-std::optional<expr::Tensor> value_of(const std::string& source, const expr::Values& features) {
-  if (const auto given = features.find(source); given != features.end()) return given->second;
-  const auto is_given = [&](const std::string& name) {
-    return features.contains(name) || name.find('(') == std::string::npos;
+std::optional<expr::Tensor> value_of(const expr::InputSource& source,
+                                     const expr::Values& features) {
+  if (const auto given = features.find(source.text); given != features.end()) return given->second;
+  // A bare name may be a dimension's.
+  const auto is_given = [&](const expr::FeatureRef& read) {
+    return read.arguments.empty() || features.contains(read.to_string());
   };
-  if (is_feature(source) || !std::ranges::all_of(features_in(source), is_given))
-    return std::nullopt;
-  return expr::evaluate_written(source, features, true);
+  if (source.is_feature() || !std::ranges::all_of(source.reads, is_given)) return std::nullopt;
+  return expr::evaluate_binding(source.text, features);
 }
 
 std::optional<std::int64_t> id_in(const std::string& label, std::int64_t count) {
@@ -61,8 +61,8 @@ std::map<std::int64_t, std::size_t> rows_in(const expr::Tensor& tensor, const ex
     if (row)
       rows[*row] = block;
     else if (!wiring.ignores_misfits)
-      input.misfit =
-          fmt::format("the model has no place for the label '{}' of {}", label, wiring.sources[0]);
+      input.misfit = fmt::format("the model has no place for the label '{}' of {}", label,
+                                 wiring.sources[0].text);
   }
   if (wiring.open_axis) input.shape[*wiring.open_axis] = std::ssize(rows);
   return rows;
@@ -71,18 +71,16 @@ std::map<std::int64_t, std::size_t> rows_in(const expr::Tensor& tensor, const ex
 }  // namespace
 
 expr::Tensor unset_value(const expr::Feature& feature) {
-  const std::string& name = feature.name;
-  if (name.starts_with("query(") && !feature.when_unset.empty())
+  if (feature.is_query_input() && !feature.when_unset.empty())
     return {feature.type, feature.when_unset};
-  const bool is_whole =
-      name.starts_with("attribute(") && name.ends_with(')') && name.find(',') == std::string::npos;
+  const bool is_whole = feature.ref.is_whole(expr::FeatureRef::Kind::attribute);
   if (!is_whole || !feature.type.is_scalar()) return expr::Tensor::zeros(feature.type);
   return expr::Tensor::scalar(feature.is_string ? expr::hash_of("") : not_a_number);
 }
 
 expr::Values with_defaults(const expr::Program& program, expr::Values features) {
   for (const expr::Feature& feature : program.features) {
-    const bool has_default = !feature.when_unset.empty() && !feature.name.starts_with("query(");
+    const bool has_default = !feature.when_unset.empty() && !feature.is_query_input();
     if (has_default && is_unset(feature, features))
       features.at(feature.name).cells = feature.when_unset;
   }
@@ -109,7 +107,8 @@ ReadInput read_input(const expr::Wiring& wiring, Shape shape, const expr::Values
     input.misfit = fmt::format("{} is {}, but the model has room for {}", wiring.count, length,
                                cell_count(input.shape));
   std::vector<std::optional<expr::Tensor>> sources;
-  for (const std::string& source : wiring.sources) sources.push_back(value_of(source, features));
+  for (const expr::InputSource& source : wiring.sources)
+    sources.push_back(value_of(source, features));
   std::map<std::int64_t, std::size_t> rows = {{0, 0}};
   if (!wiring.type.is_dense())
     rows = rows_in(sources[0].value_or(expr::Tensor::zeros(wiring.type)), wiring, input);

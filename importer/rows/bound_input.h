@@ -9,8 +9,9 @@
 /// to check.
 namespace onnx2expr::importer {
 
-/// As Vespa gives it for a field that is not set, or a query input that is not sent.
+/// The value of a feature whose field is not set, or of a query input that is not sent.
 expr::Tensor unset_value(const expr::Feature& feature);
+
 /// With `--default` in the place of each that is not set.
 expr::Values with_defaults(const expr::Program& program, expr::Values features);
 

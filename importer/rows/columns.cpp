@@ -29,7 +29,8 @@ Columns columns_of(const model::Model& model, const Options& options, const expr
         wiring != nullptr && wiring->open_axis ? interface_shape(bound->type) : sizes.shape(input)};
     column.wiring = wiring;
     if (wiring != nullptr && std::ssize(wiring->sources) == cell_count(column.shape))
-      column.cell_names = wiring->sources;
+      std::ranges::transform(wiring->sources, std::back_inserter(column.cell_names),
+                             &expr::InputSource::text);
     column.is_mask = column.dtype == DType::boolean ||
                      (wiring != nullptr && wiring->form == expr::Wiring::Form::present) ||
                      input.name.find("mask") != std::string::npos;

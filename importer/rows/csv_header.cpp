@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include "expr/base/text.h"
+#include "expr/syntax/names.h"
 #include "importer/request/binding_syntax.h"
 #include "importer/rows/csv.h"
 #include "importer/rows/listed_names.h"
@@ -114,7 +115,8 @@ class Header {
     }
     // A row that has expressions among its cells may be given by its features instead.
     const bool is_computed =
-        column.wiring != nullptr && !std::ranges::all_of(column.wiring->sources, is_feature);
+        column.wiring != nullptr &&
+        !std::ranges::all_of(column.wiring->sources, &expr::InputSource::is_feature);
     if (!positions.empty() && !missing.empty() && !is_computed)
       throw invalid("the header has no column '{}'", missing);
     return missing.empty() ? positions : Positions();
@@ -158,7 +160,7 @@ class Header {
     for (const std::string& title : titles_)
       listed.push_back(layout.is_collected ? collected_name(title) : listed_name(title));
     for (std::size_t i = 0; i < listed.size(); ++i) {
-      if (listed[i].find('(') == std::string::npos) continue;
+      if (expr::is_identifier(listed[i])) continue;
       Candidates candidates(columns_, listed[i], listed);
       std::erase_if(candidates.functions, [](const auto* each) { return each->type.size() != 1; });
       if (candidates.functions.size() == 1)

@@ -20,17 +20,18 @@ namespace {
 using Form = Binding::Form;
 
 /// Text in a query input is not always hashed.
-double number_of(const std::string& text, const std::string& feature, const expr::Type& type) {
-  return type.is_scalar() && feature.starts_with("query(") ? expr::value_of_query_text(text)
-                                                           : expr::hash_of(text);
+double number_of(const std::string& text, const expr::InputSource& source, const expr::Type& type) {
+  return type.is_scalar() && source.ref.kind() == expr::FeatureRef::Kind::query
+             ? expr::value_of_query_text(text)
+             : expr::hash_of(text);
 }
 
 /// What a cell of a tensor that is made of a set or an array can be. Nothing if it is left out.
 std::optional<double> in_collection(const expr::Wiring& wiring, double value) {
-  const std::string& source = wiring.sources[0];
+  const std::string& maker = wiring.sources[0].ref.name;
   if (wiring.keys && value == 0) return std::nullopt;
-  if (source.starts_with("tensorFromLabels(")) return 1;
-  return source.starts_with("tensorFromWeightedSet(") ? std::round(value) : value;
+  if (maker == "tensorFromLabels") return 1;
+  return maker == "tensorFromWeightedSet" ? std::round(value) : value;
 }
 
 class Carrier {
@@ -70,7 +71,7 @@ class Carrier {
   bool has_value(const expr::Input& input) {
     const auto given = carried_.held.find(input.name);
     if (given == carried_.held.end()) {
-      if (carried_.features.empty() && !features_in(input.wiring.sources[0]).empty())
+      if (carried_.features.empty() && !input.wiring.sources[0].reads.empty())
         throw invalid("the input '{}' has no value", input.name);
       return false;
     }
@@ -94,7 +95,7 @@ class Carrier {
   }
 
   static double number_at(const expr::Wiring& wiring, const Array& array, std::int64_t cell) {
-    const std::string& source = wiring.sources[wiring.type.is_scalar() ? cell : 0];
+    const expr::InputSource& source = wiring.sources[wiring.type.is_scalar() ? cell : 0];
     return array.dtype == DType::string ? number_of(array.string_at(cell), source, wiring.type)
                                         : array.at(cell).number();
   }
@@ -102,11 +103,8 @@ class Carrier {
   /// Features that an earlier input has set keep their values.
   void store(const expr::Wiring& wiring, const Array& array) {
     const auto set = [&](const std::string& name, double value) {
-      const bool can_hold = is_feature(name) || program_.bound_expressions.contains(name);
-      return can_hold
-                 ? carried_.features.try_emplace(name, expr::Tensor::scalar(in_field(name, value)))
-                       .first->second.cells[0]
-                 : value;
+      return carried_.features.try_emplace(name, expr::Tensor::scalar(in_field(name, value)))
+          .first->second.cells[0];
     };
     auto length = static_cast<double>(array.size());
     while (wiring.form == Form::present && length > 0 &&
@@ -114,8 +112,11 @@ class Carrier {
       --length;
     if (!wiring.count.empty()) length = set(wiring.count, length);
     if (!wiring.type.is_scalar()) return store_tensor(wiring, array);
-    for (std::int64_t i = 0; wiring.form != Form::present && i < array.size(); ++i)
-      set(wiring.sources[i], static_cast<double>(i) < length ? number_at(wiring, array, i) : 0);
+    for (std::int64_t i = 0; wiring.form != Form::present && i < array.size(); ++i) {
+      const expr::InputSource& source = wiring.sources[i];
+      if (source.is_feature() || program_.bound_expressions.contains(source.text))
+        set(source.text, static_cast<double>(i) < length ? number_at(wiring, array, i) : 0);
+    }
   }
 
   /// The label of each row of an input; empty for one that is left out.
@@ -134,7 +135,8 @@ class Carrier {
                                                         : std::to_string(row);
       const bool is_again = wiring.form == Form::labels && std::ranges::count(labels, label) > 0;
       if (is_again && carried_.loss.empty())
-        carried_.loss = fmt::format("{} cannot hold the id {} twice", wiring.sources[0], label);
+        carried_.loss =
+            fmt::format("{} cannot hold the id {} twice", wiring.sources[0].text, label);
       const bool is_absent =
           is_again || (wiring.form == Form::present ? first == 0 : !in_collection(wiring, first));
       labels.push_back(is_absent ? "" : std::move(label));
@@ -144,7 +146,7 @@ class Carrier {
   }
 
   void store_tensor(const expr::Wiring& wiring, const Array& array) {
-    const std::string& source = wiring.sources[0];
+    const std::string& source = wiring.sources[0].text;
     if (filled_.contains(source)) return;
     const std::vector<BoundCell> cells = bound_cells(wiring, array.shape);
     const auto [entry, is_new] =
@@ -192,10 +194,11 @@ class Carrier {
       // An integer that a double cannot hold stays as it is, so that the difference shows.
       if (held == given || (std::isnan(held) && std::isnan(given))) continue;
       array.set(i, held);
-      const std::string& source =
+      const expr::InputSource& bound =
           wiring.sources[wiring.type.is_scalar() && wiring.form != Form::present ? i : 0];
+      const std::string& source = bound.text;
       const bool is_cell = wiring.form == Form::cells && !wiring.type.is_scalar();
-      const bool may_round = (is_cell || !is_feature(source)) && is_float(array.dtype);
+      const bool may_round = (is_cell || !bound.is_feature()) && is_float(array.dtype);
       const bool is_narrow = wiring.type.cell() == expr::CellType::bfloat16;
       const double step = is_narrow ? bfloat16_step : float_step;
       carried_.has_narrow_cells |= may_round && is_narrow;

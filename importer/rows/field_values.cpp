@@ -9,14 +9,15 @@
 
 #include "expr/base/error.h"
 #include "expr/base/text.h"
+#include "expr/syntax/query_text.h"
 #include "expr/values/builtin.h"
+#include "importer/rows/bound_input.h"
 #include "importer/rows/served_tensor.h"
 
 namespace onnx2expr::importer {
 namespace {
 
 using simdjson::dom::element;
-using Reading = expr::FedAttribute::Reading;
 
 constexpr double unset = std::numeric_limits<double>::quiet_NaN();
 
@@ -28,6 +29,8 @@ std::string text_of(element value) {
 
 double number_in(element value) {
   if (value.is_number()) return value.get_double();
+  if (value.is_bool()) return value.get_bool() ? 1 : 0;
+  if (value.is_null()) return unset;
   const std::string text = text_of(value);
   std::string_view digits = expr::trimmed(text);
   if (digits.starts_with('+')) digits.remove_prefix(1);
@@ -39,30 +42,44 @@ double number_in(element value) {
   return number;
 }
 
-double single_value(const std::string& type, std::optional<element> value) {
-  if (type == "string" || type == "uri") return expr::hash_of(value ? text_of(*value) : "");
-  if (type == "bool") return value && expr::lower_case(text_of(*value)) == "true" ? 1 : 0;
-  if (!value) return unset;
-  const double number = number_in(*value);
+double single_value(const std::string& type, element value) {
+  if (type == "string" || type == "uri") return expr::hash_of(text_of(value));
+  if (type == "bool") return expr::lower_case(text_of(value)) == "true" ? 1 : 0;
+  const double number = number_in(value);
   static const std::map<std::string, double> lowest = {
       {"byte", -0x1p7}, {"int", -0x1p31}, {"long", -0x1p63}};
   if (!lowest.contains(type)) return type == "float" ? static_cast<float>(number) : number;
   if (number != std::trunc(number) || std::abs(number + 0.5) > -lowest.at(type))
-    throw invalid("{} is not a value of the type {}", text_of(*value), type);
+    throw invalid("{} is not a value of the type {}", text_of(value), type);
   return number == lowest.at(type) ? unset : number;
 }
 
-double from_collection(const expr::FedAttribute& attribute, element value) {
-  if (!value.is_array() && !value.is_object()) throw invalid("it is not a collection");
-  if (attribute.reading == Reading::count)
+/// The length of an array or a weighted set, one of its elements, or the weight of a key.
+double from_collection(const expr::FeatureRef& feature, const std::string& declared,
+                       element value) {
+  if (feature.arguments.size() == 1)
     return static_cast<double>(value.is_array() ? value.get_array().size()
                                                 : value.get_object().size());
-  if (value.is_array() != (attribute.reading == Reading::element))
+  if (value.is_array() != feature.is_element())
     throw invalid("it is not {}", value.is_array() ? "a weighted set" : "an array");
-  auto item = value.is_array() ? value.at_pointer('/' + attribute.key) : value[attribute.key];
+  auto item = value.is_array() ? value.at_pointer('/' + feature.key()) : value[feature.key()];
   if (item.error() != simdjson::SUCCESS) return 0;
-  if (attribute.reading == Reading::contains) return 1;
-  return single_value(value.is_array() ? attribute.declared : "double", item.value());
+  if (feature.output == "contains") return 1;
+  return single_value(value.is_array() ? declared : "double", item.value());
+}
+
+/// An array's elements, each with the weight 1, or a weighted set as it is.
+nlohmann::json weights_of(element collection) {
+  nlohmann::json weights = nlohmann::json::object();
+  if (collection.is_array()) {
+    for (const simdjson::dom::array items = collection.get_array(); const element item : items)
+      weights[text_of(item)] = 1;
+  } else {
+    for (const simdjson::dom::object items = collection.get_object();
+         const auto [key, weight] : items)
+      weights[key] = number_in(weight);
+  }
+  return weights;
 }
 
 /// False unless it is nothing but arrays of numbers.
@@ -99,13 +116,23 @@ expr::Tensor tensor_in(element value, const expr::Type& type) {
 
 }  // namespace
 
-expr::Tensor value_in_ranking(const expr::FedAttribute& attribute, std::optional<element> fed) {
-  if (fed && fed->is_null()) fed.reset();
-  const expr::Type& type = attribute.feature.type;
-  if (!type.is_scalar()) return fed ? tensor_in(*fed, type) : expr::Tensor::zeros(type);
-  if (attribute.reading == Reading::whole)
-    return expr::Tensor::scalar(single_value(attribute.declared, fed));
-  return expr::Tensor::scalar(fed ? from_collection(attribute, *fed) : 0);
+expr::Tensor value_in_ranking(const expr::Feature& feature, const std::string& declared,
+                              std::optional<element> value) {
+  if (!value || value->is_null()) return unset_value(feature);
+  const expr::FeatureRef& ref = feature.ref;
+  const bool is_collection = value->is_array() || value->is_object();
+  const bool reads_collection =
+      ref.is_tensor_of_collection() ||
+      (ref.kind() == expr::FeatureRef::Kind::attribute && !ref.is_whole(ref.kind()));
+  if (reads_collection && !is_collection) throw invalid("it is not an array or a weighted set");
+  if (ref.is_tensor_of_collection()) return read_served_tensor(weights_of(*value), feature.type);
+  if (reads_collection) return expr::Tensor::scalar(from_collection(ref, declared, *value));
+  if (!feature.type.is_scalar()) return tensor_in(*value, feature.type);
+  if (feature.is_query_input() && feature.is_string && value->is_string())
+    return expr::Tensor::scalar(expr::value_of_query_text(value->get_string()));
+  // A batch of one is no collection.
+  while (value->is_array() && value->get_array().size() == 1) value = value->at(0).value();
+  return expr::Tensor::scalar(single_value(declared, *value));
 }
 
 }  // namespace onnx2expr::importer

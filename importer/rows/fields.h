@@ -7,9 +7,6 @@
 /// Rows that give fields and query inputs in their own form, as a feed has them.
 namespace onnx2expr::importer {
 
-/// The attribute or the query input that a feature is made of, or else the feature itself.
-std::string origin_of(const std::string& feature);
-
 /// Adds the features of the field that `name` stands for: `attribute(f)`, `f` alone, any other
 /// feature, or an input that is bound to it. Null is a field that is not set. Returns whether there
 /// are any. Throws Error.

@@ -5,6 +5,8 @@
 
 #include <fmt/ranges.h>
 
+#include "expr/syntax/parser.h"
+
 namespace onnx2expr::importer {
 namespace {
 
@@ -14,13 +16,11 @@ struct OnnxFeature {
 };
 
 std::optional<OnnxFeature> onnx_feature(std::string_view name) {
-  const std::size_t close = name.rfind(')');
-  if ((!name.starts_with("onnx(") && !name.starts_with("onnxModel(")) ||
-      close == std::string_view::npos)
+  const auto feature = name.starts_with("onnx") ? expr::as_feature(name) : std::nullopt;
+  if (!feature || feature->arguments.empty() ||
+      (feature->name != "onnx" && feature->name != "onnxModel"))
     return std::nullopt;
-  const std::size_t start = name.find('(') + 1;
-  return OnnxFeature{std::string(name.substr(start, close - start)),
-                     std::string(name.substr(std::min(close + 2, name.size())))};
+  return OnnxFeature{feature->subject(), feature->output};
 }
 
 }  // namespace

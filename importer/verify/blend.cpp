@@ -1,6 +1,6 @@
 #include "importer/verify/blend.h"
 
-#include "expr/eval/written_evaluator.h"
+#include "expr/eval/evaluator.h"
 #include "importer/builder/placement.h"
 #include "importer/verify/compare.h"
 
@@ -21,7 +21,7 @@ void add_expected_blend(const Interface& interface, expr::Values features, Array
   }
   const std::string& expression = interface.score->value.name;
   Array score(DType::float64, {});
-  score.set(0, expr::evaluate_written(expression, features, true).cells[0]);
+  score.set(0, expr::evaluate_binding(expression, features).cells[0]);
   expected.emplace(expression, std::move(score));
 }
 

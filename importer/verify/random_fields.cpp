@@ -3,8 +3,8 @@
 #include <ranges>
 
 #include "expr/syntax/literals.h"
+#include "expr/syntax/parser.h"
 #include "importer/rows/bound_input.h"
-#include "importer/rows/fields.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -13,7 +13,8 @@ constexpr std::size_t most_labels = 12;
 
 bool is_source(const expr::Program& program, const std::string& feature) {
   return std::ranges::any_of(program.inputs, [&](const expr::Input& input) {
-    return input.wiring.count == feature || std::ranges::count(input.wiring.sources, feature) > 0;
+    return input.wiring.count == feature ||
+           std::ranges::count(input.wiring.sources, feature, &expr::InputSource::text) > 0;
   });
 }
 
@@ -33,9 +34,9 @@ RandomFields::RandomFields(const expr::Program& program,
                            std::uint64_t seed)
     : program_(program), whole_(whole_features), words_(std::move(words)), engine_(seed) {
   for (const std::string& text : std::views::keys(program.bound_expressions)) {
-    expr::visit_parts(expr::parse_written(text), [&](const expr::Written& part) {
-      if (part.kind == expr::Written::Kind::text) words_.push_back(expr::unquoted(part.source));
-      if (part.kind == expr::Written::Kind::address)
+    expr::visit_parts(expr::parse(text), [&](const expr::Ast& part) {
+      if (part.kind == expr::Ast::Kind::text) words_.push_back(expr::unquoted(part.source));
+      if (part.kind == expr::Ast::Kind::address)
         labels_.push_back(expr::unquoted(part.operands[0].source));
       return true;
     });
@@ -69,7 +70,7 @@ void RandomFields::shorten_array(const expr::Wiring& wiring, std::int64_t size,
   const std::size_t length = below(size + 1);
   features[wiring.count] = expr::Tensor::scalar(static_cast<double>(length));
   for (std::size_t i = length; i < wiring.sources.size(); ++i)
-    features[wiring.sources[i]] = expr::Tensor::scalar(0);
+    features[wiring.sources[i].text] = expr::Tensor::scalar(0);
 }
 
 void RandomFields::keep_few_labels(expr::Tensor& tensor) {
@@ -93,16 +94,17 @@ expr::Values RandomFields::varied(expr::Values features) {
   std::set<std::string> arrays;
   for (const expr::Input& input : program_.inputs) {
     const expr::Wiring& wiring = input.wiring;
-    if (!wiring.count.empty()) arrays.insert(origin_of(wiring.count));
+    if (!wiring.count.empty()) arrays.insert(wiring.sources[0].ref.origin().to_string());
     if (!wiring.count.empty() && wiring.form == expr::Wiring::Form::cells)
       shorten_array(wiring, input.type.size(), features);
-    if (wiring.keys && features.contains(wiring.sources[0]))
-      keep_few_labels(features.at(wiring.sources[0]));
+    if (wiring.keys && features.contains(wiring.sources[0].text))
+      keep_few_labels(features.at(wiring.sources[0].text));
   }
   for (const expr::Feature& feature : program_.features) {
-    // A number with no default is NaN, which Landmarks knows whether to try.
-    const bool is_field = origin_of(feature.name).starts_with("attribute(") &&
-                          (!feature.type.is_scalar() || arrays.contains(origin_of(feature.name)));
+    // A number with no default is NaN, which InterestingValues knows whether to try.
+    const expr::FeatureRef origin = feature.ref.origin();
+    const bool is_field = origin.kind() == expr::FeatureRef::Kind::attribute &&
+                          (!feature.type.is_scalar() || arrays.contains(origin.to_string()));
     if (is_unset_row && features.contains(feature.name) &&
         (is_field || !feature.when_unset.empty()))
       features[feature.name] = unset_value(feature);

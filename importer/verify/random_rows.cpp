@@ -33,15 +33,16 @@ RowKind kind_of_row(int index, bool avoid_zero) {
 /// The standard distributions differ between libraries, so the numbers are derived here.
 class Generator {
  public:
-  Generator(const Landmarks& landmarks, const Sampling& sampling)
-      : landmarks_(landmarks), engine_(sampling.seed), least_id_(sampling.avoid_zero ? 1 : 0) {}
+  Generator(const InterestingValues& interesting, const Sampling& sampling)
+      : interesting_(interesting), engine_(sampling.seed), least_id_(sampling.avoid_zero ? 1 : 0) {}
 
   /// Integers are below `id_count`, if the model limits them.
   Array draw(const Column& column, std::optional<std::int64_t> id_count, RowKind kind) {
     if (column.constant) return *column.constant;
     if (column.dtype == DType::string) {
       Strings texts;
-      while (std::ssize(texts) < cell_count(column.shape)) texts.push_back(pick(landmarks_.words));
+      while (std::ssize(texts) < cell_count(column.shape))
+        texts.push_back(pick(interesting_.words));
       return {column.shape, texts};
     }
     Array array(column.dtype, column.shape);
@@ -53,7 +54,8 @@ class Generator {
         array.set(i, 0);
       } else if (column.is_mask) {
         array.set(i, i == 0 || chance(0.75) ? 1 : 0);
-      } else if (kind == RowKind::extreme && !id_count && landmarks_.hashed.contains(column.name)) {
+      } else if (kind == RowKind::extreme && !id_count &&
+                 interesting_.hashed.contains(column.name)) {
         const auto unused_bits = static_cast<unsigned>(65 - info(column.dtype).bits);
         array.set(i, Scalar::integer((engine_() >> unused_bits) | 1U));
       } else {
@@ -75,22 +77,22 @@ class Generator {
   }
 
   std::int64_t integer(std::int64_t count) {
-    if (!landmarks_.categories.empty() && chance(0.75)) return pick(landmarks_.categories);
+    if (!interesting_.categories.empty() && chance(0.75)) return pick(interesting_.categories);
     const auto id =
         chance(0.1) ? 0 : static_cast<std::int64_t>(engine_() % static_cast<std::uint64_t>(count));
     return std::max(id, least_id_);
   }
 
   Scalar real(const Column& column, std::int64_t feature, bool positive) {
-    const bool is_tested = landmarks_.tested_for_nan.contains(column.name);
-    if ((landmarks_.takes_nan || is_tested) && !positive && chance(is_tested ? 0.2 : 0.05))
+    const bool is_tested = interesting_.tested_for_nan.contains(column.name);
+    if ((interesting_.takes_nan || is_tested) && !positive && chance(is_tested ? 0.2 : 0.05))
       return not_a_number;
-    if (is_tested && !landmarks_.keys.empty() && chance(0.5)) return pick(landmarks_.keys);
+    if (is_tested && !interesting_.keys.empty() && chance(0.5)) return pick(interesting_.keys);
     const double radius = std::sqrt(-2 * std::log(1 - uniform()));
     const double normal = radius * std::cos(2 * std::numbers::pi * uniform());
     double value = positive ? std::fabs(normal) : normal;
-    if (const auto known = landmarks_.thresholds.find(feature);
-        known != landmarks_.thresholds.end() && chance(0.5)) {
+    if (const auto known = interesting_.thresholds.find(feature);
+        known != interesting_.thresholds.end() && chance(0.5)) {
       const float threshold = pick(known->second);
       value = chance(1.0 / 3) ? threshold
                               : std::nextafter(threshold, chance(0.5) ? HUGE_VALF : -HUGE_VALF);
@@ -98,7 +100,7 @@ class Generator {
     return info(column.dtype).bits < 32 ? round_to_format(value, info(column.dtype).format) : value;
   }
 
-  const Landmarks& landmarks_;
+  const InterestingValues& interesting_;
   std::mt19937_64 engine_;
   std::int64_t least_id_;
 };
@@ -135,9 +137,9 @@ std::optional<std::int64_t> count_valid_ids(const Runtime& runtime, Arrays input
 
 }  // namespace
 
-void draw_rows(const Landmarks& landmarks, const Columns& columns, const Runtime& runtime,
+void draw_rows(const InterestingValues& interesting, const Columns& columns, const Runtime& runtime,
                const Sampling& sampling, const RowSink& sink) {
-  Generator generator(landmarks, sampling);
+  Generator generator(interesting, sampling);
   Arrays plain;
   for (const Column& column : columns.inputs)
     plain.emplace(column.name, generator.draw(column, 1, RowKind::positive));

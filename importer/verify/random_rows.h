@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "importer/rows/rows.h"
-#include "importer/verify/landmarks.h"
+#include "importer/verify/interesting_values.h"
 
 namespace onnx2expr::importer {
 
@@ -18,7 +18,7 @@ struct Sampling {
 /// Seeded inputs that suit a model: ids that its tables have, very large ones if it hashes them,
 /// masks of 0 and 1, known and unseen categories, and for trees values on and beside their
 /// thresholds, and NaN. `runtime` finds the largest valid ids, by what it accepts.
-void draw_rows(const Landmarks& landmarks, const Columns& columns, const Runtime& runtime,
+void draw_rows(const InterestingValues& interesting, const Columns& columns, const Runtime& runtime,
                const Sampling& sampling, const RowSink& sink);
 
 }  // namespace onnx2expr::importer

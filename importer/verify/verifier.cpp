@@ -5,6 +5,7 @@
 
 #include "expr/base/error.h"
 #include "expr/eval/fast_evaluator.h"
+#include "expr/syntax/portability.h"
 #include "expr/syntax/precomputation.h"
 #include "importer/rows/bound_input.h"
 #include "importer/rows/columns.h"
@@ -48,9 +49,9 @@ class Verifier {
         settings_(settings),
         baseline_(baseline),
         columns_(columns_of(subject.model, subject.options, program_, compilation.interface)),
-        landmarks_(subject.model.graph),
+        interesting_(subject.model.graph),
         evaluator_(program_),
-        random_fields_(program_, compilation.interface.whole_features, landmarks_.words,
+        random_fields_(program_, compilation.interface.whole_features, interesting_.words,
                        settings.seed) {
     for (const expr::Output& output : program_.outputs)
       judged_.push_back({output, std::nullopt, {output.name}});
@@ -72,11 +73,11 @@ class Verifier {
   }
 
   Verification run() && {
-    result_.hazards = evaluator_.hazards();
+    result_.hazards = expr::portability_hazards(program_);
     const RowSink sink = [&](Row row) { judge({std::move(row)}); };
     if (is_random()) {
       const bool divides = compilation_.caveats.contains(Caveat::integer_division);
-      draw_rows(landmarks_, columns_, runtime(), {settings_.rows, settings_.seed, divides}, sink);
+      draw_rows(interesting_, columns_, runtime(), {settings_.rows, settings_.seed, divides}, sink);
     } else {
       report_for(settings_.data, [&] { read_rows(settings_.data, columns_, sink); });
     }
@@ -120,7 +121,7 @@ class Verifier {
     for (const expr::Feature& feature : precomputation.guard_features)
       trial.features.try_emplace(feature.name, expr::Tensor::zeros(feature.type));
     const auto judge_with = [&](const expr::Tensor& field, std::vector<Judged>& all) {
-      trial.features[precomputation.feature()] = field;
+      trial.features[precomputation.feature().to_string()] = field;
       trial.functions = evaluator_.run(trial.features);
       const bool had_mismatch = result_.first_mismatch.has_value();
       for (Judged& judged : all) compare_expected(trial, judged, is_lost);
@@ -176,7 +177,7 @@ class Verifier {
   /// Returns why the model cannot take them.
   std::string take_inputs_from_features(Trial& trial) const {
     Row& row = trial.row;
-    Strings words = landmarks_.words;
+    Strings words = interesting_.words;
     words.insert(words.end(), row.words.begin(), row.words.end());
     for (const Array& given : std::views::values(row.inputs)) {
       if (given.vocabulary)
@@ -219,7 +220,8 @@ class Verifier {
     if (!is_needed && !can_start_runtime()) return;
     const Runtime& reference = runtime();
     try {
-      if (row.features) row.inputs = to_inputs(program_, columns_, *row.features, landmarks_.words);
+      if (row.features)
+        row.inputs = to_inputs(program_, columns_, *row.features, interesting_.words);
       for (auto& [name, array] : reference.run(row.inputs, values_)) {
         if (row.expected.emplace(name, std::move(array)).second) trial.from_runtime.insert(name);
       }
@@ -383,7 +385,7 @@ class Verifier {
   const VerifyOptions& settings_;
   Baseline baseline_;
   Columns columns_;
-  Landmarks landmarks_;
+  InterestingValues interesting_;
   expr::Evaluator evaluator_;
   RandomFields random_fields_;
   std::vector<Judged> judged_;        ///< The outputs, the exposed values, and last the score.

@@ -4,6 +4,7 @@
 
 #include "expr/emit/writers.h"
 #include "expr/eval/evaluator.h"
+#include "expr/syntax/portability.h"
 
 namespace onnx2expr::fuzz {
 
@@ -42,7 +43,7 @@ void exercise(const expr::Program& program) {
   expr::write_model(text, program);
   expr::write_json(text, program);
   const expr::Evaluator evaluator(program);
-  if (const auto hazards = evaluator.hazards(); !hazards.empty())
+  if (const auto hazards = expr::portability_hazards(program); !hazards.empty())
     throw std::logic_error(hazards.front());
   if (!is_cheap(expr::ParsedProgram(program).graph)) return;
   expr::Values features;

@@ -3,10 +3,10 @@
 #include "expr/base/error.h"
 #include "expr/emit/wrap.h"
 #include "expr/eval/evaluator.h"
+#include "expr/syntax/parsed_program.h"
 #include "expr/syntax/parser.h"
 #include "expr/syntax/portability.h"
 #include "expr/syntax/scanner.h"
-#include "expr/syntax/written.h"
 #include "tests/fuzz/exercise.h"
 
 using namespace onnx2expr;
@@ -20,19 +20,21 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       {"none", {expr::parse_type("tensor(j{},k{})"), {}}}};
   const std::string_view text = fuzz::as_text(data, size);
   try {
-    expr::parse_written(text);
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-  }
-  try {
+    expr::Program program;
     expr::Graph graph;
-    const expr::Parsed parsed = expr::parse(graph, text, [](const std::string& name) {
-      return values.contains(name) ? &values.at(name).type : nullptr;
-    });
-    expr::PortabilityChecker(graph).check("f", parsed.root);
+    expr::TypedNames names(graph);
+    for (const auto& [name, value] : values) {
+      names.add(name, value.type);
+      program.features.push_back({expr::as_feature(name).value(), value.type});
+    }
+    names.read(text, expr::Engine::deployment);
+    const expr::Id root = names.read(text, expr::Engine::backend);
+    program.functions.push_back({"f", graph.type(root), std::string(text)});
+    expr::portability_hazards(program);
     expr::wrap_expression(text, 4);
     if (!fuzz::is_cheap(graph)) return 0;
     const expr::Tensor result = expr::evaluate(text, values);
-    if (result.type != graph.type(parsed.root)) throw std::logic_error(result.to_string());
+    if (result.type != graph.type(root)) throw std::logic_error(result.to_string());
     result.to_string();
   } catch (const Error&) {
     return 0;

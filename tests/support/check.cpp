@@ -7,6 +7,7 @@
 
 #include "expr/base/error.h"
 #include "expr/emit/writers.h"
+#include "expr/syntax/portability.h"
 #include "importer/onnx/loader.h"
 #include "importer/package/package.h"
 #include "importer/rows/features.h"
@@ -97,7 +98,7 @@ std::string faults_in_evaluator(const expr::Program& program, std::vector<Row> r
   if (rows.empty() || program.outputs.empty()) return "there is nothing to compare";
   std::string found;
   try {
-    for (const std::string& hazard : expr::Evaluator(program).hazards()) found += hazard + '\n';
+    for (const std::string& hazard : expr::portability_hazards(program)) found += hazard + '\n';
     found += differences("the evaluator", program, rows, run(program, features_of(program, rows)),
                          tolerance);
   } catch (const Error& error) {

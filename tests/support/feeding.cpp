@@ -61,7 +61,7 @@ std::string Precomputed::faults(const std::vector<Arrays>& inputs, const Toleran
   std::vector<bool> is_current;
   const auto add = [&](const Arrays& present, const expr::Tensor& field, bool current) {
     Row& row = rows.emplace_back(runtime_rows(source_, program_, {present})[0]);
-    row.features = {{stored.feature(), field}};
+    row.features = {{stored.feature().to_string(), field}};
     is_current.push_back(current);
   };
   const auto is_finite = [](const auto& input) {

@@ -2,6 +2,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include "expr/syntax/portability.h"
 #include "importer/onnx/runtime_copy.h"
 #include "importer/rows/bound_input.h"
 #include "importer/rows/fields.h"
@@ -52,7 +53,7 @@ double Fielded::score(const std::string& document) const {
     row.fields.try_emplace(feature.name, importer::unset_value(feature));
   const std::string& function = program().score_function;
   const expr::Evaluator evaluator(program());
-  CHECK(evaluator.hazards() == std::vector<std::string>());
+  CHECK(expr::portability_hazards(program()) == std::vector<std::string>());
   const double ours = evaluator.run(row.fields).at(function).cells[0];
   if (!deploys()) return ours;
   const Verdict verdict = ask_vespa({app_.path(), "m", {function}, {row.fields}});

@@ -2,7 +2,7 @@
 
 #include "expr/application/resolver.h"
 #include "expr/base/files.h"
-#include "expr/eval/written_evaluator.h"
+#include "expr/eval/evaluator.h"
 #include "tests/support/application.h"
 
 namespace onnx2expr::test {
@@ -116,7 +116,7 @@ TEST_CASE("A schema that Vespa cannot read, or that is past a limit, is refused 
             "different calls of functions");
 }
 
-TEST_CASE("Written expressions have the types and the values that Vespa gives them", "[java]") {
+TEST_CASE("Ast expressions have the types and the values that Vespa gives them", "[java]") {
   const std::vector<std::string> evaluated = {"sum(a, x)",
                                               "avg(a)",
                                               "max(a, x)",
@@ -214,7 +214,7 @@ TEST_CASE("Written expressions have the types and the values that Vespa gives th
     CHECK(resolver.meaning(name).type.value().to_string() ==
           (type == verdict.properties.end() ? "double" : type->second));
     if (i >= evaluated.size()) continue;
-    const std::vector<double> ours = expr::evaluate_written(all[i], given).cells;
+    const std::vector<double> ours = expr::evaluate(all[i], given, expr::Engine::deployment).cells;
     const std::vector<double>& theirs = verdict.rows[0].at(name).cells;
     CHECK(std::ranges::equal(
         ours, theirs, [](double x, double y) { return std::fabs(x - y) <= 1e-6 * std::fabs(y); }));

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "expr/base/error.h"
+#include "expr/syntax/portability.h"
 #include "expr/syntax/scanner.h"
 #include "tests/support/models.h"
 
@@ -15,7 +16,7 @@ using nlohmann::json;
 /// A program of one function over the given features.
 expr::Program program_of(const std::string& expression, const expr::Values& features) {
   expr::Program program;
-  for (const auto& [name, value] : features) program.features.push_back({name, value.type});
+  for (const auto& [name, value] : features) program.features.push_back({{name}, value.type});
   program.functions.push_back({"tested", expr::evaluate(expression, features).type, expression});
   return program;
 }
@@ -24,7 +25,7 @@ std::string hazards_of(const std::string& expression) {
   const expr::Values features = {{"t", expr::evaluate("tensor(d0[2],d1[1]):[[1],[2]]")},
                                  {"s", expr::Tensor::scalar(1)}};
   return fmt::format("{}",
-                     fmt::join(expr::Evaluator(program_of(expression, features)).hazards(), "\n"));
+                     fmt::join(expr::portability_hazards(program_of(expression, features)), "\n"));
 }
 
 }  // namespace

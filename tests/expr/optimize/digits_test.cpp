@@ -1,4 +1,4 @@
-#include "expr/optimize/digits.h"
+#include "expr/optimize/cancellation_guard.h"
 
 #include <cmath>
 
@@ -43,7 +43,7 @@ TEST_CASE("The tanh of a tiny value keeps its digits for the factors that follow
 
 TEST_CASE("Optimising raises the error of random pipelines by at most the stated factor",
           "[random]") {
-  constexpr double factor = 1 + (2 * expr::Digits::max_offset);
+  constexpr double factor = 1 + (2 * expr::CancellationGuard::max_offset);
   const std::uint64_t first = std::stoull(setting("RANDOM_FIRST", "0"));
   const std::uint64_t count = std::stoull(setting("RANDOM_MODELS", is_sanitized ? "400" : "2000"));
   std::uint64_t rewritten = 0;

@@ -6,7 +6,7 @@
 #include "expr/eval/evaluator.h"
 #include "expr/eval/interpreter.h"
 #include "expr/optimize/optimize.h"
-#include "expr/syntax/parser.h"
+#include "expr/syntax/parsed_program.h"
 #include "expr/syntax/printer.h"
 #include "expr/syntax/scanner.h"
 #include "tests/support/models.h"
@@ -266,9 +266,9 @@ class RuleBench {
       while (text.find(name) != std::string::npos && std::ssize(value.cells) < value.type.size())
         value.cells.push_back(name == "ids" ? std::floor(draw(0, 4)) : draw(-size, size));
     }
-    const expr::Id parsed = expr::parse(graph_, text, [&](const std::string& name) {
-                              return &values_.at(name).type;
-                            }).root;
+    expr::TypedNames names(graph_);
+    for (const auto& [name, value] : values_) names.add(name, value.type);
+    const expr::Id parsed = names.read(text, expr::Engine::backend);
     roots_ = expr::Walk(graph_, {parsed}).run([&](expr::Term term) { return with_meaning(term); });
   }
 

@@ -1,4 +1,4 @@
-#include "importer/verify/landmarks.h"
+#include "importer/verify/interesting_values.h"
 
 #include <algorithm>
 #include <ranges>
@@ -43,7 +43,7 @@ std::set<std::string> values_reaching(const model::GraphDef& graph, IsTarget is_
 
 }  // namespace
 
-Landmarks::Landmarks(const model::GraphDef& graph)
+InterestingValues::InterestingValues(const model::GraphDef& graph)
     : tested_for_nan(values_reaching(
           graph, [](const std::string& op) { return op == "IsNaN" || op == "LabelEncoder"; })),
       hashed(values_reaching(

@@ -1,4 +1,4 @@
-#include "expr/optimize/site.h"
+#include "expr/optimize/rewrite_context.h"
 
 #include <algorithm>
 #include <ranges>
@@ -10,14 +10,14 @@ namespace onnx2expr::expr {
 namespace {
 
 /// Whether it makes much of a small difference between values near 0.
-bool magnifies_near_zero(Term term, Site& site) {
+bool magnifies_near_zero(Term term, RewriteContext& context) {
   using enum Builtin;
-  if (term->op == Op::map || term->op == Op::join) return magnifies_near_zero(term.body(), site);
-  if (term->is_call(divide) && site.range(term.right()).low < 1) return true;
+  if (term->op == Op::map || term->op == Op::join) return magnifies_near_zero(term.body(), context);
+  if (term->is_call(divide) && context.range(term.right()).low < 1) return true;
   if (term->is_call(log) || term->is_call(log10) || term->is_call(sqrt) || term->is_call(pow))
     return true;
   return term->open && term->op != Op::peek && std::ranges::any_of(term->children, [&](Id id) {
-           return magnifies_near_zero(term.at(id), site);
+           return magnifies_near_zero(term.at(id), context);
          });
 }
 
@@ -33,41 +33,41 @@ Ids served_among(const Ids& roots, const Target& target) {
   return served.empty() ? roots : served;
 }
 
-double Site::share(Term term) const {
+double RewriteContext::share(Term term) const {
   if (term->is_known) return 0;
   if (term->dependencies.is_fed()) return share_of_feed;
   return term->side() == Side::document ? 1 : 1 / target_.documents;
 }
 
-double Site::saving(Term before, Term after) const {
+double RewriteContext::saving(Term before, Term after) const {
   return saving_of(walk_.graph(), Difference::of(before, after, walk_))
       .for_one_of(target_.documents);
 }
 
-Term Site::fastest(Term before, const std::vector<Term>& candidates) const {
+Term RewriteContext::fastest(Term before, const std::vector<Term>& candidates) const {
   if (candidates.size() == 1) return candidates[0];
   std::vector<double> savings;
   for (const Term candidate : candidates) savings.push_back(saving(before, candidate));
   return candidates[std::ranges::max_element(savings) - savings.begin()];
 }
 
-const Ids& Site::served_nodes() {
+const Ids& RewriteContext::served_nodes() {
   if (served_.empty()) served_ = usually_computed(walk_.graph(), served_roots());
   return served_;
 }
 
-bool Site::is_only_in_fallback(Id original) {
+bool RewriteContext::is_only_in_fallback(Id original) {
   if (!walk_.graph().contains(Op::branch)) return false;
   if (usual_.empty()) usual_ = usually_computed(walk_.graph(), walk_.roots());
   return !std::ranges::binary_search(usual_, original);
 }
 
-bool Site::feeds_step(Id original) {
+bool RewriteContext::feeds_step(Id original) {
   if (feeds_step_.empty()) feeds_step_ = walk_.feeding_steps([](const Node&) { return true; });
   return feeds_step_[original];
 }
 
-bool Site::shows_small_values(Id original) {
+bool RewriteContext::shows_small_values(Id original) {
   if (!shows_small_values_.empty()) return shows_small_values_[original];
   shows_small_values_.resize(walk_.graph().size());
   for (const Id root : walk_.roots()) shows_small_values_[root] = true;
@@ -83,7 +83,7 @@ bool Site::shows_small_values(Id original) {
   return shows_small_values_[original];
 }
 
-std::optional<Term> Site::user_of(Id original) {
+std::optional<Term> RewriteContext::user_of(Id original) {
   if (users_.empty()) {
     users_.resize(walk_.graph().size());
     for (const Id id : walk_.nodes()) {
@@ -94,7 +94,7 @@ std::optional<Term> Site::user_of(Id original) {
   return Term(walk_.graph(), users_[original]);
 }
 
-int Site::levels_above(Id original) {
+int RewriteContext::levels_above(Id original) {
   if (levels_above_.empty()) {
     levels_above_.resize(walk_.graph().size());
     for (const Id id : std::views::reverse(walk_.nodes())) {

@@ -1,4 +1,4 @@
-#include "expr/optimize/digits.h"
+#include "expr/optimize/cancellation_guard.h"
 
 #include <algorithm>
 #include <cmath>
@@ -46,7 +46,7 @@ double mean_factor(const ConstantStep& step) {
 
 }  // namespace
 
-Digits::Digits(const Walk& walk) : walk_(walk) {
+CancellationGuard::CancellationGuard(const Walk& walk) : walk_(walk) {
   for (const Id id : walk.nodes()) {
     const std::optional<ConstantStep> step = ConstantStep::of({walk.graph(), id});
     if (step && step->base.type() == walk.graph().type(id))
@@ -54,7 +54,8 @@ Digits::Digits(const Walk& walk) : walk_(walk) {
   }
 }
 
-bool Digits::survive(Term before, Term after, const Difference& difference, Changes changes) {
+bool CancellationGuard::survive(Term before, Term after, const Difference& difference,
+                                Changes changes) {
   if (includes(changes, Changes::small_values) && gain(walk_.original()) > max_offset) return false;
   const auto passes = [&](Term root, const Ids& operations) {
     Offsets offsets;
@@ -67,7 +68,8 @@ bool Digits::survive(Term before, Term after, const Difference& difference, Chan
   return passes(before, difference.dropped) && passes(after, difference.added);
 }
 
-bool Digits::stays_small(Term original, std::optional<Term> offset, int steps, Changes changes) {
+bool CancellationGuard::stays_small(Term original, std::optional<Term> offset, int steps,
+                                    Changes changes) {
   const auto [first, last] = steps_after_.equal_range(original.id());
   const bool is_result = steps == 0 || std::distance(first, last) < walk_.uses(original.id());
   if (is_result && offset) {
@@ -82,7 +84,7 @@ bool Digits::stays_small(Term original, std::optional<Term> offset, int steps, C
          });
 }
 
-double Digits::gain(Id original) {
+double CancellationGuard::gain(Id original) {
   if (!gains_.empty()) return gains_[original];
   gains_.assign(walk_.graph().size(), 1);
   for (const Id id : std::views::reverse(walk_.nodes())) {

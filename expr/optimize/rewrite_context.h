@@ -14,9 +14,9 @@ Ids usually_computed(const Graph& graph, const Ids& roots);
 Ids served_among(const Ids& roots, const Target& target);
 
 /// What rules and the driver may ask about the graph under some roots. Answers are found on demand.
-class Site {
+class RewriteContext {
  public:
-  Site(Graph& graph, Ids roots, const Target& target, Ranges& ranges, NewWeights& weights)
+  RewriteContext(Graph& graph, Ids roots, const Target& target, Ranges& ranges, NewWeights& weights)
       : walk_(graph, std::move(roots)), target_(target), ranges_(ranges), weights_(weights) {}
 
   Walk& walk() { return walk_; }

@@ -11,7 +11,7 @@ using FeatureReader = std::function<Bound(const expr::Feature&)>;
 
 /// A user's ranking expression, typed, and in the forms that are safe in both engines. Throws
 /// Error.
-expr::Term lower_written(expr::Graph& graph, const std::string& text, const Host& host,
-                         const FeatureReader& read);
+expr::Term lower_expression(expr::Graph& graph, const std::string& text, const Host& host,
+                            const FeatureReader& read);
 
 }  // namespace onnx2expr::importer

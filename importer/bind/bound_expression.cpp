@@ -1,14 +1,15 @@
-#include "importer/bind/written_source.h"
+#include "importer/bind/bound_expression.h"
 
 #include "expr/base/error.h"
 #include "expr/syntax/lowering.h"
+#include "expr/syntax/parser.h"
 #include "expr/syntax/respelling.h"
 #include "importer/request/binding_syntax.h"
 
 namespace onnx2expr::importer {
 namespace {
 
-using expr::Written;
+using expr::Ast;
 
 // The stages after the parser recurse over it.
 constexpr std::size_t max_terms = 2000;
@@ -18,24 +19,26 @@ class FeatureEnvironment final : public expr::Environment {
   FeatureEnvironment(const Host& host, const FeatureReader& read) : host_(host), read_(read) {}
 
   /// A query input that is compared with text must be declared as text.
-  void find_texts(const Written& whole) {
-    const auto name_of = [](const Written& part) { return expr::to_reference(part).to_string(); };
-    const auto is_text = [&](const Written& part) {
-      const std::string name = name_of(part);
-      return part.kind == Written::Kind::text ||
-             (name.starts_with("attribute(") && is_feature(name) && host_.is_text(name));
+  void find_texts(const Ast& whole) {
+    const auto name_of = [](const Ast& part) { return expr::to_feature(part).to_string(); };
+    const auto is_text = [&](const Ast& part) {
+      const expr::FeatureRef feature = expr::to_feature(part);
+      return part.kind == Ast::Kind::text ||
+             (feature.kind() == expr::FeatureRef::Kind::attribute && host_.is_text(feature));
     };
-    const auto compare = [&](const Written& one, const Written& other) {
+    const auto compare = [&](const Ast& one, const Ast& other) {
       if (is_text(one)) texts_.insert(name_of(other));
       if (is_text(other)) texts_.insert(name_of(one));
     };
-    expr::visit_parts(whole, [&](const Written& part) {
+    expr::visit_parts(whole, [&](const Ast& part) {
       for (std::size_t i = 1; i < part.operands.size(); ++i) {
         const expr::Builtin joiner = part.operands[i].joined_by;
         const bool is_case =
-            part.kind == Written::Kind::cases && i % 2 == 1 && i + 1 < part.operands.size();
-        if (part.kind == Written::Kind::member || is_case)
-          compare(part.operands[0], part.operands[i]);
+            part.kind == Ast::Kind::cases && i % 2 == 1 && i + 1 < part.operands.size();
+        if (is_case) compare(part.operands[0], part.operands[i]);
+        if (part.operands[i].kind == Ast::Kind::set) {
+          for (const Ast& member : part.operands[i].operands) compare(part.operands[i - 1], member);
+        }
         if (joiner == Builtin::equal || joiner == Builtin::not_equal)
           compare(part.operands[i - 1], part.operands[i]);
       }
@@ -50,15 +53,13 @@ class FeatureEnvironment final : public expr::Environment {
           .with_hint("bind a function of another name that calls yours");
     return false;
   }
-  expr::MaybeId call(std::string_view /*function*/,
-                     std::vector<expr::Argument> /*arguments*/) override {
-    return std::nullopt;
+  expr::MaybeId feature(const expr::FeatureRef& reference) override {
+    const bool is_text = texts_.contains(reference.to_string());
+    return *known.insert(read_({checked(reference), {}, is_text}).term.id()).first;
   }
-  expr::MaybeId feature(const expr::Reference& reference) override {
-    const std::string name = parse_feature(reference.to_string());
-    return *known.insert(read_({name, {}, texts_.contains(name)}).term.id()).first;
+  void rejected_by(expr::Engine engine, const std::string& why) override {
+    if (engine == expr::Engine::backend) reason = why;
   }
-  void backend_rejects(std::string why) override { reason = std::move(why); }
 
   std::set<expr::Id> known;
   std::string reason;
@@ -71,18 +72,18 @@ class FeatureEnvironment final : public expr::Environment {
 
 }  // namespace
 
-expr::Term lower_written(expr::Graph& graph, const std::string& text, const Host& host,
-                         const FeatureReader& read) {
+expr::Term lower_expression(expr::Graph& graph, const std::string& text, const Host& host,
+                            const FeatureReader& read) {
   try {
-    const Written written = expr::parse_written(text);
+    const Ast ast = expr::parse(text);
     std::size_t terms = 0;
-    expr::visit_parts(written, [&](const Written& /*part*/) { return ++terms <= max_terms; });
+    expr::visit_parts(ast, [&](const Ast& /*part*/) { return ++terms <= max_terms; });
     if (terms > max_terms)
       throw wrong_usage("an expression is past the limit of {} terms", max_terms)
           .with_hint("put it in a function, and bind that");
     FeatureEnvironment environment(host, read);
-    environment.find_texts(written);
-    const expr::Term root(graph, lower(graph, written, environment).value());
+    environment.find_texts(ast);
+    const expr::Term root(graph, lower(graph, ast, environment).value());
     const auto own_operands = [](const expr::Graph& /*graph*/, const expr::Node& node) {
       return node.op == expr::Op::function ? std::span<const expr::Id>() : node.operands();
     };

@@ -7,8 +7,8 @@
 namespace onnx2expr::importer {
 
 /// The values that a model singles out.
-struct Landmarks {
-  explicit Landmarks(const model::GraphDef& graph);
+struct InterestingValues {
+  explicit InterestingValues(const model::GraphDef& graph);
 
   Strings words = {"unseen"};
   Ints categories;

@@ -14,11 +14,11 @@ namespace onnx2expr::expr {
 /// the offset, so a rewrite raises the error bound of a result of size 1 or more by a factor of at
 /// most `1 + 2 * max_offset`. Where constants are rounded anew, large factors further on show that
 /// the result may be smaller than 1, and lower the limit by as much.
-class Digits {
+class CancellationGuard {
  public:
   static constexpr double max_offset = 64;
 
-  explicit Digits(const Walk& walk);
+  explicit CancellationGuard(const Walk& walk);
 
   /// For the node that the walk is at.
   bool survive(Term before, Term after, const Difference& difference, Changes changes);

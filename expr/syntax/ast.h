@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <ranges>
 #include <string_view>
 #include <vector>
@@ -10,9 +8,9 @@
 
 namespace onnx2expr::expr {
 
-/// An expression as people write it in a schema, before names and types are known. Its views point
-/// into the parsed text.
-struct Written {
+/// The syntax tree of a ranking expression, before names and types are known. Its views point into
+/// the parsed text.
+struct Ast {
   enum class Kind : std::uint8_t {
     number,
     text,       ///< A string, whose hash is `number`.
@@ -23,7 +21,7 @@ struct Written {
     group,      ///< `(operands)`
     chain,      ///< Operands, each after the first with the operator that it is `joined_by`.
     prefix,     ///< `name` is `-` or `!`.
-    member,     ///< `first in [rest]`
+    set,        ///< `in [operands]`, which stands in a chain.
     peek,       ///< A tensor and its addresses.
     address,    ///< `name: operand`. With no dimension, `name` is `[` or `{`.
     lambda,     ///< Its parameters and its body.
@@ -32,6 +30,7 @@ struct Written {
     array,      ///< `name:[operands]`, where `name` is the type. Nested arrays are flattened.
     cells,      ///< `name:{...}`, with the cells' values as operands, each with its `key`.
     cases,      ///< A switch: the value, each case and its result, and the default.
+    unparsed,   ///< An `if` that parse_outline() has skipped.
   };
 
   Kind kind = Kind::number;
@@ -39,28 +38,19 @@ struct Written {
   double number = 0;
   std::string_view name = {};
   std::string_view source = {};
-  std::vector<Written> operands = {};
+  std::vector<Ast> operands = {};
   std::string_view key = {};  ///< Of a cell: `label` or `{dimension:label, ...}`.
 };
 
 /// Calls `visit` for each part from the left, and goes into those for which it returns true.
 template <typename Visit>
-void visit_parts(const Written& whole, Visit visit) {
-  for (std::vector<const Written*> pending = {&whole}; !pending.empty();) {
-    const Written& part = *pending.back();
+void visit_parts(const Ast& whole, Visit visit) {
+  for (std::vector<const Ast*> pending = {&whole}; !pending.empty();) {
+    const Ast& part = *pending.back();
     pending.pop_back();
     if (!visit(part)) continue;
-    for (const Written& operand : std::views::reverse(part.operands)) pending.push_back(&operand);
+    for (const Ast& operand : std::views::reverse(part.operands)) pending.push_back(&operand);
   }
 }
-
-/// These read what Vespa's deployment reads, and throw Error.
-
-Written parse_written(std::string_view text);
-/// If `text` is nothing but trees over bare names: the sum of those names, which has the same type
-/// and reads the same. It takes little time and memory, but does not check the syntax.
-std::optional<Written> outline_of_trees(std::string_view text);
-/// The entries of `match-features` and the like.
-std::vector<Written> parse_feature_list(std::string_view text);
 
 }  // namespace onnx2expr::expr
