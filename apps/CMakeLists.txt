@@ -1,8 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/*.cpp)
 add_executable(onnx2expr ${sources})
 target_link_libraries(onnx2expr PRIVATE
-  onnx2expr_importer CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
-  Threads::Threads)
+  onnx2expr_importer CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
 # The sanitizers need their own allocator.
 find_package(mimalloc CONFIG QUIET)
 if(mimalloc_FOUND AND NOT ONNX2EXPR_SANITIZE)

@@ -3,6 +3,7 @@ add_library(onnx2expr_importer STATIC ${sources})
 target_link_libraries(onnx2expr_importer
   PUBLIC onnx2expr_expr
   PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf simdjson::simdjson Threads::Threads
+          tomlplusplus::tomlplusplus
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
           ${CMAKE_DL_LIBS})
 target_include_directories(onnx2expr_importer PUBLIC

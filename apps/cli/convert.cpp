@@ -1,184 +1,144 @@
-#include <algorithm>
-#include <iostream>
-#include <sstream>
+// The plain command and `build`, which are the same work for one request and for several.
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <iostream>
 
 #include "apps/cli/commands.h"
+#include "apps/cli/crash_report.h"
 #include "apps/cli/progress.h"
 #include "apps/cli/summary.h"
+#include "expr/base/files.h"
+#include "expr/base/text.h"
+#include "expr/emit/package_files.h"
 #include "importer/compile/provenance.h"
+#include "importer/package/flat_profile.h"
 #include "importer/package/heavy_constants.h"
+#include "importer/project/requests.h"
 
 namespace onnx2expr::cli {
 namespace {
 
-constexpr double slow_microseconds = 100;
+/// What a person sees of a model while it is converted and verified.
+struct Watcher {
+  Watcher(Request& request, Reporter& reporter, bool verifies) : progress(request, reporter) {
+    if (verifies) crash_report.emplace(label_of(request), reporter);
+  }
+  Progress progress;
+  std::optional<CrashReport> crash_report;
+};
 
-void write(std::ostream& out, const Program& program, Format format) {
-  switch (format) {
-    case Format::profile: return write_profile(out, program);
-    case Format::json: return write_json(out, program);
-    case Format::model: return write_model(out, program);
-    case Format::expr: return write_expressions(out, program);
+BuildOptions watched(BuildOptions options, Reporter& reporter) {
+  options.watch = [&reporter, verifies = options.verify](Request& request) {
+    return std::make_shared<Watcher>(request, reporter, verifies);
+  };
+  return options;
+}
+
+void report_model(const Build::Model& model, Reporter& reporter) {
+  if (model.verification) report_verification(model.request, *model.verification, reporter);
+  if (model.error)
+    reporter.fail(*model.error);
+  else if (model.status() == 0)
+    reporter.report(label_of(model.request), model.conversion->remarks);
+}
+
+void report_package(const Build::Package& package, Reporter& reporter) {
+  const std::filesystem::path root = package_root(package.folder);
+  reporter.report(root.string(), package.update.remarks);
+  if (!package.is_check) return;
+  for (const StaleFile& file : package.update.stale) {
+    reporter.report((root / file.path).string(), {.message = "the file " + file.state,
+                                                  .hint = "run the same command without --check"});
   }
 }
 
-std::int64_t output_size(const Job& job, const Program& program) {
-  if (!job.destination.root.empty()) return package_size(program, job.destination);
-  std::ostringstream text;
-  write(text, program, job.format);
-  return std::ssize(text.view());
+void warn_of_others(const Build::Package& package, Reporter& reporter) {
+  for (const std::string& other : package.update.others) {
+    reporter.report(
+        (package_root(package.folder) / other).string(),
+        {.severity = Severity::warning,
+         .message = "onnx2expr wrote this file, but for no model of this project",
+         .hint = "if its model was renamed or removed, delete it and its constants, and let "
+                 "each profile that inherits it inherit its parents instead"});
+  }
+}
+
+void print_verification(const Build::Model& model) {
+  std::cout << expr::on_one_line(label_of(model.request)) << '\n';
+  const std::string text = verification_json(*model.verification)["text"];
+  for (std::string_view rest = text; !rest.empty();) std::cout << "  " << take_line(rest) << '\n';
 }
 
 /// The conversion is the last member, and is streamed for the sake of its weights.
-void print_report(const Job& job, const Program& program, const Summary& summary) {
-  const Destination& destination = job.destination;
-  std::string head = to_text(summary.json());
+void print_report(const Build& build, bool is_for_python) {
+  const auto& [request, conversion, verification, error] = build.models[0];
+  const Program& program = conversion->program;
+  const Destination& destination = request.destination;
+  Json report = summary_json(build);
+  if (is_for_python && request.options.schema) {
+    const auto [match_features, count] = importer::flatten(program, *request.options.schema);
+    report["flat_profile"] = {{"match_features", match_features},
+                              {"rerank_count", count ? Json(*count) : Json()}};
+  }
+  expr::Placement placement{.schema = destination.schema, .constants = destination.constants};
+  if (!destination.root.empty())
+    placement.surroundings = importer::surroundings_of(destination.root, {});
+  if (!destination.schema.empty())
+    placement.files = expr::constant_files(program, destination.constants);
+  std::string head = to_text(report);
   head.back() = ',';
   std::cout << head << R"("conversion":)";
-  expr::write_packaged_json(
-      std::cout, program,
-      destination.schema.empty() ? expr::ConstantFiles()
-                                 : expr::constant_files(program, destination.constants),
-      {destination.root.empty() ? expr::Surroundings()
-                                : importer::surroundings_of(destination.root, {}),
-       destination.schema, destination.constants});
+  write_json(std::cout, program, placement);
   std::cout << "}\n";
 }
 
 }  // namespace
 
-void check_usage(const Job& job) {
-  const auto require = [](bool condition, const char* message) {
-    if (!condition) throw Error(Fault::usage, "", message);
-  };
-  const Destination& destination = job.destination;
-  if (destination.root.empty()) {
-    require(job.options.into.empty() || job.format != Format::profile,
-            "--into needs the package: add -o FOLDER and --schema NAME");
-    require(!job.check, "--check needs the package: add -o FOLDER");
-    require(destination.constants == ConstantFormat::json,
-            "--constants needs the package: add -o FOLDER");
-  } else if (job.format == Format::model) {
-    require(destination.schema.empty(), "a .model file belongs to no schema: leave out --schema");
-    require(destination.constants == ConstantFormat::json,
-            "Vespa reads a .model file's constants only as JSON");
-  } else {
-    require(job.format == Format::profile,
-            "-o writes a profile or a model; redirect other formats to a file");
-    if (!destination.schema.empty()) return;
-    const std::vector<std::string> names = schema_names(destination.root);
-    throw Error(Fault::usage, "", "-o needs the schema: add --schema NAME",
-                names.empty() ? "" : fmt::format("the package has {}", fmt::join(names, ", ")));
-  }
-}
-
-bool runs_in_container(const Job& job, const Program& program) {
-  return job.format == Format::model || program.phase == Phase::global;
-}
-
-std::string cost_text(const expr::Estimate& cost) {
-  return fmt::format("{:.2f} us per document, {:.2f} us per query",
-                     cost.nanoseconds_per_document / 1000, cost.nanoseconds_per_query / 1000);
-}
-
-void check_costs(const Job& job, const Program& program, Reporter& reporter) {
-  if (job.max_size && output_size(job, program) > *job.max_size) {
-    throw Error(Fault::invalid, job.model,
-                fmt::format("the output has {} bytes, over the budget of {} (--max-size)",
-                            output_size(job, program), *job.max_size));
-  }
-  const bool in_container = runs_in_container(job, program);
-  if (!job.max_cost && !in_container) return;
-  const double microseconds = expr::microseconds_per_evaluation(program, in_container);
-  if (job.max_cost && microseconds > *job.max_cost) {
-    throw Error(
-        Fault::invalid, job.model,
-        fmt::format(
-            "a document takes an estimated {:.3g} microseconds, over the budget of {} (--max-cost)",
-            microseconds, *job.max_cost),
-        "'onnx2expr inspect' shows where the time goes");
-  }
-  if (in_container && microseconds > slow_microseconds) {
-    reporter.report(job.model,
-                    {.severity = Severity::warning,
-                     .message = fmt::format(
-                         "the container evaluates tensors about {} times slower than the backend: "
-                         "expect {:.2g} ms for each evaluation",
-                         expr::container_slowdown, microseconds / 1000),
-                     .hint = "rank with --phase second, or keep Vespa's onnx() feature"});
-  }
-}
-
-int report_update(const Job& job, const PackageUpdate& update, Reporter& reporter) {
-  const std::filesystem::path root = package_root(job.destination.root);
-  reporter.report(root.string(), update.remarks);
-  if (!job.check) return 0;
-  for (const StaleFile& file : update.stale) {
-    reporter.report((root / file.path).string(), {.message = "the file " + file.state,
-                                                  .hint = "run the same command without --check"});
-  }
-  return update.stale.empty() ? 0 : found_difference;
-}
-
-Source source_of(const Job& job) {
-  return job.model == "-" ? Source::from_stream(std::cin, job.options.limits) : Source(job.model);
-}
-
-Options options_of(const Job& job) {
-  Options options = job.options;
-  options.stateless = job.format == Format::model;
-  if (job.destination.schema.empty()) return options;
-  if (job.destination.root.empty())
-    throw Error(Fault::usage, "", "--schema needs the package: add -o FOLDER");
-  options.schema = read_schema(job.destination.root, job.destination.schema);
-  return options;
-}
-
-void warn_of_unread_package(const Job& job, Reporter& reporter) {
-  if (job.destination.root.empty() || !job.destination.schema.empty()) return;
-  reporter.report(job.destination.root.string(),
-                  {Severity::warning, "the package is not read, so its fields' types are not known",
-                   "add --schema NAME"});
-}
-
 int run_convert(const Invocation& invocation, Reporter& reporter) {
-  Job job = invocation.job;
-  const bool has_package = !job.destination.root.empty();
+  Request request = invocation.request;
+  const bool has_package = !request.destination.root.empty();
   const bool wants_json = invocation.report == Report::json;
-  if (wants_json && !has_package && job.format == Format::profile) job.format = Format::json;
-  check_usage(job);
-  const Source source = source_of(job);
-  std::optional<Progress> progress(std::in_place, job.model, reporter);
-  const auto [program, remarks] = convert(source, progress->watching(options_of(job)));
-  reporter.report(job.model, remarks);
-  check_costs(job, program, reporter);
-  if (!has_package && !wants_json) {
-    progress.reset();
+  if (wants_json && !has_package && request.format == Format::profile)
+    request.format = Format::json;
+  const Build result = build({request}, watched({}, reporter));
+  report_model(result.models[0], reporter);
+  if (result.error) reporter.fail(*result.error);
+  if (result.status() > found_difference) return result.status();
+
+  for (const Build::Package& package : result.packages) report_package(package, reporter);
+  const Program& program = result.models[0].conversion->program;
+  if (wants_json) {
+    print_report(result, invocation.has_keywords);
+  } else if (!has_package) {
     const auto warning = importer::warning_of_text(program, 0);
-    if (warning && job.format == Format::profile) reporter.report(job.model, *warning);
-    write(std::cout, program, job.format);
-    return 0;
+    if (warning && request.format == Format::profile) reporter.report(label_of(request), *warning);
+    importer::write_in_format(std::cout, program, request.format);
+  } else if (!invocation.quiet) {
+    std::cout << summary_text(result);
   }
-  Summary summary;
-  int status = 0;
-  progress->turn_to("writing");
-  if (wants_json || !(invocation.quiet || job.check)) summary.add(job, program);
-  if (has_package) {
-    const PackagedModel model{&program, job.destination};
-    const PackageUpdate update =
-        update_package({&model, 1}, job.check ? UpdateMode::check : UpdateMode::write);
-    status = report_update(job, update, reporter);
-    summary.add(job, update);
+  return result.status();
+}
+
+int run_build(const Invocation& invocation, Reporter& reporter) {
+  const Build result = build_project(invocation.project, watched(invocation.build, reporter));
+  const bool wants_json = invocation.report == Report::json;
+  for (const Build::Model& model : result.models) {
+    if (model.verification && !wants_json) print_verification(model);
+    report_model(model, reporter);
   }
-  progress.reset();
+  for (const Build::Package& package : result.packages) {
+    report_package(package, reporter);
+    warn_of_others(package, reporter);
+  }
+  if (result.error) reporter.fail(*result.error);
+  const bool is_refused =
+      result.error ||
+      std::ranges::count(result.models, static_cast<int>(Fault::usage), &Build::Model::status) > 0;
+  if (is_refused) return result.status();
   if (wants_json)
-    print_report(job, program, summary);
+    std::cout << to_text(summary_json(result), 2) << '\n';
   else if (!invocation.quiet)
-    std::cout << summary.text();
-  return status;
+    std::cout << summary_text(result);
+  return result.status();
 }
 
 }  // namespace onnx2expr::cli

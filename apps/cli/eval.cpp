@@ -4,6 +4,7 @@
 
 #include "apps/cli/commands.h"
 #include "expr/eval/evaluator.h"
+#include "importer/project/requests.h"
 
 namespace onnx2expr::cli {
 namespace {
@@ -17,13 +18,13 @@ expr::Tensor evaluate_text(const std::string& what, const std::string& text,
   }
 }
 
-bool names_a_model(const Job& job) {
+bool names_a_model(const Request& request) {
   std::error_code ignored;
-  return job.model == "-" || job.model.ends_with(".onnx") ||
-         std::filesystem::is_regular_file(job.model, ignored);
+  return request.model.bytes || request.model.file.extension() == ".onnx" ||
+         std::filesystem::is_regular_file(request.model.file, ignored);
 }
 
-void print_rows_as_text(const Job& job) {
+void print_rows_as_text(const Request& request) {
   std::string_view separator;
   const auto print = [&](const EvaluatedRow& row) {
     std::cout << std::exchange(separator, "\n");
@@ -31,10 +32,10 @@ void print_rows_as_text(const Job& job) {
       std::cout << value.output.name << " = " << value.tensor.to_string() << '\n';
     if (row.score) std::cout << fmt::format("ranks by {}\n", *row.score);
   };
-  evaluate_rows(source_of(job), options_of(job), job.verification.data, print);
+  evaluate_rows(request.model, request.options, request.verification.data, print);
 }
 
-void print_rows_as_json(const Job& job, Reporter& reporter) {
+void print_rows_as_json(const Request& request, Reporter& reporter) {
   Json outputs = Json::object();
   Json scores = Json::array();
   const auto add = [&](const EvaluatedRow& row) {
@@ -46,9 +47,9 @@ void print_rows_as_json(const Job& job, Reporter& reporter) {
     if (row.score) scores.push_back(json_number(*row.score));
   };
   const auto [program, remarks] =
-      evaluate_rows(source_of(job), options_of(job), job.verification.data, add);
+      evaluate_rows(request.model, request.options, request.verification.data, add);
   for (const Diagnostic& remark : remarks) {
-    if (remark.severity == Severity::warning) reporter.report(job.model, remark);
+    if (remark.severity == Severity::warning) reporter.report(label_of(request), remark);
   }
   for (const expr::Output& output : program.outputs) {
     outputs[output.name]["dtype"] = output.dtype;
@@ -62,21 +63,22 @@ void print_rows_as_json(const Job& job, Reporter& reporter) {
 }  // namespace
 
 int run_eval(const Invocation& invocation, Reporter& reporter) {
-  const Job& job = invocation.job;
-  const bool has_rows = !job.verification.data.empty();
+  const Request request = importer::with_schema(invocation.request);
+  const bool has_rows = !request.verification.data.empty();
   if (invocation.report == Report::json) {
     if (!has_rows) throw Error(Fault::usage, "", "--json needs a model and rows: add --data PATH");
-    print_rows_as_json(job, reporter);
+    print_rows_as_json(request, reporter);
   } else if (has_rows) {
-    print_rows_as_text(job);
-  } else if (names_a_model(job)) {
-    for (const auto& [output, value] : evaluate(source_of(job), options_of(job), invocation.inputs))
+    print_rows_as_text(request);
+  } else if (names_a_model(request)) {
+    for (const auto& [output, value] : evaluate(request.model, request.options, invocation.inputs))
       std::cout << output.name << " = " << value.to_string() << '\n';
   } else {
     expr::Values values;
     for (const auto& [name, text] : invocation.inputs)
       values[name] = evaluate_text("--input " + name, text, {});
-    std::cout << evaluate_text("the expression", job.model, values).to_string() << '\n';
+    std::cout << evaluate_text("the expression", request.model.file.string(), values).to_string()
+              << '\n';
   }
   return 0;
 }

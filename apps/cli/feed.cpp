@@ -7,61 +7,31 @@
 #include <fmt/format.h>
 
 #include "apps/cli/commands.h"
-#include "apps/cli/project.h"
+#include "importer/project/requests.h"
 
 namespace onnx2expr::cli {
 namespace {
 
 constexpr std::int64_t max_notes_on_documents = 3;
 
-/// Vespa would reject a document with a field that its schema lacks.
-void require_field(const Job& job, const Program& program, Reporter& reporter) {
-  const std::string root = package_root(job.destination.root).string();
-  const expr::Precomputation& stored = *program.precomputation;
-  if (std::ranges::count(read_schema(root, job.destination.schema).declarations,
-                         stored.feature().to_string(), &expr::Schema::Declaration::feature) == 0) {
-    throw Error(
-        Fault::usage, root,
-        fmt::format("the schema '{}' has no field '{}'", job.destination.schema, stored.field),
-        "run 'onnx2expr build', and deploy before you feed");
-  }
-  if (check_package(program, job.destination).empty()) return;
-  reporter.report(root, {.severity = Severity::warning,
-                         .message = fmt::format("the package has another version of '{}', which "
-                                                "may not use what is stored now",
-                                                program.name),
-                         .hint = "run 'onnx2expr build', and deploy"});
-}
-
-std::vector<Program> precomputing_models(const std::filesystem::path& project, Reporter& reporter) {
-  std::vector<Program> programs;
-  bool is_asked_for = false;
-  for (const Job& job : read_project(project)) {
-    if (!job.options.precompute) continue;
-    is_asked_for = true;
-    check_usage(job);
-    Program program = convert(source_of(job), options_of(job)).program;
-    if (program.precomputation) {
-      require_field(job, program, reporter);
-      programs.push_back(std::move(program));
-    } else {
-      reporter.report(job.model, {Severity::note, "it has nothing that is worth storing"});
-    }
-  }
-  if (!is_asked_for) {
-    reporter.report(project.string(),
+std::vector<Program> precomputing_models(const Invocation& invocation, Reporter& reporter) {
+  const std::vector<Request> requests =
+      invocation.has_keywords ? std::vector{invocation.request} : read_project(invocation.project);
+  if (std::ranges::none_of(requests, [](const Request& each) { return each.options.precompute; })) {
+    reporter.report(invocation.has_keywords ? "" : invocation.project.string(),
                     {Severity::warning, "no model has 'precompute = true', so nothing is added"});
   }
-  return programs;
+  return importer::precomputing_programs(
+      requests, [&](const std::filesystem::path& file, const Diagnostic& remark) {
+        reporter.report(file.string(), remark);
+      });
 }
 
 }  // namespace
 
 int run_feed(const Invocation& invocation, Reporter& reporter) {
   const std::string input = "standard input";
-  const std::vector<Program> programs = precomputing_models(
-      invocation.job.model.empty() ? default_project : std::filesystem::path(invocation.job.model),
-      reporter);
+  const std::vector<Program> programs = precomputing_models(invocation, reporter);
   // Whoever closed the pipe says why.
   std::signal(SIGPIPE, [](int) { ::_exit(0); });
 

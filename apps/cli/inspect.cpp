@@ -10,8 +10,9 @@
 #include "apps/cli/commands.h"
 #include "apps/cli/json_text.h"
 #include "apps/cli/progress.h"
-#include "apps/cli/project.h"
 #include "expr/syntax/limits.h"
+#include "importer/project/requests.h"
+#include "importer/report/starter_project.h"
 
 namespace onnx2expr::cli {
 namespace {
@@ -191,19 +192,21 @@ void print_json(const Inspection& inspection) {
 }  // namespace
 
 int run_inspect(const Invocation& invocation, Reporter& reporter) {
-  const Job& job = invocation.job;
-  const Source source = source_of(job);
-  const Inspection inspection =
-      inspect(source, Progress(job.model, reporter).watching(options_of(job)));
+  Request request = importer::with_schema(invocation.request);
+  const Inspection inspection = [&] {
+    const Progress progress(request, reporter);
+    return inspect(request.model, request.options);
+  }();
   switch (invocation.report) {
     case Report::text: print_text(std::cout, inspection); break;
     case Report::json: print_json(inspection); break;
     case Report::dot:
-      if (!inspection.conversion) throw Error(Fault::unsupported, job.model, inspection.obstacles);
+      if (!inspection.conversion)
+        throw Error(Fault::unsupported, label_of(request), inspection.obstacles);
       print_dot(std::cout, inspection.estimate);
       break;
     case Report::starter:
-      write_starter_project(default_project, invocation, inspection);
+      importer::write_starter_project(default_project, invocation.request, inspection);
       reporter.report(
           default_project.string(),
           {.severity = Severity::note, .message = "written; edit it, and run 'onnx2expr build'"});

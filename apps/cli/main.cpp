@@ -11,10 +11,7 @@ int dispatch(const Invocation& invocation, Reporter& reporter) {
     std::cout << invocation.answer;
     return 0;
   }
-  const Command command = invocation.command;
-  if (command == Command::inspect || command == Command::verify || command == Command::eval)
-    warn_of_unread_package(invocation.job, reporter);
-  switch (command) {
+  switch (invocation.command) {
     case Command::inspect: return run_inspect(invocation, reporter);
     case Command::verify: return run_verify(invocation, reporter);
     case Command::eval: return run_eval(invocation, reporter);
@@ -22,6 +19,7 @@ int dispatch(const Invocation& invocation, Reporter& reporter) {
     case Command::feed: return run_feed(invocation, reporter);
     case Command::migrate: return run_migrate(invocation, reporter);
     case Command::ops: return run_ops(invocation);
+    case Command::keywords: return run_keywords();
     default: return run_convert(invocation, reporter);
   }
 }
@@ -42,7 +40,7 @@ int run(std::vector<std::string> arguments) {
   } catch (const std::filesystem::filesystem_error& error) {
     return fail({Fault::output, error.path1().string(), error.code().message()});
   } catch (const std::exception& error) {
-    return fail(internal_error(invocation.job.model, error));
+    return fail(internal_error(label_of(invocation.request), error));
   }
 }
 

@@ -10,7 +10,6 @@
 
 #include "apps/cli/commands.h"
 #include "apps/cli/crash_report.h"
-#include "apps/cli/project.h"
 #include "apps/cli/unified_diff.h"
 
 namespace onnx2expr::cli {
@@ -116,19 +115,18 @@ void report_details(const Migration& migration, Reporter& reporter) {
 
 int run_migrate(const Invocation& invocation, Reporter& reporter) {
   const MigrateJob& job = invocation.migration;
-  const fs::path project = job.project.empty() ? default_project : job.project;
+
   std::optional<CrashReport> crash_report;
   MigrateOptions options = job.options;
-  options.project = project;
+
   options.progress = [&](const std::string& model) {
     crash_report.emplace(model, reporter);
     reporter.status("trying " + model);
   };
-  Migration migration = plan_migration(job.application, options);
+  const Migration migration = plan_migration(job.application, options);
   crash_report.reset();
   reporter.status("");
-  if (!migration.files.empty())
-    migration.files.push_back(project_after(project, migration, reporter));
+
   if (!job.is_dry_run) apply_migration(migration);
   const std::string table =
       migration.models.empty()
@@ -147,7 +145,7 @@ int run_migrate(const Invocation& invocation, Reporter& reporter) {
     if (file.path.extension() != ".json") reporter.progress("wrote " + shown_path(migration, file));
   }
   reporter.report(
-      project.string(),
+      options.project.string(),
       {.severity = Severity::note,
        .message = "the migrated models are recorded here, and their files stay",
        .hint = "run 'onnx2expr build' after retraining, and 'onnx2expr build --check' in CI"});

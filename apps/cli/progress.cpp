@@ -4,22 +4,23 @@
 
 #include <fmt/format.h>
 
+#include "expr/base/text.h"
+
 namespace onnx2expr::cli {
 
-Progress::Progress(std::string file, Reporter& reporter)
-    : file_(std::move(file)), reporter_(reporter) {
-  if (reporter.shows_progress())
-    thread_ = std::jthread([this](const std::stop_token& stop) { show_until(stop); });
+Progress::Progress(Request& request, Reporter& reporter)
+    : file_(expr::on_one_line(request.model.file.filename().string())), reporter_(reporter) {
+  if (!reporter.shows_progress()) return;
+  request.options.progress = [this](std::string_view stage) { turn_to(stage); };
+  request.verification.progress = [this](std::int64_t rows) {
+    turn_to(fmt::format("{} rows verified", rows));
+  };
+  thread_ = std::jthread([this](const std::stop_token& stop) { show_until(stop); });
 }
 
 void Progress::turn_to(std::string_view stage) {
   const std::scoped_lock lock(mutex_);
   stage_ = stage;
-}
-
-Options Progress::watching(Options options) {
-  options.progress = [this](std::string_view stage) { turn_to(stage); };
-  return options;
 }
 
 void Progress::show_until(const std::stop_token& stop) {
@@ -30,9 +31,7 @@ void Progress::show_until(const std::stop_token& stop) {
   while (!timer.wait_for(lock, stop, 250ms, [&] { return stop.stop_requested(); })) {
     const std::chrono::duration<double> age = std::chrono::steady_clock::now() - start;
     // A line that wraps could not be replaced.
-    reporter_.status(fmt::format("{:.50}: {}, {:.1f} s",
-                                 std::filesystem::path(file_).filename().string(), stage_,
-                                 age.count()));
+    reporter_.status(fmt::format("{:.50}: {}, {:.1f} s", file_, stage_, age.count()));
   }
   reporter_.status("");
 }

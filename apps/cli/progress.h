@@ -7,16 +7,14 @@
 
 namespace onnx2expr::cli {
 
-/// While it lives, a terminal shows the stage and the age of a conversion that takes long.
+/// While it lives, a terminal shows the stage and the age of work on a model that takes long.
 class Progress {
  public:
-  Progress(std::string file, Reporter& reporter);
-
-  void turn_to(std::string_view stage);
-  /// The same options, which tell their stages to this.
-  Options watching(Options options);
+  /// Sets the callbacks of the request, which must not be called after this has ended.
+  Progress(Request& request, Reporter& reporter);
 
  private:
+  void turn_to(std::string_view stage);
   void show_until(const std::stop_token& stop);
 
   std::string file_;

@@ -54,7 +54,4 @@ class Interval {
   Clock::time_point start_ = Clock::now();
 };
 
-/// Whether a check or a verification found a difference.
-constexpr int found_difference = 1;
-
 }  // namespace onnx2expr::cli

@@ -1,13 +1,16 @@
 #include "apps/cli/summary.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "apps/cli/commands.h"
+#include "expr/base/text.h"
 #include "expr/emit/header.h"
 #include "expr/syntax/precomputation.h"
+#include "importer/project/requests.h"
 
 namespace onnx2expr::cli {
 namespace {
@@ -18,8 +21,8 @@ const std::string& profile_to_query(const Program& program) {
   return program.into.empty() ? program.name : program.into;
 }
 
-std::string use_of(const Job& job, const Program& program) {
-  if (job.format == Format::model) return "a stateless model";
+std::string use_of(const Request& request, const Program& program) {
+  if (request.format == Format::model) return "a stateless model";
   if (program.phase != Phase::none) {
     return fmt::format("the profile '{}' ranks by {} in its {} phase", profile_to_query(program),
                        program.score_function, to_string(program.phase));
@@ -38,36 +41,64 @@ std::string size_text(std::uintmax_t bytes) {
                            : fmt::format("{:.1f} MB", static_cast<double>(bytes) / 1e6);
 }
 
-}  // namespace
+class Summary {
+ public:
+  /// Estimating costs takes time, so those of a check are made only for `lists_checked_models`.
+  Summary(const Build& build, bool lists_checked_models) {
+    for (const Build::Package& package : build.packages) add(package);
+    for (const Build::Model& model : build.models) {
+      if (model.status() == 0 && (lists_checked_models || !model.request.check)) add(model);
+    }
+  }
 
-void Summary::add(const Job& job, const Program& program, Json verification) {
-  const expr::Estimate cost = expr::estimate_in(program, runs_in_container(job, program));
+  std::string text() const;
+  Json json() const;
+
+ private:
+  void add(const Build::Model& model);
+  void add(const Build::Package& package);
+
+  std::string file_lines_;
+  std::string model_lines_;
+  std::vector<std::string> packages_;  ///< Those that have changed.
+  Json models_ = Json::array();
+  Json files_ = Json::array();
+  std::set<std::string> profiles_;  ///< Those that rank with a model.
+};
+
+void Summary::add(const Build::Model& model) {
+  const Request& request = model.request;
+  const Program& program = model.conversion->program;
+  const expr::Estimate cost =
+      expr::estimate_in(program, importer::runs_in_container(request, program));
   models_.push_back({{"name", program.name},
-                     {"file", job.model},
+                     {"file", label_of(request)},
                      {"profile", profile_to_query(program)},
                      {"phase", to_string(program.phase)},
                      {"score_function", program.score_function},
                      {"microseconds_per_document", cost.nanoseconds_per_document / 1000},
                      {"microseconds_per_query", cost.nanoseconds_per_query / 1000}});
-  if (!verification.is_null()) models_.back()["verification"] = std::move(verification);
-  if (job.check) return;
+  if (model.verification) models_.back()["verification"] = verification_json(*model.verification);
+  if (request.check) return;
   if (program.phase != Phase::none) profiles_.insert(profile_to_query(program));
-  model_lines_ += fmt::format("{}: {}\n  estimated cost: {}\n", program.name, use_of(job, program),
-                              cost_text(cost));
+  model_lines_ += fmt::format("{}: {}\n  estimated cost: {}\n", program.name,
+                              use_of(request, program), cost_text(cost));
   if (program.precomputation)
     model_lines_ += fmt::format("  stored field: {}, which 'onnx2expr feed' fills\n",
                                 program.precomputation->field);
 }
 
-void Summary::add(const Job& job, const PackageUpdate& update) {
-  const fs::path root = package_root(job.destination.root);
+void Summary::add(const Build::Package& package) {
+  const PackageUpdate& update = package.update;
+  const fs::path root = package_root(package.folder);
   int constants = 0;
   std::uintmax_t bytes = 0;
   int removed = 0;
   for (const StaleFile& file : update.stale) {
     const fs::path path = root / file.path;
-    files_.push_back({{"path", path.string()}, {"state", file.state}, {"changed", !job.check}});
-    if (job.check) continue;
+    files_.push_back(
+        {{"path", path.string()}, {"state", file.state}, {"changed", !package.is_check}});
+    if (package.is_check) continue;
     if (!fs::exists(path)) {
       ++removed;
     } else if (path.extension() == ".json" || path.extension() == ".tbf") {
@@ -77,7 +108,7 @@ void Summary::add(const Job& job, const PackageUpdate& update) {
       const auto is_ours = [&](const auto& paths) { return paths.back() == file.path; };
       file_lines_ +=
           fmt::format("{} {}\n", std::ranges::any_of(update.paths, is_ours) ? "wrote" : "edited",
-                      path.string());
+                      expr::on_one_line(path.string()));
     }
   }
   const auto counted = [](int count) {
@@ -87,9 +118,9 @@ void Summary::add(const Job& job, const PackageUpdate& update) {
     file_lines_ += fmt::format("wrote {}, {}\n", counted(constants), size_text(bytes));
   if (removed > 0) file_lines_ += fmt::format("removed {} that nothing reads\n", counted(removed));
   if (update.stale.empty())
-    file_lines_ += fmt::format("{} is up to date\n", job.destination.root.string());
-  else if (!job.check)
-    packages_.push_back(expr::shell_word(job.destination.root.string()));
+    file_lines_ += fmt::format("{} is up to date\n", expr::on_one_line(package.folder.string()));
+  else if (!package.is_check)
+    packages_.push_back(expr::shell_word(package.folder.string()));
 }
 
 std::string Summary::text() const {
@@ -103,5 +134,16 @@ std::string Summary::text() const {
 Json Summary::json() const {
   return {{"format_version", 1}, {"text", text()}, {"models", models_}, {"files", files_}};
 }
+
+}  // namespace
+
+std::string cost_text(const expr::Estimate& cost) {
+  return fmt::format("{:.2f} us per document, {:.2f} us per query",
+                     cost.nanoseconds_per_document / 1000, cost.nanoseconds_per_query / 1000);
+}
+
+std::string summary_text(const Build& build) { return Summary(build, false).text(); }
+
+Json summary_json(const Build& build) { return Summary(build, true).json(); }
 
 }  // namespace onnx2expr::cli

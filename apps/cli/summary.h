@@ -1,28 +1,12 @@
 #pragma once
 
-#include <set>
-
 #include "apps/cli/json_text.h"
-#include "apps/cli/reporter.h"
+#include "onnx2expr.h"
 
 namespace onnx2expr::cli {
 
 /// What converting and building have done, for a person and for a program.
-class Summary {
- public:
-  void add(const Job& job, const Program& program, Json verification = nullptr);
-  void add(const Job& job, const PackageUpdate& update);
-
-  std::string text() const;
-  Json json() const;
-
- private:
-  std::string file_lines_;
-  std::string model_lines_;
-  std::vector<std::string> packages_;  ///< Those that have changed.
-  Json models_ = Json::array();
-  Json files_ = Json::array();
-  std::set<std::string> profiles_;  ///< Those that rank with a model.
-};
+std::string summary_text(const Build& build);
+Json summary_json(const Build& build);
 
 }  // namespace onnx2expr::cli

@@ -7,22 +7,13 @@
 
 #include "apps/cli/commands.h"
 #include "apps/cli/crash_report.h"
+#include "apps/cli/progress.h"
+#include "importer/project/requests.h"
 
 namespace onnx2expr::cli {
 namespace {
 
 constexpr std::size_t max_queries_shown = 20;
-
-Verification verify_with_progress(const Job& job, const Options& options, Reporter& reporter) {
-  VerifyOptions settings = job.verification;
-  settings.progress = [&, is_due = Interval()](std::int64_t rows) mutable {
-    if (is_due()) reporter.status(fmt::format("{} rows verified", rows));
-  };
-  const CrashReport crash_report(job.model, reporter);
-  Verification result = verify(source_of(job), options, settings);
-  reporter.status("");
-  return result;
-}
 
 void write_summary(const Verification& result, std::ostream& out) {
   const auto write = [&](std::string_view prefix, const std::vector<Verification::Output>& values) {
@@ -63,10 +54,12 @@ Json agreements(const std::vector<Verification::Output>& values) {
 
 }  // namespace
 
-Json verify_job(const Job& job, const Options& options, Reporter& reporter) {
-  const Verification result = verify_with_progress(job, options, reporter);
-  reporter.report(job.model, result.remarks);
-  reporter.report(job.model, result.failures());
+void report_verification(const Request& request, const Verification& result, Reporter& reporter) {
+  reporter.report(label_of(request), result.remarks);
+  reporter.report(label_of(request), result.failures());
+}
+
+Json verification_json(const Verification& result) {
   std::ostringstream text;
   write_summary(result, text);
   Json json = {{"format_version", 1},
@@ -85,10 +78,18 @@ Json verify_job(const Job& job, const Options& options, Reporter& reporter) {
 }
 
 int run_verify(const Invocation& invocation, Reporter& reporter) {
-  const Json result = verify_job(invocation.job, options_of(invocation.job), reporter);
-  std::cout << (invocation.report == Report::json ? to_text(result, 2) + '\n'
-                                                  : result["text"].get<std::string>());
-  return result["passed"] == true ? 0 : found_difference;
+  Request request = importer::with_schema(invocation.request);
+  const Verification result = [&] {
+    const Progress progress(request, reporter);
+    const CrashReport crash_report(label_of(request), reporter);
+    return verify(request.model, request.options, request.verification);
+  }();
+  report_verification(request, result, reporter);
+  if (invocation.report == Report::json)
+    std::cout << to_text(verification_json(result), 2) << '\n';
+  else
+    write_summary(result, std::cout);
+  return result.passed() ? 0 : found_difference;
 }
 
 }  // namespace onnx2expr::cli

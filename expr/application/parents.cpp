@@ -216,7 +216,8 @@ const Profile& require_profile(const SchemaModel& schema, const std::string& nam
   for (const Profile* profile : schema.reachable_profiles()) names.push_back(profile->name);
   const std::string near = suggestion(name, names);
   throw Problem({}, fmt::format("{}: {} has no profile '{}'", flag, schema.file->path, name),
-                near.empty() ? real_names("profiles", name, names) : near);
+                near.empty() ? real_names("profiles", name, names) : near)
+      .about(flag);
 }
 
 const Profile& require_target(const SchemaModel& schema, const std::string& name) {

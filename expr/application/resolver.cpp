@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <charconv>
 
 #include <fmt/ranges.h>
 
@@ -44,6 +45,15 @@ Resolver::Resolver(const Application& application, const Profile& profile)
       profile_(profile),
       visible_(profile.visible()),
       match_features_(profile.features("match-features")) {}
+
+std::optional<int> Resolver::rerank_count(std::string_view phase) const {
+  const Definition* setting = find(Part::setting, fmt::format("{}-phase rerank-count", phase));
+  const std::string_view digits = setting == nullptr ? "" : setting->statement->first(Role::value);
+  int count = 0;
+  const auto read =
+      std::from_chars(std::to_address(digits.begin()), std::to_address(digits.end()), count);
+  return read.ec == std::errc() ? std::optional(count) : std::nullopt;
+}
 
 Meaning Resolver::meaning(const Ast& feature, const Place& place) {
   const std::scoped_lock lock(mutex_);

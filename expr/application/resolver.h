@@ -38,6 +38,9 @@ class Resolver final : Environment {
     return expr::find(visible_, part, name);
   }
 
+  /// The count that the profile sets or inherits for a phase such as "second".
+  std::optional<int> rerank_count(std::string_view phase) const;
+
   /// These throw Problem.
 
   /// Of a feature or a call of a function, which is written at `place`.

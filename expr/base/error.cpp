@@ -82,6 +82,11 @@ Error Error::with_cause(Cause cause) const { return with(&Diagnostic::cause, cau
 
 Error Error::at_line(std::int64_t line) const { return with(&Diagnostic::line, line); }
 
+Error Error::about(std::string_view option, std::string_view entry) const {
+  if (option.starts_with("--")) option.remove_prefix(2);
+  return with(&Diagnostic::option, fmt::format("{}{}{}", option, entry.empty() ? "" : ".", entry));
+}
+
 Error Error::in_file(const std::filesystem::path& file) const {
   return {fault_, file_.empty() ? file.string() : file_, diagnostics_};
 }

@@ -45,6 +45,8 @@ struct Diagnostic {
   std::vector<std::string> details = {};
   std::int64_t line = 0;  ///< The line in the file, counted from 1, or 0 if there is none.
   Cause cause = Cause::other;
+  /// The option whose value is wrong, such as `into` or `bind.x`. A project knows its line.
+  std::string option = {};
 
   /// The message, after the line if there is one.
   std::string message_with_line() const;
@@ -79,6 +81,8 @@ class Error : public std::runtime_error {
   Error with_cause(Cause cause) const;
   Error with_fault(Fault fault) const { return {fault, file_, diagnostics_}; }
   Error at_line(std::int64_t line) const;
+  /// Blames the value of an option, with or without its dashes, or of one of its entries.
+  Error about(std::string_view option, std::string_view entry = {}) const;
   /// An error that already names a file keeps it.
   Error in_file(const std::filesystem::path& file) const;
   /// Puts a context such as "the input 'x'" before the message. Any file and line that the error

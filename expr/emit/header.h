@@ -1,6 +1,6 @@
 #pragma once
 
-#include "expr/emit/placement.h"
+#include "expr/emit/writers.h"
 #include "expr/syntax/program.h"
 
 namespace onnx2expr::expr {

@@ -81,16 +81,11 @@ void write_array(std::ostream& out, std::string_view name, const std::vector<Ite
 
 }  // namespace
 
-void write_json(std::ostream& out, const Program& program) {
-  write_packaged_json(out, program, {}, {});
-}
-
-void write_packaged_json(std::ostream& out, const Program& program, const ConstantFiles& files,
-                         const Placement& placement) {
+void write_json(std::ostream& out, const Program& program, const Placement& placement) {
   out << R"({"format_version": )" << format_version << R"(, "name": )" << dump(program.name);
   write_array(out, "inputs", program.inputs);
   write_array(out, "features", program.features);
-  write_array(out, "constants", program.constants, files);
+  write_array(out, "constants", program.constants, placement.files);
   write_array(out, "functions", program.functions);
   write_array(out, "outputs", program.outputs);
   Json ranking = {{"phase", to_string(program.phase)}};

@@ -120,13 +120,12 @@ void write_constant(std::ostream& out, const Constant& constant, ConstantFormat 
 std::vector<PackageFile> profile_files(const Program& program, const std::string& schema,
                                        ConstantFormat format, const Surroundings& surroundings) {
   std::vector<PackageFile> files;
-  const ConstantFiles references =
-      add_constants(program, folder_for(format), folder_for(format), format, files);
-  const Placement placement{surroundings, schema, format};
-  files.push_back({fmt::format("schemas/{}/{}.profile", schema, program.name),
-                   [&program, references, placement](std::ostream& out) {
-                     write_packaged_profile(out, program, references, placement);
-                   }});
+  const Placement placement{
+      surroundings, schema, format,
+      add_constants(program, folder_for(format), folder_for(format), format, files)};
+  files.push_back(
+      {fmt::format("schemas/{}/{}.profile", schema, program.name),
+       [&program, placement](std::ostream& out) { write_profile(out, program, placement); }});
   return files;
 }
 
@@ -143,7 +142,7 @@ std::vector<PackageFile> model_files(const Program& program, const Surroundings&
       add_constants(program, "models/" + folder, folder, ConstantFormat::json, files);
   files.push_back({fmt::format("models/{}.model", program.name),
                    [&program, references, surroundings](std::ostream& out) {
-                     write_packaged_model(out, program, references, {surroundings});
+                     write_model(out, program, {.surroundings = surroundings, .files = references});
                    }});
   return files;
 }

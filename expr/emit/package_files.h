@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "expr/emit/placement.h"
 #include "expr/emit/writers.h"
 #include "expr/syntax/program.h"
 

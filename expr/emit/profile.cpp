@@ -82,12 +82,7 @@ void write_constants(std::ostream& out, const Program& program, const ConstantFi
 
 }  // namespace
 
-void write_profile(std::ostream& out, const Program& program, const ConstantFiles& files) {
-  write_packaged_profile(out, program, files, {});
-}
-
-void write_packaged_profile(std::ostream& out, const Program& program, const ConstantFiles& files,
-                            const Placement& placement) {
+void write_profile(std::ostream& out, const Program& program, const Placement& placement) {
   // Vespa rejects a profile file that starts with a comment.
   out << "rank-profile " << program.name;
   if (!program.inherits.empty())
@@ -108,16 +103,11 @@ void write_packaged_profile(std::ostream& out, const Program& program, const Con
   write_match_features(out, program);
   write_properties(out, program);
   for (const std::string& statement : program.statements) out << "    " << statement << '\n';
-  write_constants(out, program, files, "constant({})");
+  write_constants(out, program, placement.files, "constant({})");
   out << "}\n";
 }
 
-void write_model(std::ostream& out, const Program& program, const ConstantFiles& files) {
-  write_packaged_model(out, program, files, {});
-}
-
-void write_packaged_model(std::ostream& out, const Program& program, const ConstantFiles& files,
-                          const Placement& placement) {
+void write_model(std::ostream& out, const Program& program, const Placement& placement) {
   out << "model " << program.name << " {\n    " << authorship << '\n';
   for (const std::string& line : header_of(program, placement)) out << "    " << line << '\n';
   for (const Feature& feature : program.features) {
@@ -125,7 +115,7 @@ void write_packaged_model(std::ostream& out, const Program& program, const Const
     if (!feature.type.is_scalar())
       out << "    " << feature.name << ": " << feature.type.to_string() << '\n';
   }
-  write_constants(out, program, files, "{}");
+  write_constants(out, program, placement.files, "{}");
   for (const Function& function : functions_for_model_file(program)) write_function(out, function);
   out << "}\n";
 }

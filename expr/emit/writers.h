@@ -1,32 +1,41 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <ostream>
 #include <string>
 
-#include "expr/emit/placement.h"
 #include "expr/syntax/program.h"
 
 namespace onnx2expr::expr {
 
+enum class ConstantFormat : std::uint8_t { json, binary };
+
+/// The absolute paths around a package. No written file shows more of them than lies under `home`.
+struct Surroundings {
+  std::filesystem::path home = {};
+  std::filesystem::path package = {};
+  std::filesystem::path project = {};  ///< Its file, if the model is in one.
+};
+
 /// For each constant that is stored in a file, the file's path as Vespa is to read it.
 using ConstantFiles = std::map<std::string, std::string>;
 
-/// A rank profile. Constants that have no file are written inline.
-void write_profile(std::ostream& out, const Program& program, const ConstantFiles& files = {});
-void write_packaged_profile(std::ostream& out, const Program& program, const ConstantFiles& files,
-                            const Placement& placement);
+/// Where a program is written. By default that is no package, and all constants are inline.
+struct Placement {
+  Surroundings surroundings = {};
+  std::string schema = {};
+  ConstantFormat constants = ConstantFormat::json;
+  ConstantFiles files = {};
+};
+
+void write_profile(std::ostream& out, const Program& program, const Placement& placement = {});
 
 /// A stateless `.model` file, for the container.
-void write_model(std::ostream& out, const Program& program, const ConstantFiles& files = {});
-void write_packaged_model(std::ostream& out, const Program& program, const ConstantFiles& files,
-                          const Placement& placement);
+void write_model(std::ostream& out, const Program& program, const Placement& placement = {});
 
 /// The JSON object that docs/json.md describes.
-void write_json(std::ostream& out, const Program& program);
-/// The same, but with its file in the place of the values of each constant that has one.
-void write_packaged_json(std::ostream& out, const Program& program, const ConstantFiles& files,
-                         const Placement& placement);
+void write_json(std::ostream& out, const Program& program, const Placement& placement = {});
 
 /// Only the expressions, as one `name = expression` line for each function.
 void write_expressions(std::ostream& out, const Program& program);

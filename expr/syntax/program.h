@@ -169,7 +169,7 @@ struct Program {
   std::shared_ptr<const Precomputation> precomputation;
   /// The function of each bound expression, by its text.
   std::map<std::string, std::string> bound_expressions;
-  std::optional<Provenance> provenance = {};
+  std::optional<Provenance> provenance;
 
   bool takes_any_rows() const {
     return std::ranges::any_of(

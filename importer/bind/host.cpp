@@ -3,7 +3,6 @@
 #include "importer/bind/host.h"
 
 #include <algorithm>
-#include <charconv>
 #include <ranges>
 
 #include "expr/application/change.h"
@@ -65,7 +64,7 @@ Host::Host(const Options& options, const std::string& name,
       (stated_[feature.to_string()] = feature_of_type(feature, type)).is_stated = true;
   }
   check_stated_types(features);
-  if (!options.schema || !options.schema->application || options.stateless) return;
+  if (!options.schema || options.stateless) return;
   application_ = options.schema->application;
   const expr::Profile* earlier = application_->schema(options.schema->name).find_profile(name);
   // A new profile never sees the one that it replaces, but the user's profile would.
@@ -144,15 +143,9 @@ double Host::documents_per_query() const {
   constexpr int vespas_rerank_count = 100;
   const Phase phase = options_.phase.value_or(options_.into.empty() ? Phase::first : Phase::none);
   if (phase == Phase::first) return expr::Target().documents;
-  int count = options_.rerank_count.value_or(vespas_rerank_count);
-  const std::string key = fmt::format("{}-phase rerank-count", to_string(phase));
-  const expr::Definition* own =
-      resolver_ == nullptr ? nullptr : resolver_->find(Part::setting, key);
-  if (own != nullptr && !options_.rerank_count) {
-    const std::string_view digits = own->statement->first(expr::Role::value);
-    std::from_chars(std::to_address(digits.begin()), std::to_address(digits.end()), count);
-  }
-  return std::max(count, 1);
+  std::optional<int> count = options_.rerank_count;
+  if (!count && resolver_ != nullptr) count = resolver_->rerank_count(to_string(phase));
+  return std::max(count.value_or(vespas_rerank_count), 1);
 }
 
 void Host::check_later_phases(const expr::Program& program) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "expr/application/fed_features.h"
+#include "importer/request/binding_syntax.h"
 #include "importer/request/options.h"
 
 namespace onnx2expr::importer {
@@ -12,21 +13,6 @@ struct ResolvedFeature {
   /// Whether it reads text from the query, which the container cannot.
   bool reads_text_input = false;
   bool reads_query = false;
-};
-
-/// An array or a weighted set that is an attribute.
-struct Collection {
-  /// Nothing for any other type.
-  static std::optional<Collection> of_type(std::string_view type);
-
-  bool holds_text() const { return element == "string" || element == "uri"; }
-  bool holds_labels() const {
-    return holds_text() || element == "byte" || element == "int" || element == "long";
-  }
-  bool operator==(const Collection&) const = default;
-
-  bool is_set = false;
-  std::string element;
 };
 
 /// The place of a model in the user's application: the profile that it goes into, or a new one with

@@ -103,12 +103,6 @@ Feature feature_of_type(const FeatureRef& ref, const std::string& type) {
   }
 }
 
-std::optional<Collection> Collection::of_type(std::string_view type) {
-  const std::string_view form = expr::trimmed(type.substr(0, type.find('<')));
-  if (form != "array" && form != "weightedset") return std::nullopt;
-  return Collection{form == "weightedset", std::string(expr::type_argument(type))};
-}
-
 std::optional<Collection> Host::collection(const expr::FeatureRef& feature) const {
   if (!feature.is_whole(FeatureRef::Kind::attribute)) return std::nullopt;
   const auto stated = stated_collections_.find(feature.to_string());

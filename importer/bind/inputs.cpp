@@ -140,7 +140,8 @@ Item Inputs::make(const model::InputDef& input) {
   } catch (const Error& error) {
     // A missing size names its input already.
     if (error.fault() == Fault::usage && error.cause() == Cause::other) throw;
-    throw error.within(fmt::format("the input '{}'", input.name));
+    const Error placed = error.within(fmt::format("the input '{}'", input.name));
+    throw error.diagnostic().option.empty() ? placed.about("bind", input.name) : placed;
   }
 }
 

@@ -16,8 +16,20 @@ using OpenInputs = std::vector<const model::InputDef*>;
 /// What a name in a model's file may stand for.
 class KnownNames {
  public:
-  KnownNames(const Options& options, std::string profile)
-      : schema_(options.schema), profile_(std::move(profile)) {}
+  KnownNames(const Options& options, const std::string& profile) : schema_(options.schema) {
+    if (!schema_) return;
+    const expr::SchemaModel& model = schema_->application->schema(schema_->name);
+    for (const auto& each : model.fields.attributes)
+      declared_.insert("attribute(" + each.first + ")");
+    for (const expr::Profile* each : model.reachable_profiles()) {
+      if (each->name == profile) continue;
+      for (const auto& [key, definition] : each->own) {
+        if (key.first == expr::Part::function && !definition.is_stand_in())
+          declared_.insert(key.second);
+        if (key.first == expr::Part::input) declared_.insert("query(" + key.second + ")");
+      }
+    }
+  }
 
   bool has_application() const { return schema_.has_value(); }
 
@@ -45,15 +57,12 @@ class KnownNames {
     return all;
   }
 
-  bool declares(const std::string& feature) const {
-    return schema_ && schema_->find(feature, profile_) != nullptr;
-  }
+  bool declares(const std::string& feature) const { return declared_.contains(feature); }
 
   std::string suggestion_for(const std::string& name) const {
     if (declares("query(" + name + ")")) return fmt::format("did you mean 'query({})'?", name);
     std::map<std::string, std::string> by_plain_name;
-    for (std::size_t i = 0; schema_ && i < schema_->declarations.size(); ++i) {
-      const std::string& feature = schema_->declarations[i].feature;
+    for (const std::string& feature : declared_) {
       const std::size_t open = feature.find('(');
       by_plain_name.emplace(
           open == std::string::npos ? feature : feature.substr(open + 1, feature.size() - open - 2),
@@ -76,8 +85,8 @@ class KnownNames {
     }
   }
 
-  const std::optional<expr::Schema>& schema_;
-  std::string profile_;
+  const std::optional<Schema>& schema_;
+  std::set<std::string> declared_;
 };
 
 std::map<std::string, std::string> of_booster_features(Context& context, const OpenInputs& open,

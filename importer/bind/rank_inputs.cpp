@@ -167,7 +167,7 @@ std::vector<double> RankInputs::default_of(const std::string& key, const expr::F
     return feature.is_string ? std::vector{expr::hash_of(text_in(found->second))}
                              : cells_in(found->second, feature.type);
   } catch (const Error& error) {
-    throw error.within("--default " + key);
+    throw error.within("--default " + key).about("default", key);
   }
 }
 
@@ -183,7 +183,8 @@ void RankInputs::check_defaults_are_used() const {
     const auto read = std::views::keys(positions_);
     throw wrong_usage("--default: no binding reads {}", name)
         .with_hint(expr::real_names("features that are read", name, {read.begin(), read.end()}) +
-                   "; it does not reach into your own functions");
+                   "; it does not reach into your own functions")
+        .about("default", name);
   }
 }
 

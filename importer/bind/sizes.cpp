@@ -26,7 +26,8 @@ Array read_value(const model::InputDef& input, const std::string& text, std::str
   } catch (const Error& error) {
     throw Error(text.ends_with(".pb") ? Fault::invalid : Fault::usage, "",
                 fmt::format("{} {}={}: {}", flag, input.name, text.substr(0, 200), error.message()))
-        .with_cause(Cause::option);
+        .with_cause(Cause::option)
+        .about(flag, input.name);
   }
 }
 
@@ -46,7 +47,8 @@ const model::InputDef& find_input(const std::vector<model::InputDef>& inputs,
   for (const model::InputDef& input : inputs) names.push_back(input.name);
   throw wrong_usage("{}: the model has no input '{}'", flag, name)
       .with_hint(expr::real_names("inputs", name, names) +
-                 (flag == "--bind" ? "; any inner value may be bound too" : ""));
+                 (flag == "--bind" ? "; any inner value may be bound too" : ""))
+      .about(flag, name);
 }
 
 InputSizes::InputSizes(const std::vector<model::InputDef>& inputs, const Options& options) {
@@ -60,9 +62,10 @@ InputSizes::InputSizes(const std::vector<model::InputDef>& inputs, const Options
     if (!known_symbols.contains(symbol)) {
       throw wrong_usage("--dim: no input has the size '{}'", symbol)
           .with_hint(expr::real_names("symbolic sizes", symbol,
-                                      {known_symbols.begin(), known_symbols.end()}));
+                                      {known_symbols.begin(), known_symbols.end()}))
+          .about("dim", symbol);
     }
-    if (size < 0) throw wrong_usage("--dim: the size '{}' cannot be negative", symbol);
+
     symbols_[symbol] = {size, "--dim"};
   }
   for (const auto& [name, shape] : options.shapes) fix(find_input(inputs, name, "--shape"), shape);
@@ -91,7 +94,8 @@ void InputSizes::fix(const model::InputDef& input, const Shape& shape) {
   if (!std::ranges::equal(declared, shape, fits) ||
       shapes_.try_emplace(input.name, shape).first->second != shape) {
     throw wrong_usage("the shape {} does not fit the input '{}', which is {}", to_string(shape),
-                      input.name, to_string(partial_shape(input)));
+                      input.name, to_string(partial_shape(input)))
+        .about("shape", input.name);
   }
   const std::string origin = fmt::format("the input '{}'", input.name);
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {

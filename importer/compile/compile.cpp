@@ -12,53 +12,13 @@
 #include "importer/onnx/inner_values.h"
 #include "importer/onnx/loader.h"
 #include "importer/ops/operators.h"
+#include "importer/request/option_table.h"
 
 namespace onnx2expr::importer {
 namespace {
 
-// Each level takes some of the stack.
-constexpr std::int64_t max_nesting = 256;
-
 void announce(const Options& options, std::string_view stage) {
   if (options.progress) options.progress(stage);
-}
-
-void check_profile_name(std::string_view flag, const std::string& name) {
-  std::string plain = name;
-  std::ranges::replace_if(plain, [](char c) { return c == '-' || c == '.'; }, '_');
-  if (plain.empty() || !expr::is_identifier("p" + plain))
-    throw wrong_usage("{}: '{}' is not a profile's name", flag, name);
-}
-
-void check_options(const Options& options) {
-  if (!options.name.empty() && !expr::is_identifier(options.name)) {
-    throw wrong_usage("--name: '{}' must be a letter followed by letters, digits and underscores",
-                      options.name);
-  }
-  if (options.max_length && *options.max_length < 1)
-    throw wrong_usage("--max-length must be at least 1");
-  if (options.extra_constants.value_or(0) < 0)
-    throw wrong_usage("--extra-constants must be a number of bytes, and at least 0");
-  if (options.max_stored.value_or(0) < 0)
-    throw wrong_usage("--max-stored must be a number of bytes, and at least 0");
-  if (options.stateless && options.precompute)
-    throw wrong_usage("a .model file has no documents, so it cannot --precompute");
-  if (options.limits.nesting > max_nesting)
-    throw wrong_usage("--limit nesting must be at most {}", max_nesting);
-  const bool reranks = options.phase == Phase::second || options.phase == Phase::global;
-  if (options.rerank_count && (!reranks || *options.rerank_count < 1)) {
-    throw wrong_usage("--rerank-count must be at least 1, and needs --phase second or global");
-  }
-  if (options.stateless &&
-      (options.phase.value_or(Phase::none) != Phase::none || !options.exposed.empty())) {
-    throw wrong_usage("a .model file has no phase and no match-features");
-  }
-  if (!options.into.empty() && (options.stateless || !options.inherits.empty())) {
-    throw wrong_usage("--into goes with neither --inherits nor --format model")
-        .with_hint("the model gets all that the profile itself inherits");
-  }
-  for (const std::string& parent : options.inherits) check_profile_name("--inherits", parent);
-  if (!options.into.empty()) check_profile_name("--into", options.into);
 }
 
 void check_output_size(const expr::Program& program, const Limits& limits) {

@@ -25,7 +25,8 @@ void require_value(const Scope& scope, const std::string& name, std::string_view
     names.insert(names.end(), node.outputs.begin(), node.outputs.end());
   throw wrong_usage("{}: the model has no value '{}'", flag, name)
       .with_hint(expr::real_names("outputs", name, graph.outputs) + "; " +
-                 expr::real_names("values", name, names));
+                 expr::real_names("values", name, names))
+      .about(flag);
 }
 
 /// The model's outputs, less the texts that only repeat an input, as ML.NET writes them.
@@ -170,7 +171,7 @@ void Outputs::add_blend(const ScoreText& score, std::span<const Item> items, Inp
                       {}, {});
     score_ = add_root(place(show_overflow(value, overflow), {}), "rank_score");
   } catch (const Error& error) {
-    throw error.within("--score");
+    throw error.within("--score").about("score");
   }
   scored_cell_ = {{score.expression, std::string(to_string(DType::float32)), "", {}}, 0};
 }

@@ -169,7 +169,7 @@ ScoreText::ScoreText(const model::GraphDef& graph, const std::string& text) {
   try {
     features = parse_source(expression).reads;
   } catch (const Error& error) {
-    throw error.within("--score");
+    throw error.within("--score").about("score");
   }
   std::erase_if(features, [&](const expr::FeatureRef& feature) {
     const std::string name = feature.to_string();

@@ -9,6 +9,7 @@
 #include "importer/feed/feed.h"
 #include "importer/migrate/migrate.h"
 #include "importer/package/package.h"
+#include "importer/project/build.h"
 #include "importer/report/inspect.h"
 #include "importer/verify/evaluate.h"
 #include "importer/verify/verify.h"

@@ -82,7 +82,7 @@ Options Migrant::options_for(const Profile& profile, const std::string& name) co
   Options options;
   options.name = name;
   options.into = profile.name;
-  options.schema = expr::Schema{profile.schema->name, {}, application_};
+  options.schema = Schema{profile.schema->name, application_};
   options.outputs = used_outputs();
   if (is_booster()) {
     bind_booster(options);

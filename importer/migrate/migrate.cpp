@@ -13,6 +13,7 @@
 #include "importer/boosters/vespa_import.h"
 #include "importer/compile/provenance.h"
 #include "importer/migrate/migrated_package.h"
+#include "importer/migrate/migrated_project.h"
 #include "importer/package/package_writer.h"
 #include "importer/package/read_application.h"
 #include "importer/verify/verifier.h"
@@ -52,7 +53,7 @@ bool attempt(Migration::Model& report, const std::string& reason, Work work) {
   return false;
 }
 
-/// Of the copy that gains least.
+/// Records the estimates for the profile with the smallest speed-up.
 void estimate_times(const Migrant& migrant, bool in_container, Migration::Model& report) {
   for (const Migrant::Copy& copy : migrant.copies()) {
     expr::Program program = copy.compilation.conversion.program;
@@ -291,6 +292,8 @@ Migration plan_migration(const fs::path& application, const MigrateOptions& opti
   const fs::path root = expr::package_root(application);
   Migration migration;
   report_for(root, [&] { migration = Planner(root, options).run(); });
+  if (!options.project.empty() && !migration.files.empty())
+    migration.files.push_back(project_after(options.project, migration));
   return migration;
 }
 

@@ -15,7 +15,7 @@ struct MigrateOptions {
   std::vector<std::string> models = {};  ///< By default all are considered.
   /// Called with each model's name before it is tried.
   std::function<void(const std::string&)> progress = {};
-  /// The project file that the caller records the models in, for their headers to name.
+  /// The project file to record the models in. By default there is none.
   std::filesystem::path project = {};
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "expr/emit/placement.h"
+#include "expr/emit/writers.h"
 #include "importer/migrate/migrant.h"
 
 namespace onnx2expr::importer {

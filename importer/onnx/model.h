@@ -127,9 +127,4 @@ struct Model {
   std::vector<const GraphDef*> graphs() const;
 };
 
-// Other names, for programs that use them.
-using Node = NodeDef;
-using Input = InputDef;
-using Graph = GraphDef;
-
 }  // namespace onnx2expr::importer::model

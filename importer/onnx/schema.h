@@ -51,6 +51,4 @@ class OperatorSchema {
   const onnx::OpSchema* schema_;
 };
 
-using Schema = OperatorSchema;  ///< For programs that use this name.
-
 }  // namespace onnx2expr::importer

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "expr/base/files.h"
+#include "expr/emit/package_files.h"
 
 namespace onnx2expr::importer {
 namespace {

@@ -13,6 +13,7 @@
 #include "importer/package/heavy_constants.h"
 #include "importer/package/leftovers.h"
 #include "importer/package/model_origin.h"
+#include "importer/package/package_draft.h"
 #include "importer/package/package_writer.h"
 #include "importer/package/read_application.h"
 
@@ -201,18 +202,8 @@ class Plan {
 
 fs::path package_root(const fs::path& folder) { return expr::package_root(folder); }
 
-std::vector<std::string> schema_names(const fs::path& root) {
-  const expr::Application application(expr::Sources::read(package_root(root)));
-  const auto names = std::views::keys(application.schemas());
-  return {names.begin(), names.end()};
-}
-
-expr::Schema read_schema(const fs::path& root, const std::string& name) {
-  expr::Schema schema;
-  report_for(package_root(root), [&] {
-    schema = expr::Schema::of(importer::read_application(package_root(root)), name);
-  });
-  return schema;
+Schema read_schema(const fs::path& root, const std::string& name) {
+  return PackageDraft(root).schema(name);
 }
 
 PackageUpdate update_package(std::span<const PackagedModel> models, UpdateMode mode) {

@@ -5,35 +5,18 @@
 #include <string>
 #include <vector>
 
-#include "expr/application/schema.h"
 #include "expr/base/error.h"
-#include "expr/emit/package_files.h"
+#include "importer/request/options.h"
 
 /// Reading and writing Vespa application packages. Each function throws Error.
 namespace onnx2expr {
-
-using expr::ConstantFormat;
-
-/// Where in an application package a model goes.
-struct Destination {
-  std::filesystem::path root;
-  /// Empty for a stateless model.
-  std::string schema = {};
-  ConstantFormat constants = ConstantFormat::json;
-  /// Whether to replace a profile that onnx2expr did not write.
-  bool force = false;
-  /// The project file that has the model, for the header to name in the place of a command.
-  std::filesystem::path project = {};
-};
 
 /// The folder with the package's sources: `folder` itself, or `src/main/application` in a Maven
 /// project. The functions here take either, and the paths that they return start at this one.
 std::filesystem::path package_root(const std::filesystem::path& folder);
 
-std::vector<std::string> schema_names(const std::filesystem::path& root);
-
-/// What the schema, those that it inherits, and their profiles declare.
-expr::Schema read_schema(const std::filesystem::path& root, const std::string& name);
+/// `name` may be left out if the package has only one schema.
+Schema read_schema(const std::filesystem::path& root, const std::string& name = {});
 
 /// Checks the package as it would be with the model, adds it, and removes the files of its earlier
 /// conversions. Whatever happens on the way, the package holds the old model or the new one.

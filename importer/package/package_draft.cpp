@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/ranges.h>
+
 #include "importer/package/read_application.h"
 
 namespace onnx2expr {
@@ -25,9 +27,24 @@ void PackageDraft::add(std::span<const PackagedModel> models) {
   });
 }
 
-expr::Schema PackageDraft::schema(const std::string& name) {
-  report_for(root_, [&] { change_.application()->schema(name); });
-  return {name, {}, change_.application()};
+Schema PackageDraft::schema(const std::string& name) {
+  const std::shared_ptr<const expr::Application> application = change_.application();
+  const auto names = std::views::keys(application->schemas());
+  if (name.empty() && std::ranges::distance(names) != 1) {
+    throw(names.empty()
+              ? wrong_usage("there is no schema here")
+                    .with_hint("name the application package: the folder that has schemas/")
+              : wrong_usage("the package has several schemas: {}", fmt::join(names, ", "))
+                    .with_hint("add --schema NAME"))
+        .in_file(root_);
+  }
+  Schema schema{name.empty() ? names.front() : name, application};
+  try {
+    application->schema(schema.name);
+  } catch (const Error& error) {
+    throw(error.fault() == Fault::usage ? error.about("schema") : error).in_file(root_);
+  }
+  return schema;
 }
 
 bool PackageDraft::inherits_forgotten(const expr::Program& program, const std::string& schema) {

@@ -17,8 +17,8 @@ class PackageDraft {
   /// The programs must outlive the draft.
   void add(std::span<const PackagedModel> models);
 
-  /// Without its summary, which every model would copy.
-  expr::Schema schema(const std::string& name);
+  /// An empty name stands for the only schema.
+  Schema schema(const std::string& name);
   /// Whether the program inherits a profile of its own that is still empty.
   bool inherits_forgotten(const expr::Program& program, const std::string& schema);
 

@@ -5,12 +5,9 @@
 #include <ranges>
 #include "expr/base/error.h"
 #include "expr/cost/steps.h"
-#include "expr/syntax/names.h"
 #include "importer/bind/sizes.h"
 #include "importer/compile/compile.h"
-#include "importer/compile/score.h"
 #include "importer/package/heavy_constants.h"
-#include "importer/request/binding_syntax.h"
 
 namespace onnx2expr {
 namespace {
@@ -72,40 +69,6 @@ std::vector<std::string> advice_on(const expr::Program& program, const Inspectio
 }
 
 }  // namespace
-
-InputNames input_names(const Source& source, const Limits& limits) {
-  InputNames names;
-  Options options;
-  options.limits = limits;
-  const model::Model model = load(source, options);
-  for (const model::InputDef& input : model.graph.inputs) {
-    names.inputs.insert(input.name);
-    for (const Extent& extent : input.shape.value_or(Extents()))
-      names.symbols.insert(extent.symbol);
-  }
-  return names;
-}
-
-bool may_read(const Source& source, const Options& options, const std::string& feature) {
-  try {
-    const model::Model model = load(source, options);
-    std::vector<expr::FeatureRef> read = ScoreText(model.graph, options.score).features;
-    for (const std::string& binding : std::views::values(options.bindings)) {
-      for (const expr::InputSource& each : parse_binding(binding).sources)
-        std::ranges::copy(each.reads, std::back_inserter(read));
-    }
-    for (const model::InputDef& input : model.graph.inputs) {
-      if (!options.bindings.contains(input.name))
-        read.push_back(expr::FeatureRef::query(expr::to_identifier(input.name, "input")));
-    }
-    const expr::FeatureRef wanted = parse_feature(feature);
-    return std::ranges::any_of(read, [&](const expr::FeatureRef& each) {
-      return each == wanted || each.origin() == wanted;
-    });
-  } catch (const std::runtime_error&) {
-    return true;
-  }
-}
 
 Inspection inspect(const Source& source, const Options& options) {
   Inspection result;

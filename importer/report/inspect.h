@@ -43,19 +43,6 @@ struct Inspection {
   std::vector<expr::StorageChoice> storage;
 };
 
-/// The names that options may refer to.
-struct InputNames {
-  std::set<std::string> inputs;
-  std::set<std::string> symbols;  ///< Of their sizes.
-};
-
-/// Throws Error if the model cannot be read.
-InputNames input_names(const Source& source, const Limits& limits = {});
-
-/// Whether a binding, the score or an unbound input names the feature, or an element of it. It is
-/// true if they cannot be read.
-bool may_read(const Source& source, const Options& options, const std::string& feature);
-
 /// Describes a model, whether or not it can be converted. Throws Error if it cannot be read, or if
 /// the options do not fit it.
 Inspection inspect(const Source& source, const Options& options = {});

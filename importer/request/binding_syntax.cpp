@@ -6,6 +6,7 @@
 #include <optional>
 #include <ranges>
 
+#include "expr/application/fields.h"
 #include "expr/base/error.h"
 #include "expr/base/files.h"
 #include "expr/base/text.h"
@@ -73,6 +74,12 @@ constexpr std::pair<Binding::Form, std::string_view> wrappers[] = {
     {Binding::Form::labels, "labels"}};
 
 }  // namespace
+
+std::optional<Collection> Collection::of_type(std::string_view type) {
+  const std::string_view form = expr::trimmed(type.substr(0, type.find('<')));
+  if (form != "array" && form != "weightedset") return std::nullopt;
+  return Collection{form == "weightedset", std::string(expr::type_argument(type))};
+}
 
 std::string Binding::to_string() const {
   for (const auto& [wrapped, name] : wrappers) {

@@ -18,6 +18,21 @@ struct Binding {
   std::string to_string() const;
 };
 
+/// An array or a weighted set that is an attribute.
+struct Collection {
+  /// Nothing for any other type.
+  static std::optional<Collection> of_type(std::string_view type);
+
+  bool holds_text() const { return element == "string" || element == "uri"; }
+  bool holds_labels() const {
+    return holds_text() || element == "byte" || element == "int" || element == "long";
+  }
+  bool operator==(const Collection&) const = default;
+
+  bool is_set = false;
+  std::string element;
+};
+
 // These throw Error. No feature that they return can break out of its place in a profile.
 
 Binding parse_binding(std::string_view text);

@@ -11,20 +11,6 @@
 
 namespace onnx2expr {
 
-struct VerifyOptions {
-  /// A folder of ONNX test data, JSON Lines, Vespa's responses or CSV. Without it, rows are random.
-  std::filesystem::path data;
-  /// The model that ONNX Runtime runs, if it is not the one that is converted.
-  std::filesystem::path reference;
-  int rows = 64;
-  std::uint64_t seed = 1;
-  /// By default 1e-4, or 1e-2 for a value with a float of 16 bits or less on the way to it.
-  std::optional<double> relative_tolerance;
-  std::optional<double> absolute_tolerance;
-  /// Called after each row with the number of rows so far.
-  std::function<void(std::int64_t)> progress = {};
-};
-
 struct Verification {
   struct Output {
     std::string name;

@@ -2,6 +2,7 @@
 // inputs x, ids and word, the type of attribute(a), the score, and the value of the input k. The
 // rest is a schema, and the whole is also read as a list of features.
 
+#include "expr/application/application.h"
 #include "expr/base/error.h"
 #include "expr/base/files.h"
 #include "importer/request/binding_syntax.h"
@@ -32,7 +33,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   read(options.types, "attribute(a)");
   options.score = take_line(text);
   read(options.constants, "k");
-  if (!text.empty()) options.schema.emplace().scan(text);
+  if (!text.empty()) {
+    expr::Sources sources;
+    sources.put("schemas/doc.sd", std::string(text));
+    options.schema = Schema{"doc", std::make_shared<const expr::Application>(sources)};
+  }
   options.cut_rows = size % 2 == 0;
   Conversion conversion;
   try {

@@ -30,7 +30,7 @@ expr::Program precomputing_program() {
   expr::Sources sources;
   sources.put("schemas/doc.sd", std::string(schema));
   Options options;
-  options.schema = expr::Schema::of(std::make_shared<expr::Application>(sources), "doc");
+  options.schema = Schema{"doc", std::make_shared<expr::Application>(sources)};
   options.bindings = {
       {"v", "attribute(v)"},
       {"rows", "attribute(rows)"},

@@ -13,7 +13,7 @@ std::shared_ptr<const expr::Application> add(
     const std::shared_ptr<const expr::Application>& application, Options options) {
   static const Source source = Source::from_bytes(
       R"(<ir_version: 8, opset_import: ["": 18]> g (float[2] x) => (y) { y = ReduceSum(x) })", "m");
-  options.schema = expr::Schema::of(application, "doc");
+  options.schema = Schema{"doc", application};
   const expr::Program program = convert(source, options).program;
   expr::Change change(application);
   change.forget("doc", "m");

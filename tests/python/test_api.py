@@ -19,7 +19,6 @@ import pandas as pd
 import pytest
 import xgboost
 from conftest import CORPUS, MODELS, ROOT, model_text, tensor
-from onnx2expr._options import FLAGS
 
 PAIR = MODELS / "pair.onnxtxt"
 MLP = CORPUS / "mlp_relu_ts13" / "model.onnx"
@@ -83,15 +82,23 @@ def test_a_wrong_model_or_keyword_says_what_is_meant():
         onnx2expr.convert(MLP, rerankcount=3)
 
 
+def test_the_keywords_are_those_of_the_programs_table():
+    # Renew it with: ./dev run python-keywords > apps/python/onnx2expr/_keywords.py
+    assert Path(onnx2expr._keywords.__file__).read_text() == command("python-keywords")
+
+
 @pytest.mark.parametrize("name", ["convert", "inspect", "verify", "build", "migrate", "feed"])
-def test_each_option_of_a_command_is_a_keyword(name):
+def test_each_option_of_a_command_has_a_keyword(name):
     text = command(*([] if name == "convert" else [name]), "--help")
     flags = set(re.findall(r"^ +(?:-\w, *)?--([\w-]+)", text, re.MULTILINE))
-    keywords = inspect.signature(getattr(onnx2expr, name)).parameters
-    spelt = {FLAGS.get(keyword, keyword.replace("_", "-")) for keyword in keywords}
-    presentation = {"help", "version", "diagnostics", "quiet", "json", "dot"}
-    assert len(flags - presentation) >= 3
-    assert {flag.removeprefix("no-") for flag in flags} - spelt <= presentation
+    flags -= {"help", "version", "diagnostics", "quiet", "json", "dot"}
+    parameters = inspect.signature(getattr(onnx2expr, name)).parameters.values()
+    keywords = {each.name for each in parameters if each.default is not each.empty}
+    # The command takes the project without a flag, and a feed's own schema is Python's alone.
+    keywords -= {"build": {"project"}, "feed": {"project", "schema"}, "verify": {"expected"}}.get(
+        name, set()
+    )
+    assert len(flags) == len(keywords) >= 3
 
 
 def test_results_print_on_a_screen():

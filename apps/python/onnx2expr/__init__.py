@@ -10,11 +10,12 @@ from ._commands import (
     operators,
     verify,
 )
-from ._conversion import Constant, Conversion, Feature, Function, Input, Output
+from ._conversion import Conversion
 from ._feed import feed
+from ._keywords import Options, WritingOptions
 from ._messages import ConversionError, ConversionWarning, Diagnostic, UsageError
 from ._models import Model
-from ._options import Options, WritingOptions
+from ._parts import Constant, Feature, Function, Input, Output
 from ._program import version
 from ._reports import (
     Agreement,

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ._conversion import Conversion, add_to_pyvespa, conversion_of
+from ._keywords import Options, WritingOptions
 from ._messages import Diagnostic, from_json, usage_error, warn
 from ._models import Model, model_file
-from ._options import Options, PathLike, WritingOptions, arguments_for, takes
+from ._options import flags, takes
 from ._program import path_argument, run
 from ._reports import (
     Build,
@@ -30,6 +31,7 @@ from ._reports import (
 )
 from ._request import Request
 from ._rows import Rows, evaluation_of, write_rows
+from ._types import PathLike
 
 if sys.version_info >= (3, 11):
     from typing import Unpack
@@ -42,7 +44,8 @@ def convert(model: Model, **options: Unpack[WritingOptions]) -> Conversion:
     """Converts a model, and adds it to `package` if there is one: a folder, or pyvespa's."""
     request = Request.of(model, options)
     if not request.is_for_pyvespa:
-        conversion = conversion_of(request.run("--json"), request)
+        outcome = request.run("--json")
+        conversion = conversion_of(outcome.json(), outcome.remarks, request)
     elif options.get("check") or options.get("format") == "model":
         raise usage_error("`check` and a stateless model need a folder", "write the package first")
     else:
@@ -105,8 +108,9 @@ def verify(
             settings["reference"] = other.path or Path(folder, "reference")
             if other.content is not None:
                 settings["reference"].write_bytes(other.content)
-        arguments = ["verify", "--json", *arguments_for(settings)]
-        outcome = request.run(*arguments, may_differ=True, aliases={folder + "/": ""})
+        outcome = request.with_options(**settings).run(
+            "verify", "--json", may_differ=True, aliases={folder + "/": ""}
+        )
     warn(outcome.remarks)
     return verification_of(outcome.json(), outcome.remarks)
 
@@ -117,8 +121,7 @@ def evaluate(model: Model, data: Rows, **options: Unpack[Options]) -> Evaluation
     request = Request.of(model, options)
     with tempfile.TemporaryDirectory() as folder:
         file = write_rows(data, None, describer(request), Path(folder, "data"))
-        arguments = ["eval", "--json", *arguments_for({"data": file})]
-        outcome = request.run(*arguments, aliases={folder + "/": ""})
+        outcome = request.with_options(data=file).run("eval", "--json", aliases={folder + "/": ""})
     warn(outcome.remarks)
     return evaluation_of(outcome.json())
 
@@ -127,9 +130,8 @@ def evaluate_expression(
     expression: str, inputs: Mapping[str, float | str] | None = None
 ) -> float | str:
     """The value of a ranking expression. Tensors are given and returned as Vespa's literals."""
-    text = (
-        run(["eval", f"({expression})", *arguments_for({"input": inputs})]).output.decode().strip()
-    )
+    values = [f"--input={name}={value}" for name, value in (inputs or {}).items()]
+    text = run(["eval", f"({expression})", *values]).output.decode().strip()
     return text if text.startswith("tensor") else float(text)
 
 
@@ -141,7 +143,7 @@ def build(
     data: PathLike | None = None,
 ) -> Build:
     """Converts every model of a project. A stale file or a difference is an error of status 1."""
-    options = arguments_for({"check": check, "verify": verify, "data": data})
+    options = flags(check=bool(check), verify=bool(verify), data=data)
     outcome = run(["build", path_argument(project), "--json", *options])
     warn(outcome.remarks)
     members = report_members(outcome.json(), outcome.remarks, files=File)
@@ -164,7 +166,8 @@ def migrate(
     project: PathLike | None = None,
 ) -> Migration:
     """Replaces the onnx() features in a package's folder by expressions."""
-    options = arguments_for({"dry_run": dry_run, "all": all, "models": models, "project": project})
+    options = flags(dry_run=bool(dry_run), all=bool(all), project=project)
+    options += [f"--model={name}" for name in ([models] if isinstance(models, str) else models)]
     outcome = run(["migrate", path_argument(application), "--json", *options])
     warn(outcome.remarks)
     return from_json(

@@ -1,95 +1,20 @@
-"""The parts of a converted model. Their members are those of the program's JSON."""
+"""What convert() returns, and what can be done with it."""
 
 import copy
-import re
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
 from . import _pyvespa
+from ._keywords import Options
 from ._messages import Diagnostic, from_json, warn
-from ._options import ApplicationPackage, Options, PathLike
-from ._program import Outcome
-from ._pyvespa_folder import schema_of
+from ._parts import Constant, Feature, Function, Input, Output, Program
 from ._reports import File
 from ._request import Request
-
-
-@dataclass(frozen=True)
-class Input:
-    name: str
-    dtype: str
-    source: str
-    type: str
-
-
-@dataclass(frozen=True)
-class Feature:
-    name: str
-    type: str
-    default: str | None = None
-    inherited: bool = field(default=False, compare=False)
-
-
-@dataclass(frozen=True)
-class Constant:
-    name: str
-    type: str
-    values: list[float] = field(repr=False)
-    labels: list[str] | None = field(default=None, repr=False)
-    file: str | None = None
-    """Its path in the package that it was written to. It then has no values here."""
-
-    def nested_values(self) -> list[Any]:
-        """The cells as Vespa's files need them. The backend reads a flat list as zeros."""
-        rows: list[Any] = self.values
-        sizes = re.findall(r"\[(\d+)]", self.type)
-        for size in map(int, reversed(sizes[1:] if self.labels is None else sizes)):
-            rows = [rows[start : start + size] for start in range(0, len(rows), size)]
-        return rows
-
-    def file_content(self) -> dict[str, Any]:
-        if self.labels is None:
-            return {"type": self.type, "values": self.nested_values()}
-        by_label = dict(zip(self.labels, self.nested_values(), strict=True))
-        return {"type": self.type, "blocks" if "[" in self.type else "cells": by_label}
-
-
-@dataclass(frozen=True)
-class Function:
-    name: str
-    type: str
-    expression: str
-    comments: list[str] = field(default_factory=list, compare=False)
-
-
-@dataclass(frozen=True)
-class Output:
-    name: str
-    dtype: str
-    function: str
-    type: str
-    labels: list[int] | list[str] | None = None
-    length_function: str | None = None
+from ._types import ApplicationPackage, PathLike
 
 
 @dataclass(frozen=True, repr=False)
-class Conversion:
-    name: str
-    inputs: list[Input]
-    features: list[Feature]
-    constants: list[Constant]
-    functions: list[Function]
-    outputs: list[Output]
-    remarks: list[Diagnostic]
-    score_function: str | None = None
-    phase: str = "none"
-    rerank_count: int | None = None
-    inherits: list[str] = field(default_factory=list)
-    match_features: list[str] = field(default_factory=list)
-    rank_properties: dict[str, str] = field(default_factory=dict)
-    into: str | None = None
-    precomputed: dict[str, str] | None = None
-    header: list[str] = field(default_factory=list, compare=False)
+class Conversion(Program):
     files: list[File] = field(default_factory=list, compare=False)
     """Those that were changed in a package's folder."""
     microseconds_per_document: float | None = field(default=None, compare=False)
@@ -118,7 +43,7 @@ class Conversion:
 
     def to_text(self, format: Literal["profile", "json", "model", "expr"] = "profile") -> str:
         """What the command prints."""
-        return request_of(self).run(f"--format={format}").output.decode()
+        return request_of(self).with_options(format=format).run().output.decode()
 
     def add_to(
         self,
@@ -138,7 +63,7 @@ class Conversion:
             return self
         request = self._request.with_options(name=self.name).within(package, schema)
         stated = {name.replace(" ", "") for name in request.options.get("types") or {}}
-        missing = _pyvespa.missing_so_far(self, stated, package, schema_of(package, schema))
+        missing = _pyvespa.missing_so_far(self, stated, package)
         if missing and all(constant.file is None for constant in self.constants):
             message = f"the schema has no {', '.join(missing)} yet, so the model is added unchecked"
             warn([Diagnostic("warning", message, "add the fields and profiles first")])
@@ -158,8 +83,9 @@ def request_of(conversion: Conversion) -> Request:
     return replace(request, options=options | {"name": conversion.name})
 
 
-def conversion_of(outcome: Outcome, request: Request) -> Conversion:
-    report = outcome.json()
+def conversion_of(
+    report: dict[str, Any], remarks: list[Diagnostic], request: Request
+) -> Conversion:
     members = report["conversion"]
     for constant in members["constants"]:
         constant.setdefault("values", [])
@@ -175,7 +101,7 @@ def conversion_of(outcome: Outcome, request: Request) -> Conversion:
     }
     parts["files"] = [] if request.is_for_pyvespa else [from_json(File, f) for f in report["files"]]
     costs = {k: v for k, v in report["models"][0].items() if k.startswith("microseconds")}
-    conversion = from_json(Conversion, members | costs | parts | {"remarks": outcome.remarks})
+    conversion = from_json(Conversion, members | costs | parts | {"remarks": remarks})
     copies = {name: copy.copy(member) for name, member in vars(conversion).items()}
     object.__setattr__(conversion, "_as_returned", Conversion(**copies))
     object.__setattr__(
@@ -186,7 +112,10 @@ def conversion_of(outcome: Outcome, request: Request) -> Conversion:
 
 def add_to_pyvespa(request: Request, directory: PathLike | None, label: str) -> Conversion:
     with request.package_folder() as folder:
-        conversion = conversion_of(request.run_in(folder, "--json"), request)
+        outcome = request.run_in(folder, "--json")
+        report = outcome.json()
+        conversion = conversion_of(report, outcome.remarks, request)
+        checked = _pyvespa.Checked(folder, **report["flat_profile"])
         schema = request.options["schema"]
-        _pyvespa.add(conversion, request.package, schema, directory, label=label, written=folder)
+        _pyvespa.add(conversion, request.package, schema, directory, label=label, checked=checked)
     return conversion

@@ -11,8 +11,9 @@ from typing import IO, Any
 
 from ._conversion import Conversion, request_of
 from ._messages import error_for, parse_diagnostics, usage_error, warn
-from ._options import PathLike, arguments_for, plain
+from ._options import flags, keywords_argument, plain
 from ._program import find_program, path_argument
+from ._types import PathLike
 
 # The namespace under which one of pyvespa's ids goes through the program.
 OUR_IDS = "id:onnx2expr-pyvespa:"
@@ -36,8 +37,8 @@ def from_vespa(operation: dict[str, Any]) -> dict[str, Any]:
     return {"id": own_id, **operation}
 
 
-def write_project(conversion: Conversion, stack: ExitStack) -> Path:
-    """A project of that one model, which lasts as long as `stack`."""
+def argument_for(conversion: Conversion, stack: ExitStack) -> str:
+    """The request for that one model, which lasts as long as `stack`."""
     request = request_of(conversion)
     if request.package is None:
         raise usage_error(
@@ -50,36 +51,8 @@ def write_project(conversion: Conversion, stack: ExitStack) -> Path:
     model = request.model.usable_path(request.folder)
     if model is None:
         (model := scratch / "model").write_bytes(request.model.content or b"")
-    keys: dict[str, list[str]] = {}
-    for argument in arguments_for(with_absolute_paths(request.options, request.folder)):
-        flag, _, value = argument.removeprefix("--").partition("=")
-        keys.setdefault(flag, []).append(value)
-    keys |= {
-        "file": [str(request.folder / model)],
-        "package": [str(request.folder / (package or ""))],
-    }
-    lines = [
-        f"{k} = {json.dumps(v if any(v) else True, ensure_ascii=False)}\n" for k, v in keys.items()
-    ]
-    (scratch / "onnx2expr.toml").write_text("[[model]]\n" + "".join(lines), encoding="utf-8")
-    return scratch / "onnx2expr.toml"
-
-
-def with_absolute_paths(options: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    def entries(key: str) -> Iterable[tuple[str, Any]]:
-        return dict(options.get(key) or {}).items()
-
-    def binding(source: Any) -> Any:
-        return (
-            f"@{folder / source[1:]}" if isinstance(source, str) and source[:1] == "@" else source
-        )
-
-    return {
-        **options,
-        "bind": {name: binding(source) for name, source in entries("bind")},
-        "constants": {k: folder / v if isinstance(v, Path) else v for k, v in entries("constants")},
-        "vocabularies": {name: folder / file for name, file in entries("vocabularies")},
-    }
+    options = request.options | {"file": model, "package": package}
+    return stack.enter_context(keywords_argument(options))
 
 
 def send(operations: Iterable[Mapping[str, Any]], schema: str | None, pipe: IO[bytes]) -> None:
@@ -105,13 +78,18 @@ def feed(
     """
     with ExitStack() as stack:
         if isinstance(project, Conversion):
-            schema = schema or request_of(project).options["schema"]
-            project = write_project(project, stack)
-        options = arguments_for({"updates": updates, "hex": hex, "threads": threads})
-        command = [find_program(), "feed", path_argument(project), "--diagnostics=json", *options]
+            request = request_of(project)
+            schema = schema or request.options["schema"]
+            models, folder = argument_for(project, stack), request.working_folder
+        else:
+            models, folder = path_argument(project), None
+        options = flags(updates=bool(updates), hex=bool(hex), threads=threads)
+        command = [find_program(), "feed", models, "--diagnostics=json", *options]
         errors = stack.enter_context(tempfile.TemporaryFile())
         process = stack.enter_context(
-            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors)
+            subprocess.Popen(
+                command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors
+            )
         )
         assert process.stdin is not None and process.stdout is not None
         sent = stack.enter_context(ThreadPoolExecutor(1)).submit(

@@ -7,15 +7,14 @@ import json
 import re
 import shutil
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ._messages import usage_error
-from ._options import PathLike
+from ._parts import Function, Program
 from ._pyvespa_folder import Addition, additions_of, schema_of, take_out
-
-if TYPE_CHECKING:
-    from ._conversion import Conversion, Function
+from ._types import PathLike
 
 VESPAS_PROFILES = {"default", "unranked"}
 VESPAS_RERANK_COUNT = 100
@@ -26,52 +25,33 @@ def folder_until_exit() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="onnx2expr-")
 
 
-def names_in(inherits: str | None) -> list[str]:
-    return [name.strip() for name in (inherits or "").split(",") if name.strip()]
+@dataclass(frozen=True)
+class Checked:
+    """What the program returns when it has added a model to a copy of the package."""
+
+    folder: Path | None
+    match_features: list[str]
+    """With those that the profile inherits, since pyvespa cannot make a list inherit."""
+    rerank_count: int | None
 
 
-def schema_lineage(package: Any, schema: Any) -> list[Any]:
-    schemas = {each.name: each for each in package.schemas}
-    found = [schema]
-    while (parent := schemas.pop(found[-1].inherits, None)) is not None:
-        found.append(parent)
-    return found
-
-
-def ancestors(package: Any, schema: Any, profile: Any) -> list[Any]:
-    """All that a profile inherits, the nearest first."""
-    visible = [each.rank_profiles for each in schema_lineage(package, schema)]
-    found = [profile]
-    for child in found:
-        for name in names_in(child.inherits):
-            named = (each[name] for each in visible if name in each and each[name] is not child)
-            parent = next(named, None)
-            if parent is not None and all(parent is not each for each in found):
-                found.append(parent)
-    return found[1:]
-
-
-def missing_so_far(
-    conversion: "Conversion", stated: set[str], package: Any, schema: Any
-) -> list[str]:
-    """What the model needs of a schema that is plainly still being put together."""
-    schemas = schema_lineage(package, schema)
+def missing_so_far(conversion: Program, stated: set[str], package: Any) -> list[str]:
+    """What the model needs of a package that is plainly still being put together."""
     fields = {field.name for each in package.schemas for field in each.document.fields}
-    fields |= {name for each in schemas for name in each.imported_fields}
-    missing = []
-    for feature in conversion.features:
-        attribute = re.fullmatch(r"attribute\((\w+)\)", feature.name)
-        is_vouched_for = attribute and feature.name in stated and attribute[1] not in fields
-        if is_vouched_for or not (fields or feature.name.startswith("query(")):
-            missing.append(feature.name)
-    if not any(each.rank_profiles for each in schemas):
+    fields |= {name for each in package.schemas for name in each.imported_fields}
+    vouched_for = {name for name in stated if name.startswith("attribute(")}
+    vouched_for -= {f"attribute({name})" for name in fields}
+    missing = [
+        each.name
+        for each in conversion.features
+        if each.name in vouched_for or not (fields or each.name.startswith("query("))
+    ]
+    if not any(each.rank_profiles for each in package.schemas):
         missing += [name for name in conversion.inherits if name not in VESPAS_PROFILES]
     return missing
 
 
-def write_constants(
-    conversion: "Conversion", written: Path | None, directory: Path
-) -> dict[str, str]:
+def write_constants(conversion: Program, written: Path | None, directory: Path) -> dict[str, str]:
     """Returns each constant's path in the package, by its declaration."""
     directory.mkdir(parents=True, exist_ok=True)
     paths = {}
@@ -87,7 +67,7 @@ def write_constants(
     return paths
 
 
-def expression_text(function: "Function", header: list[str]) -> str:
+def expression_text(function: Function, header: list[str]) -> str:
     """pyvespa has no place for comments but in an expression, where Vespa counts their braces."""
     comments = [*header, *(f"# {comment}" for comment in function.comments)]
     safe = [re.sub(r"\{\}|([^ -z|~])", lambda m: "?" if m[1] else m[0], line) for line in comments]
@@ -95,40 +75,28 @@ def expression_text(function: "Function", header: list[str]) -> str:
 
 
 def new_entries(
-    conversion: "Conversion", constants: dict[str, str], lineage: list[Any]
+    conversion: Program, constants: dict[str, str], profile: Any, checked: Checked
 ) -> dict[str, list[Any]]:
-    """What the first profile of `lineage` lacks for the model."""
-    from vespa.package import Function
+    """What the profile lacks for the model."""
+    import vespa.package
 
-    profile = lineage[0]
-    declared = {
-        name if name.startswith("query(") else f"query({name})"
-        for each in lineage
-        for name, *_ in each.inputs or []
-    }
-    is_shared = conversion.into is not None
+    declared = {name for name, *_ in profile.inputs or []}
     inputs = [
         (each.name, each.type, each.default) if each.default else (each.name, each.type)
         for each in conversion.features
-        if each.name.startswith("query(")
-        and not each.inherited
-        and not (is_shared and each.name in declared)
+        if each.name.startswith("query(") and not each.inherited and each.name not in declared
     ]
     # The Python code that adds it is what regenerates it.
     header = [line for line in conversion.header if not line.startswith("# To regenerate")]
     overridden = {function.name for function in profile.functions or []}
     functions = [each for each in conversion.functions if each.name not in overridden]
     own_properties = dict(profile.rank_properties or [])
-    # A list hides those of the parents, and pyvespa cannot make it inherit them.
-    listed: list[str] = next((each.match_features for each in lineage if each.match_features), [])
-    exposed = (
-        dict.fromkeys([*listed, *conversion.match_features]) if conversion.match_features else {}
-    )
+    exposed = dict.fromkeys(checked.match_features)
     return {
         "inputs": inputs,
         "constants": list(constants),
         "functions": [
-            Function(each.name, expression_text(each, [] if i else header))
+            vespa.package.Function(each.name, expression_text(each, [] if i else header))
             for i, each in enumerate(functions)
         ],
         "rank_properties": [
@@ -138,30 +106,29 @@ def new_entries(
     }
 
 
-def set_phase(conversion: "Conversion", lineage: list[Any]) -> None:
+def set_phase(conversion: Program, profile: Any, checked: Checked) -> None:
     """The phase keeps its other settings."""
     from vespa.package import GlobalPhaseRanking, SecondPhaseRanking
 
     if conversion.phase == "none":
         return
     member = f"{conversion.phase}_phase"
-    phase = copy.copy(getattr(lineage[0], member))
+    phase = copy.copy(getattr(profile, member))
     if conversion.phase == "first" and (phase is None or isinstance(phase, str)):
-        lineage[0].first_phase = conversion.score_function
+        profile.first_phase = conversion.score_function
         return
     if phase is None:
         # pyvespa always writes a count, which would hide the inherited one.
-        inherited = (getattr(each, member) for each in lineage)
-        count = next((each.rerank_count for each in inherited if each), VESPAS_RERANK_COUNT)
+        count = checked.rerank_count or VESPAS_RERANK_COUNT
         kind = SecondPhaseRanking if conversion.phase == "second" else GlobalPhaseRanking
         phase = kind(conversion.score_function, count)
     phase.expression = conversion.score_function
     if conversion.rerank_count is not None:
         phase.rerank_count = conversion.rerank_count
-    setattr(lineage[0], member, phase)
+    setattr(profile, member, phase)
 
 
-def profile_for(conversion: "Conversion", schema: Any) -> Any:
+def profile_for(conversion: Program, schema: Any) -> Any:
     from vespa.package import RankProfile
 
     profiles = schema.rank_profiles
@@ -184,33 +151,33 @@ def files_of(package: Any) -> set[str]:
 
 
 def add(
-    conversion: "Conversion",
+    conversion: Program,
     package: Any,
     schema_name: str | None,
     directory: PathLike | None,
     *,
     label: str,
-    written: Path | None = None,
+    checked: Checked | None = None,
 ) -> None:
-    """`written` is the folder in which the program has added the model, if it has."""
+    """Without `checked`, the model is added as it is."""
     from vespa.package import Field
 
+    checked = checked or Checked(None, conversion.match_features, conversion.rerank_count)
     schema = schema_of(package, schema_name)
     profile = profile_for(conversion, schema)
     folder = Path(directory or folder_until_exit().name).absolute()
-    constants = write_constants(conversion, written, folder)
+    constants = write_constants(conversion, checked.folder, folder)
     earlier_files = files_of(package)
     for each in schema.rank_profiles.values():
         take_out(each, conversion.name)
 
-    lineage = [profile, *ancestors(package, schema, profile)]
-    entries = new_entries(conversion, constants, lineage)
+    entries = new_entries(conversion, constants, profile, checked)
     for member, new in entries.items():
         if member == "constants":
             profile.constants = (profile.constants or {}) | {k: f"file:{constants[k]}" for k in new}
         else:
             setattr(profile, member, [*(getattr(profile, member) or []), *new])
-    set_phase(conversion, lineage)
+    set_phase(conversion, profile, checked)
     # The features of the user's that were listed again stay.
     entries["match_features"] = [
         n for n in entries["match_features"] if n in conversion.match_features

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ._models import Model, ModelFile, model_file
-from ._options import arguments_for
+from ._options import keywords_argument
 from ._program import Outcome, path_argument, run
 from ._pyvespa_folder import schema_of, write_folder
 
@@ -46,6 +46,10 @@ class Request:
         return not isinstance(self.package, str | os.PathLike | None)
 
     @property
+    def working_folder(self) -> Path | None:
+        return self.folder if self.folder.is_dir() else None
+
+    @property
     def label(self) -> str:
         """What the program makes the model's name of."""
         return self.options.get("name") or (self.model.path or Path("model")).stem
@@ -71,14 +75,14 @@ class Request:
         aliases = dict(aliases or {})
         if package is not None and self.is_for_pyvespa:
             aliases[str(package)] = package.name
-        options = arguments_for(self.options | {"package": package})
-        return run(
-            [*arguments, *options, "-" if path is None else path_argument(path)],
-            (self.model.content or b"") if path is None else b"",
-            folder=self.folder if self.folder.is_dir() else None,
-            may_differ=may_differ,
-            aliases=aliases,
-        )
+        with keywords_argument(self.options | {"package": package}) as keywords:
+            return run(
+                [*arguments, keywords, "-" if path is None else path_argument(path)],
+                (self.model.content or b"") if path is None else b"",
+                folder=self.working_folder,
+                may_differ=may_differ,
+                aliases=aliases,
+            )
 
     def run(
         self, *arguments: str, may_differ: bool = False, aliases: Mapping[str, str] | None = None

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from ._messages import usage_error
-from ._options import PathLike, plain
+from ._options import plain
 from ._reports import Evaluation, Inspection
+from ._types import PathLike
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

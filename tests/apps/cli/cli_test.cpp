@@ -107,14 +107,26 @@ TEST_CASE("Diagnostics come as text, JSON or GitHub's annotations, and plain off
             "times slower");
 }
 
-TEST_CASE("A package without a schema is said to be unread") {
+TEST_CASE("The schema may be left out where the package has only one") {
   const Folder folder;
-  for (const char* command :
-       {"inspect twice.onnx", "verify twice.onnx", "eval twice.onnx --input 'x=[[1,2]]'"}) {
-    const Finished finished = folder.run(fmt::format("onnx2expr {} -o app", command));
+  folder.write(
+      "app/schemas/doc.sd",
+      "schema doc { document doc { field v type tensor<float>(x[2]) { indexing: attribute } } }");
+  const auto run = [&](const char* command) {
+    return folder.run(fmt::format("onnx2expr {} -o app --bind 'x=attribute(v)'", command));
+  };
+  const std::array commands = {"twice.onnx", "inspect twice.onnx", "verify twice.onnx",
+                               "eval twice.onnx --input 'x=[[1,2]]'"};
+  for (const char* command : commands) {
+    const Finished finished = run(command);
+    CAPTURE(command, finished.err);
     CHECK(finished.status == 0);
-    CHECK_HAS(finished.err, "warning: app: the package is not read");
-    CHECK(!has(folder.run(fmt::format("onnx2expr {}", command)).err, "not read"));
+    CHECK(!has(finished.err, "is taken to be"));
+  }
+  folder.write("app/schemas/user.sd", "schema user { document user {} }");
+  for (const char* command : commands) {
+    CHECK(run(command).status == 2);
+    CHECK_HAS(run(command).err, "several schemas: doc, user\n  hint: add --schema NAME");
   }
 }
 

@@ -8,9 +8,9 @@ namespace onnx2expr::test {
 
 TEST_CASE("Every version of every ONNX operator is converted, or refused with a reason") {
   const importer::Registry registry = importer::standard_operators();
-  const std::vector<importer::Schema> schemas = importer::Schema::all();
+  const std::vector<importer::OperatorSchema> schemas = importer::OperatorSchema::all();
   REQUIRE(schemas.size() > 600);
-  for (const importer::Schema& schema : schemas) {
+  for (const importer::OperatorSchema& schema : schemas) {
     CAPTURE(schema.domain(), schema.name(), schema.since_version());
     const importer::Operator* found =
         registry.find(schema.domain(), schema.name(), schema.since_version());
