@@ -38,6 +38,10 @@ std::string Diagnostic::to_string(const std::string& indent) const {
   return hint.empty() ? text : fmt::format("{}\n{}hint: {}", text, indent, expr::on_one_line(hint));
 }
 
+void add_remark(Remarks& remarks, Diagnostic remark) {
+  if (std::ranges::count(remarks, remark) == 0) remarks.push_back(std::move(remark));
+}
+
 Error::Error(Fault fault, std::string file, std::vector<Diagnostic> diagnostics)
     : std::runtime_error(describe(file, diagnostics)),
       fault_(fault),

@@ -55,6 +55,11 @@ struct Diagnostic {
   bool operator==(const Diagnostic&) const = default;
 };
 
+using Remarks = std::vector<Diagnostic>;
+
+/// Adds a warning or a note, unless it is there already.
+void add_remark(Remarks& remarks, Diagnostic remark);
+
 /// The library's exception. It is thrown where a problem is found, often with no place. Callers
 /// that know the node, the line or the file add those. `what()` has all of it.
 class Error : public std::runtime_error {

@@ -4,7 +4,9 @@
 #include <ranges>
 #include <set>
 #include <unordered_map>
+#include <utility>
 
+#include "expr/cost/steps.h"
 #include "expr/syntax/forms.h"
 #include "expr/syntax/parsed_program.h"
 #include "expr/syntax/precomputation.h"

@@ -3,10 +3,35 @@
 #include <string>
 #include <vector>
 
-#include "expr/cost/steps.h"
 #include "expr/syntax/program.h"
 
 namespace onnx2expr::expr {
+
+/// The code in the C++ backend that an operation gets.
+enum class Kernel : std::uint8_t {
+  none,  ///< A name or a number.
+  precomputed,
+  free_view,
+  table_copy,
+  interpreted_generator,
+  peek,
+  literal,
+  concat,
+  vector_arithmetic,
+  builtin_per_cell,
+  lambda_per_cell,
+  scalar,
+  reduce,
+  dot_product,
+  matrix_vector,
+  matrix_matrix,
+  compiled,  ///< A whole function of scalars.
+  fast_forest,
+  forest,
+  mapped,  ///< Any operation on tensors with labels.
+};
+
+std::string_view to_string(Kernel kernel);
 
 struct FunctionCost {
   std::string name;

@@ -3,38 +3,14 @@
 #include <cstdint>
 #include <string_view>
 
+#include "expr/cost/estimate.h"
 #include "expr/ir/graph.h"
 
 /// Which kernel of the C++ backend an operation gets, and about how long it takes there.
 namespace onnx2expr::expr {
 
-enum class Kernel : std::uint8_t {
-  none,  ///< A name or a number.
-  precomputed,
-  free_view,
-  table_copy,
-  interpreted_generator,
-  peek,
-  literal,
-  concat,
-  vector_arithmetic,
-  builtin_per_cell,
-  lambda_per_cell,
-  scalar,
-  reduce,
-  dot_product,
-  matrix_vector,
-  matrix_matrix,
-  compiled,  ///< A whole function of scalars.
-  fast_forest,
-  forest,
-  mapped,  ///< Any operation on tensors with labels.
-};
-
 /// How many labels a mapped dimension is taken to have.
 inline constexpr double typical_rows = 16;
-
-std::string_view to_string(Kernel kernel);
 
 struct Step {
   Kernel kernel = Kernel::none;

@@ -3,8 +3,8 @@
 #include <functional>
 
 #include <map>
-#include "expr/eval/tensor.h"
 #include "expr/values/builtin.h"
+#include "expr/values/tensor.h"
 
 /// The operations on tensors that may have mapped dimensions, in terms of those on their dense
 /// blocks. Each is given the type of its result.

@@ -6,9 +6,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "expr/eval/tensor.h"
 #include "expr/syntax/parsed_program.h"
 #include "expr/syntax/program.h"
+#include "expr/values/tensor.h"
 
 namespace onnx2expr::expr {
 

@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "expr/eval/tensor.h"
 #include "expr/ir/term.h"
+#include "expr/values/tensor.h"
 
 namespace onnx2expr::expr {
 

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "expr/eval/tensor.h"
 #include "expr/values/builtin.h"
+#include "expr/values/tensor.h"
 
 /// The tensor operations on dense tensors. Each is given the type of its result.
 namespace onnx2expr::expr::kernels {

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "expr/base/positions.h"
-#include "expr/eval/tensor.h"
 #include "expr/ir/term.h"
+#include "expr/values/tensor.h"
 
 namespace onnx2expr::expr {
 

@@ -15,8 +15,8 @@
 #include <algorithm>
 #include "expr/ir/forest.h"
 #include "expr/values/builtin.h"
-#include "expr/values/cells.h"
 #include "expr/values/feature.h"
+#include "expr/values/tensor.h"
 #include "expr/values/type.h"
 
 namespace onnx2expr::expr {

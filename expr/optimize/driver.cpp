@@ -109,7 +109,7 @@ class Driver {
     if (!proposal || *proposal == term || proposal->type() != term.type() ||
         is_off_limits(original))
       return std::nullopt;
-    // It seems free, but is what an earlier rule has replaced.
+    // A proposal that is already in the graph looks free, but would undo an earlier rewrite.
     if (walk.present_uses(proposal->id()) > 0 && rule.changes == Changes::infinities)
       return std::nullopt;
     if (includes(rule.changes, Changes::small_values) && context().shows_small_values(original))

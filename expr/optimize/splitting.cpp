@@ -45,10 +45,10 @@ std::optional<Term> split_by_side(Term term, RewriteContext& context) {
     auto& [inputs, weights] = shares[kind(piece)];
     const Term rows = all_weights.selected(dimension, piece.rows).term();
     const Term own = piece.sign > 0 ? rows : rows * -1;
-    const auto twin = std::ranges::find(inputs, piece.cells);
-    // An infinity would cancel between the twins.
-    if (twin != inputs.end() && context.range(piece.cells).is_finite()) {
-      weights[twin - inputs.begin()] = weights[twin - inputs.begin()] + own;
+    const auto same = std::ranges::find(inputs, piece.cells);
+    // An infinity would cancel between the two copies.
+    if (same != inputs.end() && context.range(piece.cells).is_finite()) {
+      weights[same - inputs.begin()] = weights[same - inputs.begin()] + own;
     } else {
       inputs.push_back(piece.cells);
       weights.push_back(own);

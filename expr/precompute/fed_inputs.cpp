@@ -56,16 +56,16 @@ FedInputs::FedInputs(Graph& graph, const Ids& lowered, const std::vector<FedInpu
   for (const Id id : walk.nodes()) {
     const auto input = by_reference.find(graph[id].op == Op::function ? graph[id].operand() : id);
     if (input == by_reference.end()) continue;
-    const Id twin = graph.reference(fmt::format("fed {}", id), graph.type(id), Dependency::fed);
-    twins_.emplace(twin, Twin{id, input->second, feeds_step[id]});
+    const Id copy = graph.reference(fmt::format("fed {}", id), graph.type(id), Dependency::fed);
+    copies_.emplace(copy, Copy{id, input->second, feeds_step[id]});
   }
 }
 
-Ids FedInputs::with_twins(const Ids& roots) const {
+Ids FedInputs::with_copies(const Ids& roots) const {
   std::map<Id, Id> replacements;
   std::map<Id, Id> partly_fed;
-  for (const auto& [id, twin] : twins_)
-    (twin.input->cells.empty() ? replacements : partly_fed)[twin.original] = id;
+  for (const auto& [id, copy] : copies_)
+    (copy.input->cells.empty() ? replacements : partly_fed)[copy.original] = id;
   for (const Id id : partly_fed.empty() ? Ids() : reachable(graph_, roots)) {
     const Term term(graph_, id);
     if (keeps_order_of_cells(term) && partly_fed.contains(term->operand()))
@@ -76,13 +76,13 @@ Ids FedInputs::with_twins(const Ids& roots) const {
   return substituted(graph_, roots, replacements);
 }
 
-Term FedInputs::split_vector(Term vector, Id twin) const {
+Term FedInputs::split_vector(Term vector, Id copy) const {
   const std::string& axis = vector.type().dimensions()[0].name;
-  const Positions& fed = twins_.at(twin).input->cells;
+  const Positions& fed = copies_.at(copy).input->cells;
   Positions order;
   std::ranges::set_difference(evenly_spaced(vector.type().size()), fed, std::back_inserter(order));
   const Term other =
-      vector.at(substituted(graph_, {vector.id()}, {{twins_.at(twin).original, twin}})[0]);
+      vector.at(substituted(graph_, {vector.id()}, {{copies_.at(copy).original, copy}})[0]);
   const auto part = [&](Term whole, const Positions& cells) {
     const View view = View::whole(whole);
     return cells.size() == 1 && whole.type().cell() == CellType::float64
@@ -98,13 +98,13 @@ Term FedInputs::split_vector(Term vector, Id twin) const {
 
 Ids FedInputs::as_served(const Ids& roots) const {
   std::map<Id, Id> replacements;
-  for (const auto& [id, twin] : twins_) replacements[id] = twin.original;
+  for (const auto& [id, copy] : copies_) replacements[id] = copy.original;
   return substituted(graph_, roots, replacements);
 }
 
 Ids FedInputs::as_fed(const Ids& roots) const {
   std::map<Id, Id> replacements;
-  for (const auto& [id, twin] : twins_) replacements[id] = twin.input->reference;
+  for (const auto& [id, copy] : copies_) replacements[id] = copy.input->reference;
   return substituted(graph_, roots, replacements);
 }
 
@@ -112,16 +112,16 @@ FedInputs::Evidence FedInputs::evidence_for(const Ids& stored) const {
   Evidence evidence;
   const Ids nodes = reachable(graph_, stored);
   for (const Id id : nodes) {
-    if (twins_.contains(id)) add_witnesses({graph_, id}, evidence);
+    if (copies_.contains(id)) add_witnesses({graph_, id}, evidence);
   }
   for (const Id id : made_of_mapped(graph_, nodes))
     evidence.witnesses.push_back({{graph_, id}, Scale::linear});
   return evidence;
 }
 
-void FedInputs::add_witnesses(Term twin, Evidence& evidence) const {
-  const bool feeds_step = twins_.at(twin.id()).feeds_step;
-  const FedInput& input = *twins_.at(twin.id()).input;
+void FedInputs::add_witnesses(Term copy, Evidence& evidence) const {
+  const bool feeds_step = copies_.at(copy.id()).feeds_step;
+  const FedInput& input = *copies_.at(copy.id()).input;
   const bool is_smooth = !input.holds_text && (input.holds_integers || !feeds_step);
   bool are_all_summed = true;
   for (const Feature& attribute : input.attributes) {
@@ -130,8 +130,8 @@ void FedInputs::add_witnesses(Term twin, Evidence& evidence) const {
     are_all_summed &= is_summed;
     if (is_summed) evidence.summed.emplace(attribute.name, input.holds_integers);
     const Term cells = input.is_computed
-                           ? twin.at(graph_.reference(attribute.name, type, Dependency::field))
-                           : twin;
+                           ? copy.at(graph_.reference(attribute.name, type, Dependency::field))
+                           : copy;
     if (input.is_computed) evidence.attributes.push_back(attribute);
     if (!type.is_dense() || std::ranges::count(evidence.witnesses, cells, &Witness::cells) > 0)
       continue;
@@ -141,10 +141,10 @@ void FedInputs::add_witnesses(Term twin, Evidence& evidence) const {
   }
   if (!input.is_computed) return;
   // The user may edit or override the function.
-  View cells = View::whole(twin);
+  View cells = View::whole(copy);
   if (!input.cells.empty()) cells = cells.merged(cells.names(), "x").selected("x", input.cells);
   const bool is_long = cells.type().size() > max_cells_for_logarithms;
-  evidence.witnesses.push_back({input.cells.empty() ? twin : cells.term(),
+  evidence.witnesses.push_back({input.cells.empty() ? copy : cells.term(),
                                 is_long && are_all_summed ? Scale::linear : Scale::logarithmic,
                                 true});
 }

@@ -21,8 +21,9 @@ struct FedInput {
   bool holds_text = false;
 };
 
-/// Gives the fed inputs twins that depend on Dependency::fed, and with them all that follows from
-/// them alone. The twins last only while the work is divided.
+/// Each document input gets a copy that is marked as known at feed time (Dependency::fed). Work on
+/// the copies counts as almost free, so the optimiser moves work there. The copies last only while
+/// the work is divided.
 class FedInputs {
  public:
   /// What the stored values rest on.
@@ -36,26 +37,26 @@ class FedInputs {
   /// `lowered` are the served roots before they are optimised.
   FedInputs(Graph& graph, const Ids& lowered, const std::vector<FedInput>& inputs);
 
-  Ids with_twins(const Ids& roots) const;
-  /// With each twin as Vespa is to read it, and as the feed gives it.
+  Ids with_copies(const Ids& roots) const;
+  /// With each copy as Vespa is to read it, and as the feed gives it.
   Ids as_served(const Ids& roots) const;
   Ids as_fed(const Ids& roots) const;
 
   Evidence evidence_for(const Ids& stored) const;
 
  private:
-  struct Twin {
+  struct Copy {
     /// The reference, or the function that gives the model its value, which users may override.
     Id original;
     const FedInput* input;
     bool feeds_step;
   };
 
-  Term split_vector(Term vector, Id twin) const;
-  void add_witnesses(Term twin, Evidence& evidence) const;
+  Term split_vector(Term vector, Id copy) const;
+  void add_witnesses(Term copy, Evidence& evidence) const;
 
   Graph& graph_;
-  std::map<Id, Twin> twins_;
+  std::map<Id, Copy> copies_;
 };
 
 }  // namespace onnx2expr::expr

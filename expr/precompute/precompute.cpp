@@ -51,8 +51,8 @@ class Divider {
         whole_time_(time_of(served(whole.roots))) {
     // The second is rewritten to leave more to the feed, which may be more than can be stored.
     forms_.push_back(whole);
-    forms_[0].roots = inputs_.with_twins(whole.roots);
-    forms_.push_back(optimize(graph, inputs_.with_twins(lowered), target));
+    forms_[0].roots = inputs_.with_copies(whole.roots);
+    forms_.push_back(optimize(graph, inputs_.with_copies(lowered), target));
   }
 
   Storage run() {
@@ -75,7 +75,7 @@ class Divider {
     StorageChoice choice = {};
   };
 
-  /// How ranking reads what a plan stores. The terms have twins in them.
+  /// How ranking reads what a plan stores. The terms have copies in them.
   struct Reading {
     FedInputs::Evidence evidence;
     Checksums checksums;

@@ -1,9 +1,11 @@
 #include "expr/syntax/cell_text.h"
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -107,6 +109,32 @@ void write_cells(std::ostream& out, const Constant& constant, NumberSyntax synta
     write_cells(out, block, sizes, syntax, line_break);
   }
   out << '}';
+}
+
+std::string Tensor::to_string() const {
+  std::ostringstream out;
+  const auto write_block = [&](std::size_t block) {
+    const auto begin = cells.begin() + (static_cast<std::int64_t>(block) * type.size());
+    const auto end = begin + type.size();
+    write_cells(out,
+                type.cell() == CellType::float64 ? Cells(std::vector<double>(begin, end))
+                                                 : Cells(std::vector<float>(begin, end)),
+                type.sizes(), NumberSyntax::json, " ");
+  };
+  if (!type.is_scalar()) out << type.to_string() << ':';
+  if (type.is_dense()) {
+    write_block(0);
+  } else {
+    out << '{';
+    for (std::size_t block = 0; block < labels.size(); ++block) {
+      out << fmt::format("{}{}:", block == 0 ? "" : ", ", fmt::join(labels[block], ","));
+      write_block(block);
+    }
+    out << '}';
+  }
+  std::string text = std::move(out).str();
+  std::erase(text, '"');
+  return text;
 }
 
 }  // namespace onnx2expr::expr

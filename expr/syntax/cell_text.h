@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "expr/syntax/program.h"
-#include "expr/values/cells.h"
+#include "expr/values/tensor.h"
 
 namespace onnx2expr::expr {
 

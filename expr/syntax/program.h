@@ -11,8 +11,8 @@
 #include <variant>
 #include <vector>
 
-#include "expr/values/cells.h"
 #include "expr/values/feature.h"
+#include "expr/values/tensor.h"
 #include "expr/values/type.h"
 
 namespace onnx2expr::expr {
@@ -71,6 +71,8 @@ struct Feature {
   /// For a query input: whether a parent declares it, and otherwise its default, as in a schema.
   bool is_inherited = false;
   std::string default_value = {};
+  /// A default in the old form, which is a rank property.
+  std::optional<std::string> default_property = {};
   /// Whether the user gave its type, and so vouches for a rank feature that we do not know.
   bool is_stated = false;
   /// The cells that it stands for when it is not set; empty if it has no such default.

@@ -53,8 +53,8 @@ expr::Meaning meaning_of_all(const expr::Application& application, expr::Resolve
 }  // namespace
 
 Host::Host(const Options& options, const std::string& name,
-           std::span<const expr::FeatureRef> features, std::vector<Diagnostic>& remarks)
-    : options_(options), name_(name), remarks_(remarks) {
+           std::span<const expr::FeatureRef> features)
+    : options_(options), name_(name) {
   for (const auto& [text, type] : options.types) {
     const expr::FeatureRef feature = parse_feature(text);
     const std::optional<Collection> whole = Collection::of_type(type);
@@ -83,9 +83,9 @@ void Host::choose_place(std::span<const expr::FeatureRef> features) {
     resolver_ = &application_->resolver(expr::require_target(*schema_, options_.into));
     return;
   }
-  new_profile_ = {.name = name_, .schema = schema_, .is_generated = true};
+  *new_profile_ = {.name = name_, .schema = schema_, .is_generated = true};
   if (options_.inherits.empty())
-    new_profile_.parents = expr::choose_parents(*application_, *schema_, name_, features);
+    new_profile_->parents = expr::choose_parents(*application_, *schema_, name_, features);
   const expr::Profile* earlier = schema_->find_profile(name_);
   for (const std::string& name : options_.inherits) {
     if (!schema_->is_complete && schema_->find_profile(name) == nullptr) continue;
@@ -101,14 +101,14 @@ void Host::choose_place(std::span<const expr::FeatureRef> features) {
                     fmt::format("'{}' works only as a part of '{}'", name, parent.into),
                     fmt::format("write --inherits {}", parent.into));
     }
-    new_profile_.parents.push_back(&parent);
+    new_profile_->parents.push_back(&parent);
   }
-  for (const expr::Conflict& conflict : expr::conflicts_of(new_profile_)) {
+  for (const expr::Conflict& conflict : expr::conflicts_of(*new_profile_)) {
     // The profile is yet to get its phase and its match-features, which may settle those.
     if (conflict.key.first != Part::phase && conflict.key.first != Part::setting)
       throw Problem(conflict.problem);
   }
-  own_resolver_ = std::make_unique<expr::Resolver>(*application_, new_profile_);
+  own_resolver_ = std::make_unique<expr::Resolver>(*application_, *new_profile_);
   resolver_ = own_resolver_.get();
   const auto is_only_in_namesake = [&](const expr::FeatureRef& feature) {
     return find(earlier->own, Part::function, feature.name) != nullptr &&
@@ -119,18 +119,13 @@ void Host::choose_place(std::span<const expr::FeatureRef> features) {
     throw expr::name_is_taken(*earlier);
 }
 
-void Host::remark(Severity severity, std::string message, std::string hint) {
-  const Diagnostic diagnostic{
-      .severity = severity, .message = std::move(message), .hint = std::move(hint)};
-  if (std::ranges::count(remarks_, diagnostic) == 0) remarks_.push_back(diagnostic);
-}
-
-const expr::Meaning& Host::inherited() {
+const expr::Meaning& Host::inherited() const {
   if (!inherited_) inherited_ = meaning_of_all(*application_, *resolver_);
   return *inherited_;
 }
 
 bool Host::may_run_in_container() const {
+  if (options_.phase == Phase::global) return true;
   if (options_.into.empty() || resolver_ == nullptr) return false;
   const expr::Profile& target = resolver_->profile();
   const auto has_global_phase = [](const expr::Profile* profile) {
@@ -141,14 +136,14 @@ bool Host::may_run_in_container() const {
 
 double Host::documents_per_query() const {
   constexpr int vespas_rerank_count = 100;
-  const Phase phase = options_.phase.value_or(options_.into.empty() ? Phase::first : Phase::none);
+  const Phase phase = options_.stateless ? Phase::first : options_.wanted_phase();
   if (phase == Phase::first) return expr::Target().documents;
   std::optional<int> count = options_.rerank_count;
   if (!count && resolver_ != nullptr) count = resolver_->rerank_count(to_string(phase));
   return std::max(count.value_or(vespas_rerank_count), 1);
 }
 
-void Host::check_later_phases(const expr::Program& program) {
+void Host::check_later_phases(const expr::Program& program, Remarks& remarks) const {
   if (program.phase == Phase::none) return;
   const std::string own = fmt::format("{}-phase", to_string(program.phase));
   for (const Phase later : {Phase::global, Phase::second}) {
@@ -163,22 +158,23 @@ void Host::check_later_phases(const expr::Program& program) {
         fmt::format("add --phase {} to let the model decide their order", to_string(later)));
     if (!options_.phase)
       throw problem.with_hint(problem.hint() + ", or --phase first to keep it so");
-    remark(Severity::warning, problem.message(), problem.hint());
+    add_remark(remarks, {Severity::warning, problem.message(), problem.hint()});
   }
   if (const expr::Definition* limit =
           resolver_->find(Part::setting, own + " rank-score-drop-limit")) {
-    remark(Severity::warning,
-           fmt::format("{}: hits that the model scores {} or less would be dropped by the "
-                       "rank-score-drop-limit of the profile '{}'",
-                       limit->place().to_string(), limit->statement->first(expr::Role::value),
-                       limit->owner->name),
-           "check that the limit suits the model's scores");
+    add_remark(remarks,
+               {Severity::warning,
+                fmt::format("{}: hits that the model scores {} or less would be dropped by the "
+                            "rank-score-drop-limit of the profile '{}'",
+                            limit->place().to_string(), limit->statement->first(expr::Role::value),
+                            limit->owner->name),
+                "check that the limit suits the model's scores"});
   }
 }
 
 void Host::keep_match_features(expr::Program& program) const {
   if (program.match_features.empty()) return;
-  for (const expr::Profile* parent : new_profile_.parents) {
+  for (const expr::Profile* parent : new_profile_->parents) {
     const auto features = parent->features("match-features");
     // A list cannot name a parent that has a dot in its name.
     if (parent->name.find('.') != std::string::npos)
@@ -190,7 +186,7 @@ void Host::keep_match_features(expr::Program& program) const {
 
 /// The property holds for all forests of a profile, and rounds their inputs to float. A profile
 /// with two parents also needs them to have the same properties.
-void Host::choose_forest_evaluator(expr::Program& program) {
+void Host::choose_forest_evaluator(expr::Program& program, Remarks& remarks) const {
   if (!program.use_fast_forest) return;
   const expr::Definition* set = resolver_->find(Part::property, expr::fast_forest_property);
   if (set != nullptr && !set->owner->is_generated) {
@@ -208,11 +204,13 @@ void Host::choose_forest_evaluator(expr::Program& program) {
     return;
   }
   program.use_fast_forest = false;
-  remark(Severity::note,
-         "the trees would be faster with Vespa's fast-forest evaluator, which is left off since it "
-         "could change your own trees or profiles",
-         fmt::format("add '{}: true' to the rank-properties of your profile",
-                     expr::fast_forest_property));
+  add_remark(
+      remarks,
+      {Severity::note,
+       "the trees would be faster with Vespa's fast-forest evaluator, which is left off since it "
+       "could change your own trees or profiles",
+       fmt::format("add '{}: true' to the rank-properties of your profile",
+                   expr::fast_forest_property)});
 }
 
 void Host::check_stated_types(std::span<const expr::FeatureRef> features) const {
@@ -230,18 +228,20 @@ void Host::check_stated_types(std::span<const expr::FeatureRef> features) const 
   }
 }
 
-expr::Program Host::placed(expr::Program program) {
+expr::Program Host::placed(expr::Program program, Remarks& remarks) const {
   program.into = options_.into;
   program.inherits = options_.inherits;
-  program.rank_properties = properties_;
+  for (const expr::Feature& feature : program.features) {
+    if (feature.default_property) program.rank_properties[feature.name] = *feature.default_property;
+  }
   if (resolver_ != nullptr) {
     if (options_.inherits.empty()) {
-      for (const expr::Profile* parent : new_profile_.parents)
+      for (const expr::Profile* parent : new_profile_->parents)
         program.inherits.push_back(parent->name);
     }
-    check_later_phases(program);
+    check_later_phases(program, remarks);
     keep_match_features(program);
-    choose_forest_evaluator(program);
+    choose_forest_evaluator(program, remarks);
   }
   return program;
 }

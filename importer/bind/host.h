@@ -19,14 +19,13 @@ struct ResolvedFeature {
 /// its parents. With no application, it has only the options to go by.
 class Host {
  public:
-  /// `features` are all that are bound. Throws Error.
-  Host(const Options& options, const std::string& name, std::span<const expr::FeatureRef> features,
-       std::vector<Diagnostic>& remarks);
+  /// `features` are all that are bound. `options` must outlive the host. Throws Error.
+  Host(const Options& options, const std::string& name, std::span<const expr::FeatureRef> features);
 
-  /// `natural` is the feature as the model would like it. `input` is given if the user has not
-  /// bound it. Throws Error.
+  /// `natural` has the type that the model would like. `unbound_input` is the input's name if it
+  /// reads the query only by default. Throws Error.
   ResolvedFeature resolve(const expr::Feature& natural,
-                          const std::optional<std::string>& unbound_input);
+                          const std::optional<std::string>& unbound_input, Remarks& remarks) const;
 
   /// Nothing unless the feature is the whole of such an attribute.
   std::optional<Collection> collection(const expr::FeatureRef& feature) const;
@@ -34,8 +33,8 @@ class Host {
   bool has_application() const { return schema_ != nullptr; }
   bool has_function(std::string_view name, std::size_t arity) const;
   /// Declares a query input with a default, which is spelled as in a schema. Throws Error.
-  void give_default(expr::Feature& input, const std::string& value);
-  /// Whether the container may come to compute the model, whatever its own phase.
+  void give_default(expr::Feature& input, const std::string& value) const;
+  /// Whether the container may compute the model, for its own phase or for a child's.
   bool may_run_in_container() const;
 
   /// How many documents the model's phase scores for a query, as far as that is known.
@@ -44,42 +43,41 @@ class Host {
   expr::FedFeatures fed_features() const { return {application_.get(), resolver_}; }
 
   /// The program with its parents, keeping what they give it. Throws Error.
-  expr::Program placed(expr::Program program);
+  expr::Program placed(expr::Program program, Remarks& remarks) const;
 
  private:
   /// A type for a feature that is not bound is harmless, unless it was meant for one that is.
   void check_stated_types(std::span<const expr::FeatureRef> features) const;
   void choose_place(std::span<const expr::FeatureRef> features);
   std::optional<expr::Feature> stated(const std::string& feature) const;
-  ResolvedFeature unchecked(const expr::Feature& natural);
+  ResolvedFeature unchecked(const expr::Feature& natural, Remarks& remarks) const;
   ResolvedFeature query_input(const expr::Feature& natural,
-                              const std::optional<std::string>& unbound_input);
-  void adopt_declaration(ResolvedFeature& resolved,
-                         const std::optional<std::string>& unbound_input);
-  ResolvedFeature other_feature(const expr::Feature& natural);
+                              const std::optional<std::string>& unbound_input,
+                              Remarks& remarks) const;
+  void adopt_declaration(ResolvedFeature& resolved, const std::optional<std::string>& unbound_input,
+                         Remarks& remarks) const;
+  ResolvedFeature other_feature(const expr::Feature& natural) const;
   void check_attribute(const expr::FeatureRef& feature) const;
   [[noreturn]] void fail(const expr::Problem& problem) const;
   /// Of all the user's functions and phases that the model's profile has.
-  const expr::Meaning& inherited();
-  void check_later_phases(const expr::Program& program);
+  const expr::Meaning& inherited() const;
+  void check_later_phases(const expr::Program& program, Remarks& remarks) const;
   void keep_match_features(expr::Program& program) const;
-  void choose_forest_evaluator(expr::Program& program);
-  void remark(Severity severity, std::string message, std::string hint = {});
+  void choose_forest_evaluator(expr::Program& program, Remarks& remarks) const;
 
   const Options& options_;
   std::string name_;
-  std::vector<Diagnostic>& remarks_;
+
   std::map<std::string, expr::Feature> stated_;
   std::map<std::string, Collection> stated_collections_;
-  std::map<std::string, std::string> properties_;  ///< Defaults in their old form, to be copied.
 
   // These are null with no application.
   std::shared_ptr<const expr::Application> application_;
   const expr::SchemaModel* schema_ = nullptr;
-  expr::Profile new_profile_;
+  std::unique_ptr<expr::Profile> new_profile_ = std::make_unique<expr::Profile>();
   std::unique_ptr<expr::Resolver> own_resolver_;
   expr::Resolver* resolver_ = nullptr;
-  std::optional<expr::Meaning> inherited_;
+  mutable std::optional<expr::Meaning> inherited_;  ///< A cache.
 };
 
 /// `type` is a Vespa type or "string". Throws Error.

@@ -134,7 +134,7 @@ bool Host::has_function(std::string_view name, std::size_t arity) const {
   return function != nullptr && function->statement->all(Role::parameter).size() == arity;
 }
 
-void Host::give_default(Feature& input, const std::string& value) {
+void Host::give_default(Feature& input, const std::string& value) const {
   const std::string name = input.ref.subject();
   const Definition* declared = resolver_ == nullptr ? nullptr : resolver_->find(Part::input, name);
   const Definition* property =
@@ -153,9 +153,9 @@ void Host::give_default(Feature& input, const std::string& value) {
                               rival->owner->name, input.name),
                   "set the default there, and leave out --default");
   }
-  properties_.erase(input.name);
+  input.default_property.reset();
   if (input.is_string) {
-    properties_[input.name] = value;
+    input.default_property = value;
   } else {
     input.is_inherited = false;
     input.default_value = value;
@@ -168,13 +168,15 @@ std::optional<Feature> Host::stated(const std::string& feature) const {
 }
 
 ResolvedFeature Host::resolve(const Feature& natural,
-                              const std::optional<std::string>& unbound_input) {
-  if (resolver_ == nullptr) return unchecked(natural);
-  return natural.ref.is_whole(FeatureRef::Kind::query) ? query_input(natural, unbound_input)
-                                                       : other_feature(natural);
+                              const std::optional<std::string>& unbound_input,
+                              Remarks& remarks) const {
+  if (resolver_ == nullptr) return unchecked(natural, remarks);
+  return natural.ref.is_whole(FeatureRef::Kind::query)
+             ? query_input(natural, unbound_input, remarks)
+             : other_feature(natural);
 }
 
-ResolvedFeature Host::unchecked(const Feature& natural) {
+ResolvedFeature Host::unchecked(const Feature& natural, Remarks& remarks) const {
   const std::string& name = natural.name;
   const FeatureRef& ref = natural.ref;
   const bool is_query = natural.is_query_input();
@@ -186,17 +188,18 @@ ResolvedFeature Host::unchecked(const Feature& natural) {
     if (ref.origin().kind() == FeatureRef::Kind::query)
       feature.dependencies = expr::Dependency::query;
   } else if (!is_query && !options_.stateless && !natural.type.is_scalar()) {
-    remark(Severity::note,
-           fmt::format("{} is taken to be {}, and the score is wrong if it is not", name,
-                       natural.type_text()),
-           "name the package with -o and --schema, or state the type with --type");
+    add_remark(remarks, {Severity::note,
+                         fmt::format("{} is taken to be {}, and the score is wrong if it is not",
+                                     name, natural.type_text()),
+                         "name the package with -o and --schema, or state the type with --type"});
   }
   return {feature, feature.is_string ? Content::text : Content::any, is_query && feature.is_string,
           ref.kind() != FeatureRef::Kind::attribute && !options_.stateless};
 }
 
 ResolvedFeature Host::query_input(const Feature& natural,
-                                  const std::optional<std::string>& unbound_input) {
+                                  const std::optional<std::string>& unbound_input,
+                                  Remarks& remarks) const {
   const std::string input = natural.ref.subject();
   const std::optional<Feature> given = stated(natural.name);
   ResolvedFeature resolved{given.value_or(natural)};
@@ -218,7 +221,7 @@ ResolvedFeature Host::query_input(const Feature& natural,
     }
     if (!given) resolved.feature.type = {};
   } else {
-    adopt_declaration(resolved, unbound_input);
+    adopt_declaration(resolved, unbound_input, remarks);
   }
   resolved.content = resolved.feature.is_string ? Content::text : Content::any;
   resolved.reads_text_input = resolved.feature.is_string;
@@ -228,7 +231,8 @@ ResolvedFeature Host::query_input(const Feature& natural,
 
 /// Our profile declares the input. Clients already send it as other profiles declare it.
 void Host::adopt_declaration(ResolvedFeature& resolved,
-                             const std::optional<std::string>& unbound_input) {
+                             const std::optional<std::string>& unbound_input,
+                             Remarks& remarks) const {
   Feature& feature = resolved.feature;
   const std::string name = feature.name;
   const std::vector<Declared> all = declarations_of(*schema_, feature.ref.subject(), name_);
@@ -249,17 +253,19 @@ void Host::adopt_declaration(ResolvedFeature& resolved,
   }
   if (const auto other = std::ranges::find_if(all, has_other_type); other != all.end()) {
     const std::string input = unbound_input.value_or("INPUT");
-    remark(Severity::warning,
-           fmt::format("the profile '{}' declares {} as {}, and this one as {}",
-                       other->any().owner->name, name, other->type(), feature.type_text()),
-           fmt::format("give it a name of its own: --bind '{}=query({}_{})'", input, name_,
-                       expr::to_identifier(input, "input")));
+    add_remark(remarks,
+               {Severity::warning,
+                fmt::format("the profile '{}' declares {} as {}, and this one as {}",
+                            other->any().owner->name, name, other->type(), feature.type_text()),
+                fmt::format("give it a name of its own: --bind '{}=query({}_{})'", input, name_,
+                            expr::to_identifier(input, "input"))});
   }
   if (std::ranges::none_of(usable, &Declared::has_default)) return;
   if (!options_.inherits.empty() || !options_.into.empty()) {
-    return remark(Severity::note,
-                  fmt::format("{} has no default in this profile, though it has elsewhere: {}",
-                              name, listing(usable)));
+    return add_remark(remarks,
+                      {Severity::note,
+                       fmt::format("{} has no default in this profile, though it has elsewhere: {}",
+                                   name, listing(usable))});
   }
   if (usable.size() > 1) {
     throw wrong_usage("the profiles give {} different defaults: {}", name, listing(usable))
@@ -267,8 +273,8 @@ void Host::adopt_declaration(ResolvedFeature& resolved,
   }
   if (usable[0].input != nullptr) feature.default_value = expr::default_of(*usable[0].input);
   if (usable[0].property != nullptr) {
-    std::string& value = properties_[name] = usable[0].property->statement->first(Role::value);
-    std::erase(value, '"');
+    std::erase(feature.default_property.emplace(usable[0].property->statement->first(Role::value)),
+               '"');
   }
 }
 
@@ -326,7 +332,7 @@ void Host::fail(const Problem& problem) const {
   throw problem.with_hint(hint);
 }
 
-ResolvedFeature Host::other_feature(const Feature& natural) {
+ResolvedFeature Host::other_feature(const Feature& natural) const {
   const std::string& name = natural.name;
   const std::optional<Feature> given = stated(name);
   check_attribute(natural.ref);

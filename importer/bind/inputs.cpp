@@ -4,9 +4,7 @@
 #include <ranges>
 #include <set>
 
-#include "expr/application/rank_features.h"
 #include "expr/base/error.h"
-#include "expr/emit/model_calls.h"
 #include "expr/syntax/forms.h"
 #include "expr/syntax/names.h"
 #include "importer/builder/builder.h"
@@ -28,43 +26,6 @@ bool can_be_tensor(const expr::FeatureRef& feature) {
   return feature.is_whole(feature.kind());
 }
 
-bool is_reserved_in_model_file(std::string_view name) {
-  return expr::is_reserved(name) || !expr::can_name_model_input(name);
-}
-
-std::map<std::string, Binding> bindings_of(const std::vector<model::InputDef>& inputs,
-                                           const Options& options) {
-  std::map<std::string, Binding> bindings;
-  for (const auto& [name, text] : options.bindings) {
-    find_input(inputs, name, "--bind");
-    if (options.constants.contains(name))
-      throw wrong_usage("the input '{}' is both bound and constant", name);
-    bindings[name] = parse_binding(text);
-  }
-  for (const std::string& name : std::views::keys(options.vocabularies))
-    find_input(inputs, name, "--vocabulary");
-  // Names that are valid as they stand have the first choice.
-  expr::NameTable names(options.stateless ? is_reserved_in_model_file : expr::is_reserved_in_query);
-  for (const bool valid : {true, false}) {
-    for (const model::InputDef& input : inputs) {
-      if (expr::is_identifier(input.name) != valid || bindings.contains(input.name)) continue;
-      const std::string name = names.claim(expr::to_identifier(input.name, "input"));
-      bindings[input.name].sources = {
-          {options.stateless ? expr::FeatureRef{name} : expr::FeatureRef::query(name)}};
-    }
-  }
-  return bindings;
-}
-
-std::vector<expr::FeatureRef> features_of(const std::map<std::string, Binding>& bindings,
-                                          std::vector<expr::FeatureRef> features) {
-  for (const Binding& binding : std::views::values(bindings)) {
-    for (const expr::InputSource& source : binding.sources)
-      std::ranges::copy(source.reads, std::back_inserter(features));
-  }
-  return features;
-}
-
 bool is_complete(const PartialShape& shape) {
   return shape &&
          std::ranges::all_of(*shape, [](const Extent& extent) { return extent.size.has_value(); });
@@ -72,41 +33,22 @@ bool is_complete(const PartialShape& shape) {
 
 }  // namespace
 
-DType delivered_as(const ResolvedFeature& resolved, DType wanted) {
-  if (wanted != DType::boolean && !is_integer(wanted)) return wanted;
-  if (!resolved.feature.type.is_scalar()) {
-    const expr::CellType cell = resolved.feature.type.cell();
-    return cell == expr::CellType::int8      ? DType::int8
-           : cell == expr::CellType::float64 ? DType::float64
-                                             : DType::float32;
-  }
-  switch (resolved.content) {
-    case expr::Content::flag: return DType::boolean;
-    case expr::Content::int8: return DType::int8;
-    case expr::Content::int32: return DType::int32;
-    case expr::Content::int64: return DType::int64;
-    default: return DType::float64;
-  }
-}
-
-Inputs::Inputs(Context& context, const Options& options,
-               const std::vector<expr::FeatureRef>& in_score)
+Inputs::Inputs(Context& context, const Options& options, const Bindings& bindings)
     : context_(context),
       options_(options),
-      sizes_(context.model.graph.inputs, options),
-      bindings_(bindings_of(context.model.graph.inputs, options)),
-      host_(options, context.name, features_of(bindings_, in_score), context.remarks),
+      sizes_(bindings.sizes),
+      bindings_(bindings.inputs),
+      unbound_(bindings.unbound),
+      host_(bindings.host),
       features_(context, options, host_),
-      open_axes_(context) {
-  if (options.cut_rows) cut_lengths();
-}
+      open_axes_(context) {}
 
 Item Inputs::make(const model::InputDef& input) {
   Builder& builder = context_.builder;
   if (std::shared_ptr<const Array> constant = sizes_.constant(input))
     return builder.stored(std::move(constant));
   const Binding& binding = bindings_.at(input.name);
-  const bool is_unbound = !options_.bindings.contains(input.name);
+  const bool is_unbound = unbound_.contains(input.name);
   const PartialShape partial = sizes_.partial_shape(input);
   Wanted wanted{element_type(input), {}};
   // Only the type of its source can tell whether an input may stay open.
@@ -120,7 +62,7 @@ Item Inputs::make(const model::InputDef& input) {
     if (info(wanted.dtype).kind == Kind::complex) throw unsupported("Vespa has no complex numbers");
     if (is_integer(wanted.dtype) && info(wanted.dtype).bits == 64)
       context_.caveats.insert(Caveat::wide_integer);
-    Made& made = made_[input.name];
+    LoweredInputs::Input& made = made_[input.name];
     made = {{input.name, std::string(to_string(wanted.dtype)), binding.to_string(),
              natural_feature({}, wanted).type},
             {},
@@ -273,61 +215,13 @@ Value Inputs::row_of(const std::vector<Bound>& cells, const Wanted& wanted) cons
   return reshape(concat(values, 0), wanted.shape);
 }
 
-std::vector<expr::Root> Inputs::read_for_container(std::span<const expr::Id> roots) const {
-  std::vector<expr::Root> found;
-  const expr::Ids read = expr::reachable(context_.builder.graph(), roots);
-  for (const auto& [id, resolved] : features_.all()) {
-    // It takes a built-in feature for a number, unless that comes through a function.
-    const bool is_built_in_tensor = !resolved.feature.type.is_scalar() &&
-                                    expr::find_rank_feature(resolved.feature.ref.name) != nullptr;
-    if ((resolved.reads_text_input || is_built_in_tensor) && std::ranges::binary_search(read, id))
-      found.push_back({id, expr::to_identifier(resolved.feature.name, "input")});
-  }
-  return found;
-}
-
-std::vector<expr::FedInput> Inputs::fed_inputs(expr::FedFeatures& fed) const {
-  std::vector<expr::FedInput> found;
-  for (const Made& made : std::views::values(made_)) {
-    for (const expr::Id id : made.references) {
-      std::optional<expr::FedInput> input = fed.find(features_.feature(id));
-      if (!input) continue;
-      input->reference = id;
-      input->holds_integers = is_integer(made.dtype) || made.dtype == DType::boolean;
-      input->holds_text = made.dtype == DType::string || features_.feature(id).is_string;
-      found.push_back(std::move(*input));
-    }
-  }
-  return found;
-}
-
-Declarations Inputs::declarations(const expr::Ids& nodes) const {
-  Declarations result;
-  std::set<expr::Id> declared;
-  const auto is_read = [&](expr::Id id) { return std::ranges::binary_search(nodes, id); };
-  const auto declare = [&](expr::Id id) {
-    if (is_read(id) && declared.insert(id).second) result.features.push_back(features_.feature(id));
-  };
+LoweredInputs Inputs::result() const {
+  LoweredInputs lowered{{}, features_.all(), features_.expression_labels()};
   for (const model::InputDef& input : context_.model.graph.inputs) {
-    const auto made = made_.find(input.name);
-    if (made == made_.end()) continue;
-    const expr::Ids& references = made->second.references;
-    std::ranges::for_each(references, declare);
-    if (references.empty() || std::ranges::any_of(references, is_read))
-      result.inputs.push_back(made->second.input);
+    if (const auto made = made_.find(input.name); made != made_.end())
+      lowered.inputs.push_back(made->second);
   }
-  std::ranges::for_each(std::views::keys(features_.all()), declare);
-  return result;
-}
-
-std::map<std::string, DType> Inputs::whole_features() const {
-  std::map<std::string, DType> found;
-  for (const ResolvedFeature& resolved : std::views::values(features_.all())) {
-    const DType held = delivered_as(resolved, DType::int64);
-    if (resolved.feature.type.is_scalar() && !is_float(held))
-      found.emplace(resolved.feature.name, held);
-  }
-  return found;
+  return lowered;
 }
 
 }  // namespace onnx2expr::importer

@@ -61,24 +61,6 @@ bool Inputs::reads_labels_of(const Target& target, const Collection& collection)
          target.wiring.form == Binding::Form::cells;
 }
 
-/// A length must not count the elements that are cut off.
-void Inputs::cut_lengths() {
-  for (const model::InputDef& input : context_.model.graph.inputs) {
-    const Binding padded = bindings_.at(input.name);
-    const std::optional<Collection> array = padded.form == Binding::Form::cells
-                                                ? host_.collection(padded.sources[0].ref)
-                                                : std::nullopt;
-    if (!array || array->is_set) continue;
-    for (Binding& binding : std::views::values(bindings_)) {
-      const expr::InputSource length{padded.sources[0].ref.count()};
-      if (std::ranges::count(binding.sources, length) == 0) continue;
-      std::ranges::replace(
-          binding.sources, length,
-          parse_source(fmt::format("min({}, {})", length.text, cell_count(sizes_.shape(input)))));
-    }
-  }
-}
-
 Item Inputs::bind_array(const Target& target, const Collection& array) {
   Builder& builder = context_.builder;
   expr::Wiring& wiring = target.wiring;

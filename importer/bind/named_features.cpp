@@ -89,7 +89,7 @@ class KnownNames {
   std::set<std::string> declared_;
 };
 
-std::map<std::string, std::string> of_booster_features(Context& context, const OpenInputs& open,
+std::map<std::string, std::string> of_booster_features(Remarks& remarks, const OpenInputs& open,
                                                        const KnownNames& known) {
   std::map<std::string, std::string> found;
   Strings unknown;
@@ -116,7 +116,8 @@ std::map<std::string, std::string> of_booster_features(Context& context, const O
         fmt::join(reasons, ", "))
         .with_hint(remedy);
   }
-  context.remark(
+  add_remark(
+      remarks,
       {Severity::warning,
        fmt::format(
            "these features are read from the query, since no application says what they are: {}",
@@ -135,11 +136,12 @@ bool could_be_as_named(const model::InputDef& input) {
 /// An input of an ONNX file that is left open is read from the query, and applications rely on
 /// that. So a plain name counts only where nothing is bound and every name means something, since
 /// every document would otherwise tie.
-std::map<std::string, std::string> of_onnx_inputs(Context& context, const OpenInputs& open,
-                                                  const KnownNames& known, const Options& options) {
-  const Strings& cells = context.model.feature_names;
-  const bool is_row = context.model.graph.inputs.size() == 1 && open.size() == 1 &&
-                      open[0]->shape && !open[0]->shape->empty() &&
+std::map<std::string, std::string> of_onnx_inputs(const model::Model& model, Remarks& remarks,
+                                                  const OpenInputs& open, const KnownNames& known,
+                                                  const Options& options) {
+  const Strings& cells = model.feature_names;
+  const bool is_row = model.graph.inputs.size() == 1 && open.size() == 1 && open[0]->shape &&
+                      !open[0]->shape->empty() &&
                       open[0]->shape->back().size == std::ssize(cells) && !cells.empty();
   Strings names = is_row ? cells : Strings();
   for (const model::InputDef* input : is_row ? OpenInputs() : open) {
@@ -159,17 +161,18 @@ std::map<std::string, std::string> of_onnx_inputs(Context& context, const OpenIn
       sources.push_back(found[name] = known.meanings(name)[0]);
   }
   if (sources.empty()) return found;
-  context.remark({Severity::note,
-                  fmt::format("bound by the names in the file: {}", fmt::join(sources, ", "))});
+  add_remark(remarks, {Severity::note, fmt::format("bound by the names in the file: {}",
+                                                   fmt::join(sources, ", "))});
   if (is_row) return {{open[0]->name, fmt::format("[{}]", fmt::join(sources, ", "))}};
   return found;
 }
 
 }  // namespace
 
-Options with_bindings_by_name(Context& context, Options options) {
+Options with_bindings_by_name(const model::Model& model, const std::string& name, Options options,
+                              Remarks& remarks) {
   if (options.stateless) return options;
-  const model::GraphDef& graph = context.model.graph;
+  const model::GraphDef& graph = model.graph;
   const std::set<std::string> needed = graph.needed_for(graph.outputs);
   std::vector<const model::InputDef*> open;
   for (const model::InputDef& input : graph.inputs) {
@@ -177,10 +180,10 @@ Options with_bindings_by_name(Context& context, Options options) {
         !options.constants.contains(input.name))
       open.push_back(&input);
   }
-  const KnownNames known(options, context.name);
+  const KnownNames known(options, name);
   const std::map<std::string, std::string> found =
-      context.model.library.empty() ? of_onnx_inputs(context, open, known, options)
-                                    : of_booster_features(context, open, known);
+      model.library.empty() ? of_onnx_inputs(model, remarks, open, known, options)
+                            : of_booster_features(remarks, open, known);
   options.bindings.insert(found.begin(), found.end());
   return options;
 }

@@ -65,7 +65,7 @@ void check_tensor_of_field(const Host& host, const expr::FeatureRef& reference) 
 
 }  // namespace
 
-RankInputs::RankInputs(Context& context, const Options& options, Host& host)
+RankInputs::RankInputs(Context& context, const Options& options, const Host& host)
     : context_(context), options_(options), host_(host) {
   for (const auto& [feature, value] : options.defaults)
     defaults_[parse_feature(feature).to_string()] = value;
@@ -191,7 +191,7 @@ void RankInputs::check_defaults_are_used() const {
 Bound RankInputs::delivered(const expr::Feature& natural, const std::vector<double>& when_unset,
                             const std::optional<std::string>& unbound_input) {
   check_tensor_of_field(host_, natural.ref);
-  const ResolvedFeature resolved = host_.resolve(natural, unbound_input);
+  const ResolvedFeature resolved = host_.resolve(natural, unbound_input, context_.remarks);
   const expr::Feature& feature = resolved.feature;
   if (options_.stateless && !feature.type.is_scalar() &&
       !expr::can_name_model_input(feature.name)) {
@@ -210,10 +210,6 @@ Bound RankInputs::delivered(const expr::Feature& natural, const std::vector<doub
   if (feature.is_string && resolved.reads_query) context_.query_texts.insert(id);
   recent_.push_back(id);
   return {{graph, id}, resolved};
-}
-
-const expr::Feature& RankInputs::feature(expr::Id reference) const {
-  return all_[positions_.at(context_.builder.graph()[reference].names[0])].second.feature;
 }
 
 }  // namespace onnx2expr::importer

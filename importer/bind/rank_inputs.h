@@ -20,7 +20,7 @@ struct Bound {
 /// Each function throws Error.
 class RankInputs {
  public:
-  RankInputs(Context& context, const Options& options, Host& host);
+  RankInputs(Context& context, const Options& options, const Host& host);
 
   /// `natural` is the source as the model would like it. `input` is given if the user has not bound
   /// it.
@@ -38,7 +38,7 @@ class RankInputs {
 
   /// The references that were asked for since the last call.
   expr::Ids take_recent() { return std::exchange(recent_, {}); }
-  const expr::Feature& feature(expr::Id reference) const;
+
   /// In the order in which they were first read.
   const std::vector<std::pair<expr::Id, ResolvedFeature>>& all() const { return all_; }
   /// The label of each bound expression's function, by its text.
@@ -50,7 +50,7 @@ class RankInputs {
 
   Context& context_;
   const Options& options_;
-  Host& host_;
+  const Host& host_;
   std::map<std::string, std::string> defaults_;
   std::set<std::string> used_defaults_;
   std::vector<std::pair<expr::Id, ResolvedFeature>> all_;

@@ -1,8 +1,7 @@
-#include "importer/builder/arithmetic.h"
+#include "importer/builder/builder.h"
 
 #include "expr/base/error.h"
 #include "importer/builder/placement.h"
-#include "importer/builder/views.h"
 #include "importer/data/number_formats.h"
 
 namespace onnx2expr::importer {

@@ -1,14 +1,12 @@
 #pragma once
 
-/// Everything that an operator's formula is written in.
+/// The primitives, and the types behind them that the installed headers leave opaque.
 
 // IWYU pragma: begin_exports
-#include "importer/builder/arithmetic.h"
-#include "importer/builder/cast.h"
-#include "importer/builder/cellwise.h"
-#include "importer/builder/contraction.h"
-#include "importer/builder/indexing.h"
-#include "importer/builder/reduction.h"
-#include "importer/builder/value.h"
-#include "importer/builder/views.h"
+#include "expr/ir/graph.h"
+#include "expr/ir/range.h"
+#include "importer/builder/layout.h"
+#include "importer/builder/primitives.h"
+#include "importer/data/array.h"
+#include "importer/data/budget.h"
 // IWYU pragma: end_exports

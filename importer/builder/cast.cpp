@@ -1,11 +1,10 @@
-#include "importer/builder/cast.h"
+#include "importer/builder/builder.h"
 
 #include <cmath>
 #include <limits>
 #include <numbers>
 
 #include "expr/base/error.h"
-#include "importer/builder/cellwise.h"
 #include "importer/builder/numerals.h"
 #include "importer/data/number_formats.h"
 

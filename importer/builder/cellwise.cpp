@@ -1,12 +1,10 @@
-#include "importer/builder/cellwise.h"
+#include "importer/builder/builder.h"
 
 #include <algorithm>
 
 #include "expr/syntax/forms.h"
-#include "importer/builder/indexing.h"
 #include "importer/builder/numerals.h"
 #include "importer/builder/placement.h"
-#include "importer/builder/views.h"
 #include "importer/data/number_formats.h"
 
 namespace onnx2expr::importer {

@@ -1,13 +1,10 @@
-#include "importer/builder/contraction.h"
+#include "importer/builder/builder.h"
 
 #include <algorithm>
 
 #include "expr/base/error.h"
 #include "expr/syntax/forms.h"
-#include "importer/builder/arithmetic.h"
 #include "importer/builder/placement.h"
-#include "importer/builder/reduction.h"
-#include "importer/builder/views.h"
 
 namespace onnx2expr::importer {
 namespace {

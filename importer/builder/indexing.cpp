@@ -1,13 +1,11 @@
-#include "importer/builder/indexing.h"
+#include "importer/builder/builder.h"
 
 #include <algorithm>
 
 #include "expr/base/error.h"
 #include "expr/syntax/forms.h"
-#include "importer/builder/arithmetic.h"
 #include "importer/builder/numerals.h"
 #include "importer/builder/placement.h"
-#include "importer/builder/views.h"
 
 namespace onnx2expr::importer {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "importer/builder/value.h"
+#include "importer/builder/builder.h"
 
 /// From values, which have axes, to IR nodes, which have named dimensions.
 ///

@@ -1,14 +1,11 @@
-#include "importer/builder/reduction.h"
+#include "importer/builder/builder.h"
 
 #include <cmath>
 
 #include "expr/base/error.h"
+#include "expr/cost/steps.h"
 #include "expr/syntax/forms.h"
-#include "importer/builder/arithmetic.h"
-#include "importer/builder/cast.h"
-#include "importer/builder/indexing.h"
 #include "importer/builder/placement.h"
-#include "importer/builder/views.h"
 
 namespace onnx2expr::importer {
 namespace {

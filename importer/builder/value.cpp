@@ -1,4 +1,4 @@
-#include "importer/builder/value.h"
+#include "importer/builder/builder.h"
 
 #include <algorithm>
 
@@ -14,6 +14,20 @@ constexpr double cost_of_axis = 1.0 / 32;
 }  // namespace
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is public.
+struct Value::Parts {
+  Builder* builder;
+  DType dtype;
+  expr::Id node;
+  Layout layout;
+  std::shared_ptr<const Array> array;
+  std::shared_ptr<const Strings> vocabulary;
+};
+
+Value::Value(Parts parts) : parts_(std::make_shared<const Parts>(std::move(parts))) {}
+
+Value::Value(Builder& builder, Array array)
+    : Value(builder, std::make_shared<const Array>(std::move(array))) {}
+
 Value::Value(Builder& builder, std::shared_ptr<const Array> array)
     : Value(Parts{&builder, array->dtype, 0, Layout::row_major(array->shape), array,
                   array->vocabulary}) {
@@ -74,9 +88,68 @@ Value Value::with_vocabulary(std::shared_ptr<const Strings> vocabulary) const {
 
 Value Value::like(const Scalar& number) const { return builder().scalar(number, dtype()); }
 
-Builder::Builder(const Limits& limits) : limits_(limits), budget_(limits) {
-  graph_.observe([this] { budget_.spend_nodes(cost_of_ir_node); });
+Builder& Value::builder() const { return *parts_->builder; }
+
+DType Value::dtype() const { return parts_->dtype; }
+
+const Layout& Value::layout() const { return parts_->layout; }
+
+Shape Value::shape() const { return parts_->layout.shape(); }
+
+std::int64_t Value::rank() const { return std::ssize(parts_->layout.axes); }
+
+std::int64_t Value::dim(std::int64_t axis) const { return axis_at(axis).size; }
+
+bool Value::varies(std::int64_t axis) const { return axis_at(axis).varies(); }
+
+std::int64_t Value::size() const { return cell_count(shape()); }
+
+std::int64_t Value::distinct_size() const {
+  std::int64_t count = 1;
+  for (const Axis& axis : parts_->layout.axes)
+    count *= axis.varies() ? axis.size : std::min<std::int64_t>(axis.size, 1);
+  return count;
 }
+
+bool Value::is_constant() const { return parts_->array != nullptr; }
+
+const std::shared_ptr<const Array>& Value::array() const { return parts_->array; }
+
+expr::Id Value::node() const { return parts_->node; }
+
+const std::shared_ptr<const Strings>& Value::vocabulary() const { return parts_->vocabulary; }
+
+const Axis& Value::axis_at(std::int64_t axis) const {
+  return parts_->layout.axes[normalize_axis(axis, rank())];
+}
+
+Builder::Builder(const Limits& limits)
+    : graph_(std::make_unique<expr::Graph>()),
+      limits_(limits),
+      budget_(std::make_unique<Budget>(limits)),
+      ranges_(std::make_unique<expr::Ranges>()) {
+  graph_->observe([this] { budget_->spend_nodes(cost_of_ir_node); });
+}
+
+Builder::~Builder() = default;
+
+template <typename Number>
+Value Builder::vector(const std::vector<Number>& numbers, DType dtype, std::string name) {
+  Array array = allocate(dtype, {std::ssize(numbers)});
+  array.name = std::move(name);
+  for (std::int64_t i = 0; i < array.size(); ++i) {
+    if constexpr (std::is_integral_v<Number>) {
+      array.set(i, Scalar::integer(numbers[i]));
+    } else {
+      array.set(i, numbers[i]);
+    }
+  }
+  return {*this, std::move(array)};
+}
+
+template Value Builder::vector(const std::vector<std::int64_t>&, DType, std::string);
+template Value Builder::vector(const std::vector<float>&, DType, std::string);
+template Value Builder::vector(const std::vector<double>&, DType, std::string);
 
 expr::Range Builder::range_of(const Value& x) {
   if (x.size() == 0) return {0, 0};
@@ -85,24 +158,24 @@ expr::Range Builder::range_of(const Value& x) {
         x.with_layout(x.layout().without_repeats()).cells(), {}, &Scalar::number);
     return {low.number(), high.number()};
   }
-  const expr::Range range = ranges_.of({graph_, x.node()});
+  const expr::Range range = ranges_->of({*graph_, x.node()});
   const bool is_narrow = is_integer(x.dtype()) && info(x.dtype()).bits < 64;
   return is_narrow ? range.within({lowest(x.dtype()), highest(x.dtype())}) : range;
 }
 
 Value Builder::bounded(const Value& x, expr::Range range) {
-  if (!x.is_constant()) ranges_.assume(x.node(), range);
+  if (!x.is_constant()) ranges_->assume(x.node(), range);
   return x;
 }
 
 void Builder::admit(const Shape& shape) {
   check_size(shape, limits_);
-  budget_.spend_nodes(static_cast<double>(2 + shape.size()) * cost_of_axis);
+  budget_->spend_nodes(static_cast<double>(2 + shape.size()) * cost_of_axis);
 }
 
 Array Builder::allocate(DType dtype, const Shape& shape) {
   check_size(shape, limits_);
-  budget_.spend_cells(cell_count(shape));
+  budget_->spend_cells(cell_count(shape));
   return {dtype, shape};
 }
 
@@ -113,8 +186,8 @@ Value Builder::stored(std::shared_ptr<const Array> array) {
 }
 
 Value Builder::stored_once(std::shared_ptr<const Array> array) {
-  budget_.allow_for_cells(array->size() - array->implied_cells);
-  budget_.spend_cells(array->implied_cells);
+  budget_->allow_for_cells(array->size() - array->implied_cells);
+  budget_->spend_cells(array->implied_cells);
   return {*this, std::move(array)};
 }
 

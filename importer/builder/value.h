@@ -1,20 +1,24 @@
 #pragma once
 
-#include <algorithm>
+#include <map>
 #include <memory>
 #include <set>
-#include <span>
 
-#include <map>
 #include "expr/base/limits.h"
-#include "expr/ir/graph.h"
-#include "expr/ir/range.h"
-#include "importer/builder/layout.h"
-#include "importer/data/array.h"
-#include "importer/data/budget.h"
+#include "importer/data/dtype.h"
+#include "importer/data/scalar.h"
+
+namespace onnx2expr::expr {
+struct Range;
+class Ranges;
+}  // namespace onnx2expr::expr
 
 namespace onnx2expr::importer {
 
+struct Array;
+struct Axis;
+struct Layout;
+class Budget;
 class Builder;
 
 /// An ONNX tensor of known shape: a Layout over either constant cells or an IR node.
@@ -23,37 +27,31 @@ class Builder;
 /// of one cell is therefore a scalar in Vespa, whatever its rank in ONNX.
 class Value {
  public:
-  Value(Builder& builder, Array array)
-      : Value(builder, std::make_shared<const Array>(std::move(array))) {}
+  Value(Builder& builder, Array array);
   Value(Builder& builder, std::shared_ptr<const Array> array);
   /// `names` holds the node's dimension for each axis, or "" where the value does not vary.
   Value(Builder& builder, DType dtype, expr::Id node, const Shape& shape, const expr::Names& names);
 
-  Builder& builder() const { return *parts_->builder; }
+  Builder& builder() const;
   expr::Graph& graph() const;
 
-  DType dtype() const { return parts_->dtype; }
-  const Layout& layout() const { return parts_->layout; }
-  Shape shape() const { return parts_->layout.shape(); }
-  std::int64_t rank() const { return std::ssize(parts_->layout.axes); }
+  DType dtype() const;
+  const Layout& layout() const;
+  Shape shape() const;
+  std::int64_t rank() const;
   /// The size of an axis, which counts from the end if it is negative.
-  std::int64_t dim(std::int64_t axis) const { return axis_at(axis).size; }
-  bool varies(std::int64_t axis) const { return axis_at(axis).varies(); }
-  std::int64_t size() const { return cell_count(shape()); }
+  std::int64_t dim(std::int64_t axis) const;
+  bool varies(std::int64_t axis) const;
+  std::int64_t size() const;
   /// The number of cells, with each repeated one counted once.
-  std::int64_t distinct_size() const {
-    std::int64_t count = 1;
-    for (const Axis& axis : parts_->layout.axes)
-      count *= axis.varies() ? axis.size : std::min<std::int64_t>(axis.size, 1);
-    return count;
-  }
+  std::int64_t distinct_size() const;
 
   /// A value with no cells is always constant, since Vespa has no empty tensors.
-  bool is_constant() const { return parts_->array != nullptr; }
-  const std::shared_ptr<const Array>& array() const { return parts_->array; }
-  expr::Id node() const { return parts_->node; }
+  bool is_constant() const;
+  const std::shared_ptr<const Array>& array() const;
+  expr::Id node() const;
   /// If a string value has one, its cells are positions in it. Otherwise they are hashes.
-  const std::shared_ptr<const Strings>& vocabulary() const { return parts_->vocabulary; }
+  const std::shared_ptr<const Strings>& vocabulary() const;
 
   /// The cells of a constant, in row-major order.
   std::vector<Scalar> cells() const;
@@ -72,20 +70,10 @@ class Value {
   Value like(const Scalar& number) const;
 
  private:
-  const Axis& axis_at(std::int64_t axis) const {
-    return parts_->layout.axes[normalize_axis(axis, rank())];
-  }
+  const Axis& axis_at(std::int64_t axis) const;
 
-  struct Parts {
-    Builder* builder;
-    DType dtype;
-    expr::Id node;
-    Layout layout;
-    std::shared_ptr<const Array> array;
-    std::shared_ptr<const Strings> vocabulary;
-  };
-
-  explicit Value(Parts parts) : parts_(std::make_shared<const Parts>(std::move(parts))) {}
+  struct Parts;
+  explicit Value(Parts parts);
 
   std::shared_ptr<const Parts> parts_;  ///< Shared, since values are copied more often than made.
 };
@@ -96,10 +84,13 @@ using Values = std::vector<Value>;
 class Builder {
  public:
   explicit Builder(const Limits& limits);
+  Builder(const Builder&) = delete;
+  Builder& operator=(const Builder&) = delete;
+  ~Builder();
 
-  expr::Graph& graph() { return graph_; }
+  expr::Graph& graph() { return *graph_; }
   const Limits& limits() const { return limits_; }
-  Budget& budget() { return budget_; }
+  Budget& budget() { return *budget_; }
   /// Bounds on the cells of a value. Those of a 64-bit feature are infinite.
   expr::Range range_of(const Value& x);
   /// Returns `x`, of which more is known than its formula shows.
@@ -122,25 +113,15 @@ class Builder {
   /// 0, 1, 2, ...
   Value iota(std::int64_t count, DType dtype = DType::int64);
 
+  /// For numbers of the types `std::int64_t`, `float` and `double`.
   template <typename Number>
-  Value vector(const std::vector<Number>& numbers, DType dtype, std::string name = {}) {
-    Array array = allocate(dtype, {std::ssize(numbers)});
-    array.name = std::move(name);
-    for (std::int64_t i = 0; i < array.size(); ++i) {
-      if constexpr (std::is_integral_v<Number>) {
-        array.set(i, Scalar::integer(numbers[i]));
-      } else {
-        array.set(i, numbers[i]);
-      }
-    }
-    return {*this, std::move(array)};
-  }
+  Value vector(const std::vector<Number>& numbers, DType dtype, std::string name = {});
 
  private:
-  expr::Graph graph_;
+  std::unique_ptr<expr::Graph> graph_;
   Limits limits_;
-  Budget budget_;
-  expr::Ranges ranges_;
+  std::unique_ptr<Budget> budget_;
+  std::unique_ptr<expr::Ranges> ranges_;
   std::set<std::shared_ptr<const Array>> stored_;
   std::map<std::int64_t, expr::Id> open_sizes_;
 };

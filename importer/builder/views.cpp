@@ -1,4 +1,4 @@
-#include "importer/builder/views.h"
+#include "importer/builder/builder.h"
 
 #include "expr/base/error.h"
 #include "importer/builder/placement.h"

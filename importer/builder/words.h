@@ -1,6 +1,6 @@
 #pragma once
 
-#include "importer/builder/value.h"
+#include "importer/builder/builder.h"
 
 namespace onnx2expr::importer {
 
@@ -14,6 +14,15 @@ struct Words {
 
   Value high;
   Value low;
+};
+
+/// All digits of a 64-bit integer, of which a tensor has only the first 53.
+struct WideInteger {
+  Words words;
+  /// Whether it was computed from a value that may have lost digits already.
+  bool may_be_rounded = false;
+  /// Whether it passes 2^63 as a matter of course, as a hash does.
+  bool wraps = false;
 };
 
 Words operator+(const Words& x, const Words& y);

@@ -12,7 +12,7 @@ Outputs lower_once(Context& context, Inputs& inputs, const Options& options,
   Scope scope(context, frame, context.model.graph, nullptr);
   for (const model::InputDef& input : context.model.graph.inputs)
     scope.define(input.name, [&] { return inputs.make(input); });
-  return {scope, options, score, inputs};
+  return lower_outputs(scope, options, score, inputs);
 }
 
 /// In the first way of reading the open sizes under which the shapes fit.
@@ -26,7 +26,7 @@ Outputs lower_in_some_way(Context& context, Inputs& inputs, const Options& optio
       const auto shows_batch = [&](expr::Id root) {
         return open.shows_batch(context.builder.graph().type(root));
       };
-      if (std::ranges::none_of(outputs.roots(), shows_batch) || !open.try_another_way())
+      if (std::ranges::none_of(outputs.roots, shows_batch) || !open.try_another_way())
         return outputs;
 
     } catch (const Error&) {
@@ -50,7 +50,7 @@ Error in_the_way_of_rows(Context& context, const std::vector<expr::RowsObstacle>
 }
 
 expr::Ids lifted(Context& context, Inputs& inputs, const Outputs& outputs) {
-  const expr::Lifted result = inputs.open_axes().lift(outputs.roots());
+  const expr::Lifted result = inputs.open_axes().lift(outputs.roots);
   if (!result.obstacles.empty()) throw in_the_way_of_rows(context, result.obstacles);
   return result.roots;
 }
@@ -71,16 +71,27 @@ expr::Ids for_any_rows(Context& context, Inputs& inputs, const Options& options,
 
 }  // namespace
 
-Outputs lower(Context& context, Inputs& inputs, const Options& options, const ScoreText& score) {
-  Outputs outputs = lower_in_some_way(context, inputs, options, score);
+Lowered lower(Context& context, const Bindings& bindings, const Options& options) {
+  expr::Graph& graph = context.builder.graph();
+  Inputs inputs(context, options, bindings);
+  Outputs outputs = lower_in_some_way(context, inputs, options, bindings.score);
   if (inputs.open_axes().is_used())
-    outputs.replace_roots(for_any_rows(context, inputs, options, score, outputs));
-  // The budget is for lowering. Optimising must not cost a model its conversion.
-  context.builder.graph().observe(nullptr);
-  outputs.replace_roots(inputs.with_entries(outputs.roots()));
+    outputs =
+        outputs.with_roots(graph, for_any_rows(context, inputs, options, bindings.score, outputs));
+  // The budget covers only lowering, so that optimising cannot make a conversion fail.
+  graph.observe(nullptr);
+  outputs = outputs.with_roots(graph, inputs.with_entries(outputs.roots));
   inputs.features().check_defaults_are_used();
-  remark_on_unset_attributes(context, inputs.features(), outputs.ranked_by());
-  return outputs;
+  remark_on_unset_attributes(
+      context, inputs.features(),
+      outputs.score ? expr::Ids{outputs.roots[*outputs.score]} : outputs.roots);
+
+  Lowered lowered{inputs.result(), std::move(outputs)};
+  if (bindings.host.may_run_in_container()) {
+    for (const auto& [id, label] : lowered.inputs.read_for_container(graph, lowered.outputs.roots))
+      lowered.outputs.exposed.push_back(lowered.outputs.add_root(id, label));
+  }
+  return lowered;
 }
 
 }  // namespace onnx2expr::importer

@@ -4,7 +4,13 @@
 
 namespace onnx2expr::importer {
 
-/// The model's outputs over its bound inputs. Throws Error.
-Outputs lower(Context& context, Inputs& inputs, const Options& options, const ScoreText& score);
+/// A model as nodes of the context's graph, before it is optimised.
+struct Lowered {
+  LoweredInputs inputs;
+  Outputs outputs;
+};
+
+/// Throws Error.
+Lowered lower(Context& context, const Bindings& bindings, const Options& options);
 
 }  // namespace onnx2expr::importer

@@ -79,21 +79,26 @@ Value visible_cells(const std::string& name, const Item& item) {
   return fill_padding(value, item.length, 0);
 }
 
-}  // namespace
+class OutputLowering {
+ public:
+  OutputLowering(Scope& scope, const Options& options, const ScoreText& text, Inputs& inputs);
 
-Error blame(Context& context, const std::string& name, const Error& error) {
-  const std::vector<model::NodeDef>& nodes = context.model.graph.nodes;
-  const auto node = std::ranges::find_if(nodes, [&](const model::NodeDef& each) {
-    return std::ranges::count(each.outputs, name) > 0;
-  });
-  if (node == nodes.end() || name.empty())
-    return {error.fault(), "", {{.message = error.message(), .hint = error.hint(), .node = name}}};
-  const int opset = opset_of(context, context.model.opsets, *node);
-  return {error.fault(), "", {describe(*node, opset, error.message(), error.hint())}};
-}
+  Outputs result;
 
-Outputs::Outputs(Scope& scope, const Options& options, const ScoreText& text, Inputs& inputs)
-    : context_(scope.context()), options_(options) {
+ private:
+  using Entry = Outputs::Entry;
+
+  Entry add_value(const std::string& name, const Item& item);
+  void add_score(const Score& score, const Item& item);
+  /// `items` are those of the expression's terms.
+  void add_blend(const ScoreText& score, std::span<const Item> items, Inputs& inputs);
+
+  Context& context_;
+};
+
+OutputLowering::OutputLowering(Scope& scope, const Options& options, const ScoreText& text,
+                               Inputs& inputs)
+    : context_(scope.context()) {
   for (const std::string& name : options.outputs) require_value(scope, name, "--output");
   for (const std::string& name : options.exposed) require_value(scope, name, "--expose");
   const Strings names = options.outputs.empty() ? default_outputs(scope) : options.outputs;
@@ -108,14 +113,14 @@ Outputs::Outputs(Scope& scope, const Options& options, const ScoreText& text, In
   std::vector<Error> obstacles;
   for (std::size_t i = 0; i < names.size() + options.exposed.size(); ++i) {
     try {
-      const auto same = std::ranges::find(outputs_, wanted[i],
+      const auto same = std::ranges::find(result.outputs, wanted[i],
                                           [](const Entry& entry) { return entry.output.name; });
-      Entry entry = same != outputs_.end() ? *same : add_value(wanted[i], items[i]);
-      if (i >= names.size()) exposed_.push_back(entry.root);
+      Entry entry = same != result.outputs.end() ? *same : add_value(wanted[i], items[i]);
+      if (i >= names.size()) result.exposed.push_back(entry.root);
       if (i < names.size())
-        outputs_.push_back(std::move(entry));
-      else if (same == outputs_.end())
-        inner_values_.push_back(std::move(entry));
+        result.outputs.push_back(std::move(entry));
+      else if (same == result.outputs.end())
+        result.inner_values.push_back(std::move(entry));
     } catch (const Error& error) {
       obstacles.push_back(blame(context_, wanted[i], error));
     }
@@ -133,14 +138,15 @@ Outputs::Outputs(Scope& scope, const Options& options, const ScoreText& text, In
   if (score) add_score(*score, items[std::ranges::find(wanted, score->value) - wanted.begin()]);
 }
 
-void Outputs::add_score(const Score& score, const Item& item) {
+void OutputLowering::add_score(const Score& score, const Item& item) {
   const expr::ScopedLabel label(context_.builder.graph(), score.value);
   const Value cell = row(flatten(visible_cells(score.value, item)), 0, score.offset);
-  score_ = add_root(place(show_overflow(cell, item.overflow), {}), "rank_score");
-  scored_cell_ = {described(score.value, item), score.offset};
+  result.score = result.add_root(place(show_overflow(cell, item.overflow), {}), "rank_score");
+  result.scored_cell = {described(score.value, item), score.offset};
 }
 
-void Outputs::add_blend(const ScoreText& score, std::span<const Item> items, Inputs& inputs) {
+void OutputLowering::add_blend(const ScoreText& score, std::span<const Item> items,
+                               Inputs& inputs) {
   expr::Graph& graph = context_.builder.graph();
   std::map<std::string, expr::Id> values;
   std::optional<Value> overflow;
@@ -158,7 +164,7 @@ void Outputs::add_blend(const ScoreText& score, std::span<const Item> items, Inp
         is_whole ? std::nullopt : std::optional(chosen_score(term.text, term.value, item).offset);
     values[term.name] = graph.function(offset ? place(row(flatten(cells), 0, *offset), {})
                                               : place_fully(cells, interface_names(cells.rank())));
-    terms_.push_back({term.name, described(term.value, item), offset});
+    result.terms.push_back({term.name, described(term.value, item), offset});
     overflow = either_overflow(overflow, item.overflow);
   }
   const expr::ScopedLabel label(graph, "score");
@@ -169,28 +175,14 @@ void Outputs::add_blend(const ScoreText& score, std::span<const Item> items, Inp
           .with_hint("pick a cell, as in OUTPUT[0], or reduce it");
     const Value value(context_.builder, DType::float64, sum_over(blend, blend.type().names()).id(),
                       {}, {});
-    score_ = add_root(place(show_overflow(value, overflow), {}), "rank_score");
+    result.score = result.add_root(place(show_overflow(value, overflow), {}), "rank_score");
   } catch (const Error& error) {
     throw error.within("--score").about("score");
   }
-  scored_cell_ = {{score.expression, std::string(to_string(DType::float32)), "", {}}, 0};
+  result.scored_cell = {{score.expression, std::string(to_string(DType::float32)), "", {}}, 0};
 }
 
-void Outputs::replace_roots(expr::Ids roots) {
-  roots_ = std::move(roots);
-  for (auto* entries : {&outputs_, &inner_values_}) {
-    for (Entry& entry : *entries)
-      entry.output.type = context_.builder.graph().type(roots_[entry.root]);
-  }
-}
-
-std::size_t Outputs::add_root(expr::Id id, const std::string& label) {
-  roots_.push_back(id);
-  labels_.push_back(label);
-  return roots_.size() - 1;
-}
-
-Outputs::Entry Outputs::add_value(const std::string& name, const Item& item) {
+Outputs::Entry OutputLowering::add_value(const std::string& name, const Item& item) {
   expr::Graph& graph = context_.builder.graph();
   const expr::ScopedLabel label(graph, name);
   const Value cells = show_overflow(visible_cells(name, item), item.overflow);
@@ -204,79 +196,48 @@ Outputs::Entry Outputs::add_value(const std::string& name, const Item& item) {
   const expr::Id id = place_fully(cells, interface_names(cells.rank()));
   Entry entry{
       {name, std::string(to_string(item.tensor().dtype())), "", graph.type(id), item.classes},
-      add_root(id, name)};
+      result.add_root(id, name)};
   if (const auto& vocabulary = item.tensor().vocabulary()) {
     entry.output.labels.assign(vocabulary->begin(), vocabulary->end());
   }
   if (item.length) {
-    entry.length_root =
-        add_root(place(show_overflow(item.length->count, item.overflow), {}), name + "_length");
+    entry.length_root = result.add_root(place(show_overflow(item.length->count, item.overflow), {}),
+                                        name + "_length");
   }
   return entry;
 }
 
-std::vector<std::size_t> Outputs::served() const {
-  if (!score_ || options_.stateless || phase() == Phase::none) return {};
-  std::vector<std::size_t> served = exposed_;
-  served.push_back(*score_);
-  return served;
+}  // namespace
+
+Error blame(Context& context, const std::string& name, const Error& error) {
+  const std::vector<model::NodeDef>& nodes = context.model.graph.nodes;
+  const auto node = std::ranges::find_if(nodes, [&](const model::NodeDef& each) {
+    return std::ranges::count(each.outputs, name) > 0;
+  });
+  if (node == nodes.end() || name.empty())
+    return {error.fault(), "", {{.message = error.message(), .hint = error.hint(), .node = name}}};
+  const int opset = opset_of(context, context.model.opsets, *node);
+  return {error.fault(), "", {describe(*node, opset, error.message(), error.hint())}};
 }
 
-bool Outputs::run_in_backend() const {
-  return score_ && !options_.stateless && (phase() == Phase::first || phase() == Phase::second);
+std::size_t Outputs::add_root(expr::Id id, const std::string& label) {
+  roots.push_back(id);
+  labels.push_back(label);
+  return roots.size() - 1;
 }
 
-std::vector<expr::Output> Outputs::named(const std::vector<Entry>& entries,
-                                         const expr::Names& functions) {
-  std::vector<expr::Output> outputs;
-  for (const Entry& entry : entries) {
-    expr::Output& output = outputs.emplace_back(entry.output);
-    output.function = functions[entry.root];
-    if (entry.length_root) output.length_function = functions[*entry.length_root];
+Outputs Outputs::with_roots(const expr::Graph& graph, expr::Ids others) const {
+  Outputs changed = *this;
+  changed.roots = std::move(others);
+  for (auto* entries : {&changed.outputs, &changed.inner_values}) {
+    for (Entry& entry : *entries) entry.output.type = graph.type(changed.roots[entry.root]);
   }
-  return outputs;
+  return changed;
 }
 
-Interface Outputs::interface(const expr::Names& functions) const {
-  Interface interface{named(inner_values_, functions), scored_cell_, {}, terms_};
-  if (score_) interface.score->value.function = functions[*score_];
-  return interface;
-}
-
-expr::Program Outputs::program(Declarations declarations, expr::Code code) const {
-  expr::Program program;
-  program.name = context_.name;
-  program.inputs = std::move(declarations.inputs);
-  program.features = std::move(declarations.features);
-  program.constants = std::move(code.constants);
-  program.functions = std::move(code.functions);
-  program.use_fast_forest = code.use_fast_forest;
-  program.outputs = named(outputs_, code.roots);
-  for (const std::size_t root : exposed_) program.match_features.push_back(code.roots[root]);
-  if (score_) program.score_function = code.roots[*score_];
-  program.phase = checked_phase(program.inputs);
-  if (program.phase != Phase::none) program.rerank_count = options_.rerank_count;
-  return program;
-}
-
-Phase Outputs::checked_phase(const std::vector<expr::Input>& inputs) const {
-  if (options_.stateless || phase() == Phase::none) return Phase::none;
-  if (!score_) {
-    const std::string remedy = "pick one with --score 'OUTPUT[index or label]'";
-    if (options_.phase)
-      throw wrong_usage("--phase needs a score, and no output is the obvious one")
-          .with_hint(remedy);
-    context_.remark({.severity = Severity::note,
-                     .message = "no output is the obvious score, so the profile has no phase",
-                     .hint = remedy});
-    return Phase::none;
-  }
-  if (context_.builder.graph()[roots_[*score_]].side() == expr::Side::document) return phase();
-  context_.remark({.severity = Severity::warning,
-                   .message = "the score depends on no document feature, so every document ties",
-                   .hint = fmt::format("bind an input to one, as in --bind '{}=attribute(FIELD)'",
-                                       inputs.empty() ? "INPUT" : inputs.back().name)});
-  return phase();
+Outputs lower_outputs(Scope& scope, const Options& options, const ScoreText& score,
+                      Inputs& inputs) {
+  return OutputLowering(scope, options, score, inputs).result;
 }
 
 }  // namespace onnx2expr::importer

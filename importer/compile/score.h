@@ -16,23 +16,6 @@ struct Score {
 /// The only output of floats if it has one cell, or the positive class of a binary classifier.
 std::optional<Score> obvious_score(const Scope& scope, const Strings& names, const Items& outputs);
 
-/// What `--score` says.
-struct ScoreText {
-  /// A value of the model, as `NAME` or `NAME[...]`.
-  struct Term {
-    std::string value;
-    std::string text;
-    std::string name;  ///< In `expression`.
-  };
-
-  /// Throws Error.
-  ScoreText(const model::GraphDef& graph, const std::string& text);
-
-  std::string expression;  ///< Empty if the score is one term.
-  std::vector<Term> terms;
-  std::vector<expr::FeatureRef> features;
-};
-
 /// The cell that `text` picks from that value. Throws Error.
 Score chosen_score(const std::string& text, const std::string& name, const Item& item);
 

@@ -12,8 +12,6 @@
 
 namespace onnx2expr::importer {
 
-using Strings = std::vector<std::string>;
-
 /// A dense row-major tensor in memory: stored weights, a folded value, or test data.
 struct Array {
   /// All zeros.

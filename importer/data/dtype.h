@@ -8,6 +8,11 @@
 
 namespace onnx2expr::importer {
 
+using Ints = std::vector<std::int64_t>;
+using Shape = Ints;
+using Axes = Ints;
+using Strings = std::vector<std::string>;
+
 /// ONNX's element types, with ONNX's numbers.
 enum class DType : std::uint8_t {
   // clang-format off

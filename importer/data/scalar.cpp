@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "expr/base/error.h"
+#include "expr/ir/graph.h"
 
 namespace onnx2expr::importer {
 namespace {

@@ -4,7 +4,12 @@
 #include <limits>
 #include <optional>
 
-#include "expr/ir/graph.h"
+#include "expr/values/builtin.h"
+
+namespace onnx2expr::expr {
+class Graph;
+using Id = std::uint32_t;
+}  // namespace onnx2expr::expr
 
 namespace onnx2expr::importer {
 

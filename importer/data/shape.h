@@ -6,14 +6,11 @@
 #include <vector>
 
 #include "expr/base/limits.h"
+#include "importer/data/dtype.h"
 
 /// The shape arithmetic that all operators share. It works alike on known sizes and on the partly
 /// known shapes that a model declares. Each function throws Error where shapes do not fit.
 namespace onnx2expr::importer {
-
-using Ints = std::vector<std::int64_t>;
-using Shape = Ints;
-using Axes = Ints;
 
 /// A size as a model declares it: a number, a symbol, or neither.
 struct Extent {

@@ -5,7 +5,7 @@
 
 #include "expr/base/error.h"
 #include "expr/precompute/field_filler.h"
-#include "importer/feed/feed_options.h"
+#include "importer/feed/feed.h"
 #include "importer/feed/records.h"
 
 namespace onnx2expr::importer {

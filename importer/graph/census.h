@@ -3,7 +3,8 @@
 #include <set>
 #include <string>
 
-#include "importer/graph/item.h"
+#include "importer/builder/builder.h"
+#include "importer/graph/operator.h"
 #include "importer/onnx/model.h"
 
 namespace onnx2expr::importer {

@@ -7,9 +7,10 @@
 
 #include "expr/base/error.h"
 #include "expr/emit/emit.h"
+#include "importer/builder/builder.h"
 #include "importer/graph/caveats.h"
 #include "importer/graph/census.h"
-#include "importer/graph/registry.h"
+#include "importer/graph/operator.h"
 #include "importer/onnx/model.h"
 
 namespace onnx2expr::importer {
@@ -31,9 +32,7 @@ struct Context {
   std::set<expr::Id> query_texts = {};
 
   /// Records a warning or a note, once.
-  void remark(Diagnostic diagnostic) {
-    if (std::ranges::count(remarks, diagnostic) == 0) remarks.push_back(std::move(diagnostic));
-  }
+  void remark(Diagnostic diagnostic) { add_remark(remarks, std::move(diagnostic)); }
 };
 
 /// The function, or the model, that a graph belongs to.

@@ -1,4 +1,4 @@
-#include "importer/graph/item.h"
+#include "importer/graph/operator.h"
 
 #include "expr/base/error.h"
 

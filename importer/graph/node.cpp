@@ -6,8 +6,8 @@
 
 #include "importer/builder/builder.h"
 #include "importer/builder/placement.h"
-#include "importer/builder/views.h"
 #include "importer/graph/caveats.h"
+#include "importer/graph/node_attributes.h"
 #include "importer/graph/padding.h"
 #include "importer/graph/scope.h"
 
@@ -42,6 +42,15 @@ bool only_moves_cells(const std::string& op) {
   return all.contains(op);
 }
 
+Signatures signatures_of(const std::vector<const Item*>& inputs) {
+  Signatures all;
+  for (const Item* input : inputs) {
+    all.emplace_back();
+    if (input->is_tensor()) all.back() = {input->tensor().dtype(), input->tensor().shape()};
+  }
+  return all;
+}
+
 template <typename T>
 const T& or_empty(const T* list) {
   static const T empty;
@@ -63,8 +72,12 @@ Node::Node(Scope& scope, const model::NodeDef& definition, int opset,
     : scope_(scope),
       definition_(definition),
       opset_(opset),
-      schema_(OperatorSchema::find(definition.domain, definition.op_type, opset)),
+      attributes_(std::make_unique<NodeAttributes>(scope.frame(), definition, opset)),
       inputs_(std::move(inputs)) {}
+
+Node::~Node() = default;
+
+std::size_t Node::output_count() const { return definition_.outputs.size(); }
 
 Builder& Node::builder() const { return scope_.context().builder; }
 
@@ -121,34 +134,12 @@ bool Node::has_output(std::size_t index) const {
   return index < output_count() && !definition_.outputs[index].empty();
 }
 
-const model::Attribute* Node::find(std::string_view name) const {
-  const auto look_in = [](const model::Attributes& attributes, std::string_view key) {
-    const auto found = attributes.find(key);
-    return found == attributes.end() ? nullptr : &found->second;
-  };
-  const model::Attribute* own = look_in(definition_.attributes, name);
-  if (const auto* reference = std::get_if<model::Reference>(own)) {
-    if (scope_.frame().function == nullptr)
-      throw invalid("its attribute '{}' refers to a function's, but it is in no function", name);
-    own = look_in(scope_.frame().arguments, reference->name);
-  }
-  if (own != nullptr || !schema_) return own;
-  std::optional<model::Attribute> fallback = schema_->default_of(std::string(name));
-  return fallback ? &defaults_.try_emplace(std::string(name), std::move(*fallback)).first->second
-                  : nullptr;
-}
+bool Node::has(std::string_view name) const { return attributes_->find(name) != nullptr; }
 
-template <typename T>
-const T* Node::get(std::string_view name, bool required) const {
-  const model::Attribute* attribute = find(name);
-  if (attribute == nullptr && !required) return nullptr;
-  if (const T* value = std::get_if<T>(attribute)) return value;
-  throw invalid("its attribute '{}' is {}", name,
-                attribute == nullptr ? "missing" : "of the wrong type");
-}
+bool Node::has_text(std::string_view name) const { return attributes_->has<std::string>(name); }
 
 std::int64_t Node::integer(std::string_view name, std::optional<std::int64_t> fallback) const {
-  const auto* value = get<std::int64_t>(name, !fallback);
+  const auto* value = attributes_->get<std::int64_t>(name, !fallback);
   return value != nullptr ? *value : fallback.value_or(0);
 }
 
@@ -160,12 +151,12 @@ bool Node::flag(std::string_view name, bool fallback) const {
 }
 
 double Node::real(std::string_view name, std::optional<double> fallback) const {
-  const auto* value = get<float>(name, !fallback);
+  const auto* value = attributes_->get<float>(name, !fallback);
   return value != nullptr ? *value : fallback.value_or(0);
 }
 
 std::string Node::text(std::string_view name, std::optional<std::string> fallback) const {
-  const auto* value = get<std::string>(name, !fallback);
+  const auto* value = attributes_->get<std::string>(name, !fallback);
   return value != nullptr ? *value : std::move(fallback).value_or("");
 }
 
@@ -179,53 +170,38 @@ std::size_t Node::choice(std::string_view name, std::span<const std::string_view
   return static_cast<std::size_t>(found - choices.begin());
 }
 
-const Ints& Node::ints(std::string_view name) const { return or_empty(get<Ints>(name, false)); }
+const Ints& Node::ints(std::string_view name) const {
+  return or_empty(attributes_->get<Ints>(name, false));
+}
 
 const std::vector<float>& Node::reals(std::string_view name) const {
-  return or_empty(get<std::vector<float>>(name, false));
+  return or_empty(attributes_->get<std::vector<float>>(name, false));
 }
 
 const Strings& Node::texts(std::string_view name) const {
-  return or_empty(get<Strings>(name, false));
+  return or_empty(attributes_->get<Strings>(name, false));
 }
 
 Value Node::tensor(std::string_view name) const {
   Builder& b = builder();
-  if (has_of_type<std::int64_t>(name))
+  if (attributes_->has<std::int64_t>(name))
     return b.scalar(Scalar::integer(integer(name)), DType::int64);
-  if (has_of_type<float>(name)) return b.scalar(real(name), DType::float32);
-  if (has_of_type<std::string>(name)) return {b, Array({}, Strings{text(name)})};
-  if (has_of_type<Ints>(name)) return b.vector(ints(name), DType::int64, std::string(name));
-  if (has_of_type<std::vector<float>>(name))
+  if (attributes_->has<float>(name)) return b.scalar(real(name), DType::float32);
+  if (attributes_->has<std::string>(name)) return {b, Array({}, Strings{text(name)})};
+  if (attributes_->has<Ints>(name)) return b.vector(ints(name), DType::int64, std::string(name));
+  if (attributes_->has<std::vector<float>>(name))
     return b.vector(reals(name), DType::float32, std::string(name));
-  if (has_of_type<Strings>(name)) return {b, Array({std::ssize(texts(name))}, texts(name))};
-  return b.stored(get<model::Weights>(name, true)->get());
+  if (attributes_->has<Strings>(name)) return {b, Array({std::ssize(texts(name))}, texts(name))};
+  return b.stored(attributes_->get<model::Weights>(name, true)->get());
 }
 
 const model::GraphDef& Node::graph(std::string_view name) const {
-  return **get<std::shared_ptr<const model::GraphDef>>(name, true);
+  return **attributes_->get<std::shared_ptr<const model::GraphDef>>(name, true);
 }
 
 std::optional<Ints> Node::ints_or_input(std::string_view name, std::size_t index) const {
   if (has_input(index)) return constant_input(index).integers();
   return has(name) ? std::optional(ints(name)) : std::nullopt;
-}
-
-model::Attributes Node::attributes() const {
-  model::Attributes all;
-  for (const auto& [name, unresolved] : definition_.attributes) {
-    if (const model::Attribute* attribute = find(name)) all.emplace(name, *attribute);
-  }
-  return all;
-}
-
-Signatures Node::signatures() const {
-  Signatures all;
-  for (const Item* input : inputs_) {
-    all.emplace_back();
-    if (input->is_tensor()) all.back() = {input->tensor().dtype(), input->tensor().shape()};
-  }
-  return all;
 }
 
 Items Node::run(const model::GraphDef& subgraph, const Items& arguments) {
@@ -245,13 +221,14 @@ Items Node::call(const model::Function& function, bool is_definition) {
   for (const Frame* open = &scope_.frame(); open != nullptr; open = open->caller) {
     if (open->function == &function) throw invalid("the function calls itself, which ONNX forbids");
   }
-  Frame frame{function.opsets, attributes(), is_definition, &function, &scope_.frame()};
+  Frame frame{function.opsets, attributes_->all(), is_definition, &function, &scope_.frame()};
   frame.arguments.insert(function.defaults.begin(), function.defaults.end());
   if (is_definition) {
     for (const model::NodeDef& node : body.nodes) {
       for (const auto& [name, attribute] : node.attributes) {
         const auto* reference = std::get_if<model::Reference>(&attribute);
-        const model::Attribute* value = reference == nullptr ? nullptr : find(reference->name);
+        const model::Attribute* value =
+            reference == nullptr ? nullptr : attributes_->find(reference->name);
         if (value != nullptr) frame.arguments.emplace(reference->name, *value);
       }
     }
@@ -267,7 +244,9 @@ Items Node::call(const model::Function& function, bool is_definition) {
 
 Items Node::expand() {
   std::optional<model::Function> function =
-      schema_ ? schema_->expand(definition_, attributes(), signatures(), opset_) : std::nullopt;
+      attributes_->schema ? attributes_->schema->expand(definition_, attributes_->all(),
+                                                        signatures_of(inputs_), opset_)
+                          : std::nullopt;
   if (!function) throw unsupported("ONNX gives no definition of the operator for these operands");
   function->opsets.try_emplace(definition_.domain, opset_);
   return call(*function, true);
@@ -334,11 +313,11 @@ void Node::read_counts_at_run_time() {
 }
 
 Items Node::lower(const Operator& op) {
-  if (schema_) {
-    schema_->check_form(definition_);
+  if (attributes_->schema) {
+    attributes_->schema->check_form(definition_);
     // ONNX's own definitions do not always keep to the types of the operators that they use.
     if (!scope_.frame().is_definition && definition_.op_type != "DictVectorizer")
-      schema_->check_types(signatures());
+      attributes_->schema->check_types(signatures_of(inputs_));
   }
   read_counts_at_run_time();
   for (const Item* input : inputs_) {

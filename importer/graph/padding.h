@@ -3,7 +3,8 @@
 #include <span>
 
 #include "expr/base/error.h"
-#include "importer/graph/item.h"
+#include "importer/builder/builder.h"
+#include "importer/graph/operator.h"
 
 /// Tensors whose size depends on the data, held in tensors of a fixed size.
 namespace onnx2expr::importer {

@@ -1,4 +1,4 @@
-#include "importer/graph/registry.h"
+#include "importer/graph/operator.h"
 
 #include "importer/graph/node.h"
 

@@ -11,7 +11,6 @@
 #include "importer/package/package.h"
 #include "importer/project/build.h"
 #include "importer/report/inspect.h"
-#include "importer/verify/evaluate.h"
 #include "importer/verify/verify.h"
 // IWYU pragma: end_exports
 

@@ -4,9 +4,7 @@
 
 // IWYU pragma: begin_exports
 #include "expr/base/error.h"
-#include "importer/builder/builder.h"
-#include "importer/graph/node.h"
-#include "importer/graph/registry.h"
+#include "importer/graph/operator.h"
 // IWYU pragma: end_exports
 
 namespace onnx2expr {

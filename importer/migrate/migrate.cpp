@@ -264,9 +264,7 @@ class Planner {
         const Conversion& conversion = package.conversions.at(&copy);
         report.copies.push_back({copy.profile->schema->name, copy.options, conversion.program});
         report.copies.back().options.schema.reset();
-        for (const Diagnostic& remark : conversion.remarks) {
-          if (std::ranges::count(report.details, remark) == 0) report.details.push_back(remark);
-        }
+        for (const Diagnostic& remark : conversion.remarks) add_remark(report.details, remark);
       }
       std::ranges::copy(migrant->renames(), std::back_inserter(renames));
     }

@@ -3,7 +3,7 @@
 #include "expr/base/error.h"
 #include "importer/builder/builder.h"
 #include "importer/graph/node.h"
-#include "importer/graph/registry.h"
+#include "importer/graph/operator.h"
 
 namespace onnx2expr::importer {
 

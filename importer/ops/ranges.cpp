@@ -69,7 +69,7 @@ Values ragged_operands(const Node& n) {
 
 Items ragged_range(Node& n) {
   const std::optional<DType> split_type =
-      n.has_of_type<std::string>("Tsplits")
+      n.has_text("Tsplits")
           ? dtype_named(n.text("Tsplits"))
           : dtype_numbered(n.integer("Tsplits", static_cast<std::int64_t>(DType::int64)));
   if (split_type != DType::int32 && split_type != DType::int64) {

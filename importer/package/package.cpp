@@ -60,9 +60,9 @@ void check_schema_name(const Destination& destination) {
 }
 
 /// What it takes to bring a package in line with some models.
-class Plan {
+class PackagePlan {
  public:
-  Plan(const fs::path& root, std::span<const PackagedModel> models, bool is_check)
+  PackagePlan(const fs::path& root, std::span<const PackagedModel> models, bool is_check)
       : root_(root),
         models_(models),
         is_check_(is_check),
@@ -212,7 +212,7 @@ PackageUpdate update_package(std::span<const PackagedModel> models, UpdateMode m
   const fs::path root = package_root(models[0].destination.root);
   std::optional<importer::PackageWriter> writer;
   if (mode == UpdateMode::write) writer.emplace(root);
-  Plan plan(root, models, mode == UpdateMode::check);
+  PackagePlan plan(root, models, mode == UpdateMode::check);
   for (const PackageFile& file : plan.outdated) {
     if (std::ranges::count(plan.update.stale, file.path, &StaleFile::path) > 0) continue;
     plan.update.stale.push_back(

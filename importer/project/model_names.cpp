@@ -2,8 +2,8 @@
 
 #include "expr/syntax/names.h"
 #include "expr/syntax/parser.h"
+#include "importer/bind/score_text.h"
 #include "importer/compile/compile.h"
-#include "importer/compile/score.h"
 #include "importer/request/binding_syntax.h"
 
 namespace onnx2expr::importer {

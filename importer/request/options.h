@@ -89,6 +89,11 @@ struct Options {
   std::function<void(importer::Registry&)> add_operators;
   /// Called as each stage starts, with a word such as "optimising".
   std::function<void(std::string_view)> progress;
+
+  /// Only a profile of the model's own has a phase by default.
+  Phase wanted_phase() const {
+    return phase.value_or(into.empty() && !stateless ? Phase::first : Phase::none);
+  }
 };
 
 /// Where in an application package a model goes.

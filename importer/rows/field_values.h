@@ -4,8 +4,8 @@
 
 #include <simdjson.h>
 
-#include "expr/eval/tensor.h"
 #include "expr/syntax/program.h"
+#include "expr/values/tensor.h"
 
 namespace onnx2expr::importer {
 

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "expr/eval/tensor.h"
+#include "expr/values/tensor.h"
 
 namespace onnx2expr::importer {
 

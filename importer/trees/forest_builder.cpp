@@ -6,8 +6,8 @@
 
 #include "expr/base/error.h"
 #include "expr/syntax/limits.h"
+#include "importer/builder/builder.h"
 #include "importer/builder/placement.h"
-#include "importer/builder/views.h"
 #include "importer/trees/deep_trees.h"
 
 namespace onnx2expr::importer {

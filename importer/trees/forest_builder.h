@@ -5,8 +5,7 @@
 #include <span>
 
 #include <deque>
-#include "importer/builder/cellwise.h"
-#include "importer/builder/value.h"
+#include "importer/builder/builder.h"
 #include "importer/trees/ensemble.h"
 #include "importer/trees/growing_forest.h"
 

@@ -2,7 +2,7 @@
 
 #include <map>
 #include "expr/ir/forest.h"
-#include "importer/builder/value.h"
+#include "importer/builder/builder.h"
 
 namespace onnx2expr::importer {
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <set>
+#include "expr/cost/steps.h"
 #include "importer/builder/builder.h"
 #include "importer/trees/growing_forest.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "importer/builder/value.h"
+#include "importer/builder/builder.h"
 #include "importer/trees/ensemble.h"
 
 namespace onnx2expr::importer {

@@ -1,4 +1,4 @@
-#include "importer/verify/evaluate.h"
+#include "importer/verify/verify.h"
 
 #include "expr/base/error.h"
 #include "importer/bind/sizes.h"

@@ -101,7 +101,7 @@ expr::Values RandomFields::varied(expr::Values features) {
       keep_few_labels(features.at(wiring.sources[0].text));
   }
   for (const expr::Feature& feature : program_.features) {
-    // A number with no default is NaN, which InterestingValues knows whether to try.
+    // A number with no default is NaN. InterestingValues decides whether that is worth trying.
     const expr::FeatureRef origin = feature.ref.origin();
     const bool is_field = origin.kind() == expr::FeatureRef::Kind::attribute &&
                           (!feature.type.is_scalar() || arrays.contains(origin.to_string()));

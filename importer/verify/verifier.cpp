@@ -373,8 +373,7 @@ class Verifier {
   }
 
   void remark(Severity severity, std::string message, std::string hint = {}) {
-    const Diagnostic diagnostic{severity, std::move(message), std::move(hint)};
-    if (std::ranges::count(result_.remarks, diagnostic) == 0) result_.remarks.push_back(diagnostic);
+    add_remark(result_.remarks, {severity, std::move(message), std::move(hint)});
   }
 
   using Queries = std::map<std::string, std::vector<HitScores>>;

@@ -40,6 +40,9 @@ def test_the_cpp_program_builds_against_the_installed_library(tmp_path):
         [tmp_path / "program", Path.cwd()],
     ):
         subprocess.run(command, check=True)
+    headers = list((tmp_path / "prefix" / "include").rglob("*.h"))
+    assert len(headers) < 25
+    assert not [header for header in headers if header.parent.name in ("ir", "optimize", "onnx")]
 
 
 def test_the_python_names_and_keywords():

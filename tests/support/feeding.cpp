@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "expr/syntax/precomputation.h"
 #include "importer/feed/feed.h"
 #include "importer/package/package.h"
 #include "importer/rows/features.h"

@@ -1,0 +1,104 @@
+#include "importer/compile/plan.h"
+
+#include "expr/application/stored_field.h"
+#include "expr/optimize/optimize.h"
+
+namespace onnx2expr::importer {
+namespace {
+
+expr::Optimization level_for(bool is_ranked_by, const Host& host, const Options& options) {
+  if (!options.optimize) return expr::Optimization::none;
+  if (options.stateless || options.phase == Phase::global) return expr::Optimization::container;
+  return is_ranked_by && !host.may_run_in_container() ? expr::Optimization::backend
+                                                      : expr::Optimization::portable;
+}
+
+Diagnostic why_nothing_is_stored(const expr::Storage& storage,
+                                 const expr::StorageRequest& request) {
+  if (request.inputs.empty()) {
+    return {Severity::note, "nothing is stored, since no input follows from fed fields alone",
+            "match features, time, imported and mutable fields, fields that are computed while "
+            "indexing, and constants in files are not known when a document is fed; nor is a set "
+            "or an array as a multi-hot input"};
+  }
+  if (storage.choices.size() == 1)
+    return {Severity::note, "nothing is stored, since it would save too little time"};
+  return {
+      Severity::note,
+      fmt::format("nothing is stored, since nothing that pays fits in {} bytes", request.max_bytes),
+      fmt::format("add --max-stored {}", storage.choices[1].bytes)};
+}
+
+Plan with_storage(Context& context, const Plan& whole, const Lowered& lowered,
+                  const expr::Target& target, const Host& host, const Options& options) {
+  expr::Graph& graph = context.builder.graph();
+  expr::FedFeatures fed = host.fed_features();
+  expr::StorageRequest request{context.name, lowered.inputs.fed_inputs(fed)};
+  request.max_bytes = options.max_stored.value_or(request.max_bytes);
+  expr::Storage storage =
+      expr::precompute(graph, lowered.outputs.roots, whole.optimized, target, request);
+  if (!storage.chosen) {
+    context.remark(why_nothing_is_stored(storage, request));
+    return {whole.optimized, whole.cuts, std::move(storage)};
+  }
+  fed.explain(storage.chosen->precomputation);
+  expr::Ids roots = storage.chosen->optimized.roots;
+  roots.push_back(storage.chosen->guard);
+  Plan plan{storage.chosen->optimized, expr::cut(graph, roots), storage};
+  if (!options.schema) {
+    context.remark({Severity::note,
+                    fmt::format("the document needs: {} indexing: attribute }}",
+                                expr::declaration_of(storage.chosen->precomputation)[1]),
+                    "with -o it is added, and the attributes that are not fed are known"});
+  }
+  return plan;
+}
+
+}  // namespace
+
+expr::Target target_for(const Lowered& lowered, const Host& host, const Options& options) {
+  const Outputs& outputs = lowered.outputs;
+  const bool is_ranked_by = outputs.score && options.wanted_phase() != Phase::none;
+  expr::Target target{.level = level_for(is_ranked_by, host, options)};
+  if (is_ranked_by) {
+    target.served = outputs.exposed;
+    target.served.push_back(*outputs.score);
+  }
+  target.documents = host.documents_per_query();
+  target.extra_bytes = options.extra_constants.value_or(target.extra_bytes);
+  // Each further level may double the time that a .model file takes to deploy.
+  if (options.stateless) target.max_levels = 0;
+  return target;
+}
+
+Plan optimize(Context& context, const Lowered& lowered, const expr::Target& target) {
+  expr::Graph& graph = context.builder.graph();
+  try {
+    const expr::Optimized optimized = expr::optimize(graph, lowered.outputs.roots, target);
+    return {optimized, expr::cut(graph, optimized.roots)};
+  } catch (const Error& error) {
+    if (error.cause() != Cause::depth) throw;
+    if (target.level != expr::Optimization::none)
+      return optimize(context, lowered, {.level = expr::Optimization::none});
+    throw blame(context, error.diagnostic().node,
+                error.with_hint("serve a model this deep with Vespa's onnx() feature"));
+  }
+}
+
+Plan precompute(Context& context, Plan whole, const Lowered& lowered, const expr::Target& target,
+                const Host& host, const Options& options) {
+  if (!options.precompute) {
+    if (options.max_stored)
+      context.remark({Severity::warning, "--max-stored does nothing without --precompute"});
+    return whole;
+  }
+  try {
+    return with_storage(context, whole, lowered, target, host, options);
+  } catch (const Error& error) {
+    if (error.cause() != Cause::depth) throw;
+    context.remark({Severity::note, "nothing is stored, since the model is too deep for a guard"});
+    return whole;
+  }
+}
+
+}  // namespace onnx2expr::importer
