@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(onnx2expr VERSION 0.2.0 LANGUAGES CXX)
+project(onnx2expr VERSION 0.3.0 LANGUAGES CXX)
 
 option(ONNX2EXPR_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(ONNX2EXPR_SANITIZE "Build with ASan and UBSan, and add the fuzzers; needs Clang" OFF)

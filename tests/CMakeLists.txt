@@ -69,6 +69,9 @@ else()
   set_tests_properties(python PROPERTIES ENVIRONMENT ONNX2EXPR_BUILD=${PROJECT_BINARY_DIR} COST 1)
 endif()
 
+add_executable(request_program interfaces/request_program.cpp)
+target_link_libraries(request_program PRIVATE onnx2expr::onnx2expr nlohmann_json::nlohmann_json)
+
 # The Python tests build this against the installed library. Here it gets its flags for the linter.
 add_executable(released_program EXCLUDE_FROM_ALL released/program.cpp)
 target_link_libraries(released_program PRIVATE onnx2expr::onnx2expr)

@@ -10,6 +10,7 @@
 #include "apps/cli/commands.h"
 #include "apps/cli/json_text.h"
 #include "apps/cli/progress.h"
+#include "expr/base/text.h"
 #include "expr/syntax/limits.h"
 #include "importer/project/requests.h"
 #include "importer/report/starter_project.h"
@@ -78,22 +79,25 @@ void print_storage(std::ostream& out, const std::vector<expr::StorageChoice>& ch
 
 void print_text(std::ostream& out, const Inspection& inspection) {
   out << "Inputs:\n";
+  const auto print_entry = [&](const std::string& text) {
+    out << "  " << expr::on_one_line(text) << '\n';
+  };
   for (const Inspection::Input& input : inspection.inputs) {
-    fmt::print(out, "  {}: {}{}{}\n", input.name, input.dtype, input.shape,
-               input.open_sizes.empty() ? "" : ", with open sizes");
+    print_entry(fmt::format("{}: {}{}{}{}", input.name, input.dtype, input.shape,
+                            input.open_sizes.empty() ? "" : ", with open sizes",
+                            input.source.empty() ? "" : ", from " + input.source));
   }
   out << "Outputs:\n";
   if (inspection.conversion) {
-    for (const expr::Output& output : inspection.conversion->program.outputs) {
-      fmt::print(out, "  {}: {} as {}\n", output.name, output.dtype, output.type.to_string());
-    }
+    for (const expr::Output& output : inspection.conversion->program.outputs)
+      print_entry(fmt::format("{}: {} as {}", output.name, output.dtype, output.type.to_string()));
   } else {
-    for (const std::string& name : inspection.outputs) out << "  " << name << '\n';
+    std::ranges::for_each(inspection.outputs, print_entry);
   }
   const auto print_counts = [&](std::string_view title, const std::map<std::string, int>& counts) {
     std::vector<std::string> parts;
     for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} {}", name, count));
-    fmt::print(out, "{}: {}\n", title, fmt::join(parts, ", "));
+    out << expr::on_one_line(fmt::format("{}: {}", title, fmt::join(parts, ", "))) << '\n';
   };
   print_counts("Opsets", inspection.opsets);
   print_counts("Operators", inspection.operators);
@@ -135,7 +139,8 @@ void print_json(const Inspection& inspection) {
     json["inputs"].push_back({{"name", input.name},
                               {"dtype", input.dtype},
                               {"shape", input.shape},
-                              {"open_sizes", input.open_sizes}});
+                              {"open_sizes", input.open_sizes},
+                              {"source", input.source}});
   }
   for (const Diagnostic& obstacle : inspection.obstacles)
     json["obstacles"].push_back(to_json(obstacle));
@@ -192,7 +197,9 @@ void print_json(const Inspection& inspection) {
 }  // namespace
 
 int run_inspect(const Invocation& invocation, Reporter& reporter) {
-  Request request = importer::with_schema(invocation.request);
+  const bool starts_project = invocation.report == Report::starter;
+  Request request = importer::with_schema(
+      starts_project ? importer::starter_request(invocation.request) : invocation.request);
   const Inspection inspection = [&] {
     const Progress progress(request, reporter);
     return inspect(request.model, request.options);
@@ -207,6 +214,10 @@ int run_inspect(const Invocation& invocation, Reporter& reporter) {
       break;
     case Report::starter:
       importer::write_starter_project(default_project, invocation.request, inspection);
+      for (Diagnostic obstacle : inspection.obstacles) {
+        obstacle.severity = Severity::warning;
+        reporter.report(label_of(request), obstacle);
+      }
       reporter.report(
           default_project.string(),
           {.severity = Severity::note, .message = "written; edit it, and run 'onnx2expr build'"});

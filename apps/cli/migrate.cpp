@@ -11,6 +11,7 @@
 #include "apps/cli/commands.h"
 #include "apps/cli/crash_report.h"
 #include "apps/cli/unified_diff.h"
+#include "expr/base/text.h"
 
 namespace onnx2expr::cli {
 namespace {
@@ -49,7 +50,8 @@ std::string table_of(const std::vector<Migration::Model>& models) {
                                 model.reason, is_optional ? " (--all migrates it)" : "")});
   }
   std::array<std::size_t, 4> widths{};
-  for (const auto& row : rows) {
+  for (auto& row : rows) {
+    for (std::string& cell : row) cell = expr::on_one_line(cell);
     for (std::size_t i = 0; i < widths.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
   }
   std::string table;
@@ -70,7 +72,7 @@ std::string diff_of(const Migration& migration, bool is_terminal) {
   std::string diff;
   // The project, then the user's files, and the weights last.
   for (const Migration::File& file : std::views::reverse(migration.files)) {
-    const std::string path = shown_path(migration, file);
+    const std::string path = expr::on_one_line(shown_path(migration, file));
     if (is_terminal && !file.before && file.path.is_relative())
       diff += fmt::format("new file {}, {} bytes\n", path, file.after.size());
     else if (file.before != file.after)

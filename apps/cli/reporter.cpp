@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "apps/cli/json_text.h"
+#include "expr/base/text.h"
 
 namespace onnx2expr::cli {
 namespace {
@@ -50,11 +51,11 @@ void Reporter::report(const std::string& file, const std::vector<Diagnostic>& di
 }
 
 void Reporter::progress(const std::string& line) {
-  if (shows_progress()) write(line + '\n');
+  if (shows_progress()) write(expr::on_one_line(line) + '\n');
 }
 
 void Reporter::status(const std::string& line) {
-  if (shows_progress()) write(line);
+  if (shows_progress()) write(expr::on_one_line(line));
 }
 
 std::string Reporter::text_of(const Error& error) const {
@@ -69,16 +70,18 @@ std::string Reporter::text_of(const std::string& file, const Diagnostic& diagnos
   if (quiet_ && diagnostic.severity != Severity::error) return "";
   if (style_ == DiagnosticStyle::text)
     return labelled(diagnostic.severity,
-                    (file.empty() ? "" : file + ": ") + diagnostic.to_string());
+                    (file.empty() ? "" : expr::on_one_line(file) + ": ") + diagnostic.to_string());
   if (style_ == DiagnosticStyle::json) {
     Json json = to_json(diagnostic);
     json["file"] = file;
     return to_text(json) + '\n';
   }
+  std::string place = file.empty() ? "" : " file=" + escaped(file, ":,");
+  if (!file.empty() && diagnostic.line > 0) place += fmt::format(",line={}", diagnostic.line);
   return fmt::format(
       "::{}{}::{}\n",
-      diagnostic.severity == Severity::note ? "notice" : to_string(diagnostic.severity),
-      file.empty() ? "" : " file=" + escaped(file, ":,"), escaped(diagnostic.to_string("")));
+      diagnostic.severity == Severity::note ? "notice" : to_string(diagnostic.severity), place,
+      escaped(diagnostic.to_string("")));
 }
 
 std::string Reporter::labelled(Severity severity, const std::string& message) const {

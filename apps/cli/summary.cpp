@@ -78,11 +78,22 @@ void Summary::add(const Build::Model& model) {
                      {"score_function", program.score_function},
                      {"microseconds_per_document", cost.nanoseconds_per_document / 1000},
                      {"microseconds_per_query", cost.nanoseconds_per_query / 1000}});
+  std::string input_lines;
+  Json& inputs = models_.back()["inputs"] = Json::object();
+  const auto add_input = [&](const std::string& name, const std::string& source) {
+    inputs[name] = source;
+    input_lines += expr::on_one_line(fmt::format("  {} reads {}", name, source)) + '\n';
+  };
+  for (const expr::Input& input : program.inputs) {
+    if (input.columns.empty()) add_input(input.name, input.source);
+    for (std::size_t i = 0; i < input.columns.size(); ++i)
+      add_input(input.columns[i], input.wiring.sources[i].text);
+  }
   if (model.verification) models_.back()["verification"] = verification_json(*model.verification);
   if (request.check) return;
   if (program.phase != Phase::none) profiles_.insert(profile_to_query(program));
-  model_lines_ += fmt::format("{}: {}\n  estimated cost: {}\n", program.name,
-                              use_of(request, program), cost_text(cost));
+  model_lines_ += fmt::format("{}: {}\n{}  estimated cost: {}\n", program.name,
+                              use_of(request, program), input_lines, cost_text(cost));
   if (program.precomputation)
     model_lines_ += fmt::format("  stored field: {}, which 'onnx2expr feed' fills\n",
                                 program.precomputation->field);

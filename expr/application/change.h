@@ -25,6 +25,7 @@ class Change {
   void add(const Program& program, const std::string& schema, ConstantFormat format, bool force,
            const std::string& origin = {}, const Surroundings& surroundings = {});
 
+  const std::shared_ptr<const Application>& before() const { return before_; }
   /// The package as it would be now.
   const std::shared_ptr<const Application>& application();
   Findings check();

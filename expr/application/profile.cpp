@@ -107,6 +107,7 @@ void Profile::read() {
   const std::string_view comment = opening_comment(*this);
   is_generated = comment.find(authorship) != std::string_view::npos;
   if (is_generated) {
+    header = comment;
     into = marked_text(comment, into_mark);
     origin = marked_text(comment, origin_mark);
   }

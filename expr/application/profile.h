@@ -73,6 +73,7 @@ struct Profile {
   std::string into = {};
   /// The model's file, if we named the profile after it.
   std::string origin = {};
+  std::string_view header = {};  ///< The comments at the top of one that we wrote.
   /// Those of its own text and its list of parents.
   std::vector<Problem> problems = {};
 };

@@ -15,20 +15,6 @@ namespace fs = std::filesystem;
 
 constexpr std::int64_t max_cells_in_query = 32;
 
-bool is_printable(char c) { return c >= ' ' && c <= '~'; }
-
-/// Nothing in the result can end a comment.
-std::string printable(std::string_view text, std::string_view also_escaped = "") {
-  std::string result;
-  for (const char c : text) {
-    if (is_printable(c) && also_escaped.find(c) == std::string_view::npos)
-      result += c;
-    else
-      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
-  }
-  return result;
-}
-
 /// From `home`, or only its name if it is elsewhere.
 std::string shown(const fs::path& path, const fs::path& home) {
   const fs::path inside = path.lexically_relative(home);
@@ -97,8 +83,7 @@ std::string shell_word(std::string_view text) {
            c == '=' || c == '@';
   };
   if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
-  if (std::ranges::all_of(text, is_printable) && text.find('\'') == std::string_view::npos)
-    return fmt::format("'{}'", text);
+  if (printable(text, "'") == text) return fmt::format("'{}'", text);
   return fmt::format("$'{}'", printable(text, "'\\"));
 }
 
@@ -108,9 +93,17 @@ Names header_of(const Program& program, const Placement& placement) {
   Names lines = {fmt::format("{}{}{}{}", model_mark, printable(provenance.file_name),
                              provenance.digest.empty() ? "" : ", SHA-256 ", provenance.digest),
                  std::string(command_mark) + command_for(provenance, placement)};
-  if (!program.inputs.empty()) lines.emplace_back("# Inputs:");
-  for (const Input& input : program.inputs)
-    lines.push_back(printable(fmt::format("#   {} = {}", input.name, input.source)));
+  if (!program.inputs.empty()) lines.emplace_back(inputs_mark);
+  const auto add = [&](const std::string& name, const std::string& source) {
+    lines.push_back(printable(fmt::format("{}{}{}{}", input_mark, name, source_sign, source)));
+  };
+  for (const Input& input : program.inputs) {
+    add(input.name, input.source);
+    for (std::size_t i = 0; i < input.columns.size(); ++i)
+      add("  " + input.columns[i], input.wiring.sources[i].text);
+  }
+  for (const std::string& name : program.gone)
+    lines.push_back(std::string(gone_mark) + printable(name));
   return lines;
 }
 

@@ -1,9 +1,22 @@
 #include "expr/emit/marks.h"
 
+#include <fmt/format.h>
+
 #include "expr/base/files.h"
 #include "expr/base/text.h"
 
 namespace onnx2expr::expr {
+
+std::string printable(std::string_view text, std::string_view also_escaped) {
+  std::string result;
+  for (const char c : text) {
+    if (c >= ' ' && c <= '~' && also_escaped.find(c) == std::string_view::npos)
+      result += c;
+    else
+      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
+  }
+  return result;
+}
 
 std::string marked_text(std::string_view comment, std::string_view mark) {
   while (!comment.empty()) {

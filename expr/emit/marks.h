@@ -16,10 +16,19 @@ inline constexpr std::string_view origin_mark = "# From the file: ";
 /// The lines of the header that may change while the expressions stay the same.
 inline constexpr std::string_view model_mark = "# Model: ";
 inline constexpr std::string_view command_mark = "# To regenerate: ";
+/// The header's list of inputs. Each line has a name and its source, or the name of an input or a
+/// feature that an option still mentions though the model has lost it.
+inline constexpr std::string_view inputs_mark = "# Inputs:";
+inline constexpr std::string_view input_mark = "#   ";
+inline constexpr std::string_view source_sign = " = ";
+inline constexpr std::string_view gone_mark = "# No longer read: ";
 /// Before a function that the user's profile overrides.
 inline constexpr std::string_view stand_in_mark = "# Only its type counts: a child overrides it.";
 /// Before a list in the user's profile, with the name of the model.
 inline constexpr std::string_view exposure_mark = "# Listed by onnx2expr for the model: ";
+
+/// Plain ASCII, in which nothing can end a comment.
+std::string printable(std::string_view text, std::string_view also_escaped = "");
 
 /// The rest of the line that starts with `mark`, among the marks at the top of a profile.
 std::string marked_text(std::string_view comment, std::string_view mark);

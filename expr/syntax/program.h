@@ -59,6 +59,7 @@ struct Input {
   std::string source;  ///< The binding, such as "query(dense)".
   Type type;           ///< With the model's axes as d0, d1, ...
   Wiring wiring = {};
+  Names columns = {};  ///< The name of each source, if a row was bound column by column.
 };
 
 /// A rank feature that the expressions read.
@@ -172,6 +173,8 @@ struct Program {
   /// The function of each bound expression, by its text.
   std::map<std::string, std::string> bound_expressions;
   std::optional<Provenance> provenance;
+  /// The inputs and features that options name, but that retraining has removed.
+  Names gone;
 
   bool takes_any_rows() const {
     return std::ranges::any_of(

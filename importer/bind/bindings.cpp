@@ -1,44 +1,33 @@
 #include "importer/bind/bindings.h"
 
-#include "expr/emit/model_calls.h"
-#include "expr/syntax/names.h"
-#include "importer/bind/named_features.h"
+#include "importer/bind/binding_checks.h"
+#include "importer/bind/settled_sizes.h"
 
 namespace onnx2expr::importer {
 namespace {
 
-bool is_reserved_in_model_file(std::string_view name) {
-  return expr::is_reserved(name) || !expr::can_name_model_input(name);
-}
-
-std::map<std::string, Binding> bindings_of(const std::vector<model::InputDef>& inputs,
-                                           const Options& options) {
-  std::map<std::string, Binding> bindings;
-  for (const auto& [name, text] : options.bindings) {
-    find_input(inputs, name, "--bind");
-    if (options.constants.contains(name))
-      throw wrong_usage("the input '{}' is both bound and constant", name);
-    bindings[name] = parse_binding(text);
-  }
-  for (const std::string& name : std::views::keys(options.vocabularies))
-    find_input(inputs, name, "--vocabulary");
-  // Names that are valid as they stand have the first choice.
-  expr::NameTable names(options.stateless ? is_reserved_in_model_file : expr::is_reserved_in_query);
-  for (const bool valid : {true, false}) {
-    for (const model::InputDef& input : inputs) {
-      if (expr::is_identifier(input.name) != valid || bindings.contains(input.name)) continue;
-      const std::string name = names.claim(expr::to_identifier(input.name, "input"));
-      bindings[input.name].sources = {
-          {options.stateless ? expr::FeatureRef{name} : expr::FeatureRef::query(name)}};
+std::map<std::string, InputBinding> by_input(const BindingRule& rule) {
+  std::map<std::string, InputBinding> inputs;
+  for (const NamedInput& named : rule.inputs) {
+    InputBinding& input = inputs[named.input->name];
+    if (!rule.binds_columns() || named.input->name != rule.row()) {
+      input = {named.binding, named.by};
+      continue;
     }
+    if (named.binding.form != Binding::Form::cells)
+      throw wrong_usage("'{}' is one cell of '{}', and takes one feature or expression", named.name,
+                        rule.row())
+          .about("bind", named.name);
+    input.binding.form = Binding::Form::row;
+    input.binding.sources.push_back(named.binding.sources[0]);
+    input.columns.push_back(named.name);
   }
-  return bindings;
+  return inputs;
 }
 
-std::vector<expr::FeatureRef> features_of(const std::map<std::string, Binding>& bindings,
-                                          std::vector<expr::FeatureRef> features) {
-  for (const Binding& binding : std::views::values(bindings)) {
-    for (const expr::InputSource& source : binding.sources)
+Features features_of(const std::map<std::string, InputBinding>& inputs, Features features) {
+  for (const InputBinding& input : std::views::values(inputs)) {
+    for (const expr::InputSource& source : input.binding.sources)
       std::ranges::copy(source.reads, std::back_inserter(features));
   }
   return features;
@@ -46,17 +35,18 @@ std::vector<expr::FeatureRef> features_of(const std::map<std::string, Binding>& 
 
 /// A length must not count the elements that are cut off.
 void cut_lengths(const model::GraphDef& graph, const Host& host, const InputSizes& sizes,
-                 std::map<std::string, Binding>& bindings) {
+                 std::map<std::string, InputBinding>& inputs) {
   for (const model::InputDef& input : graph.inputs) {
-    const Binding padded = bindings.at(input.name);
+    if (!inputs.contains(input.name)) continue;
+    const Binding padded = inputs.at(input.name).binding;
     const std::optional<Collection> array =
         padded.form == Binding::Form::cells ? host.collection(padded.sources[0].ref) : std::nullopt;
     if (!array || array->is_set) continue;
-    for (Binding& binding : std::views::values(bindings)) {
+    for (InputBinding& other : std::views::values(inputs)) {
       const expr::InputSource length{padded.sources[0].ref.count()};
-      if (std::ranges::count(binding.sources, length) == 0) continue;
+      if (std::ranges::count(other.binding.sources, length) == 0) continue;
       std::ranges::replace(
-          binding.sources, length,
+          other.binding.sources, length,
           parse_source(fmt::format("min({}, {})", length.text, cell_count(sizes.shape(input)))));
     }
   }
@@ -65,19 +55,23 @@ void cut_lengths(const model::GraphDef& graph, const Host& host, const InputSize
 }  // namespace
 
 Bindings bind_model(const model::Model& model, const std::string& name, const Options& options) {
+  const BindingRule rule(model, name, options);
   Remarks remarks;
-  const Options named = with_bindings_by_name(model, name, options, remarks);
-  ScoreText score(model.graph, options.score);
+  std::set<std::string> gone = check_option_names(rule, remarks);
+  check_row(rule);
+  check_meanings(rule, remarks);
+
+  std::map<std::string, InputBinding> inputs = by_input(rule);
+  Host host(options, name, features_of(inputs, rule.score.features));
   InputSizes sizes(model.graph.inputs, options);
-  std::map<std::string, Binding> inputs = bindings_of(model.graph.inputs, named);
-  Host host(options, name, features_of(inputs, score.features));
-  if (options.cut_rows) cut_lengths(model.graph, host, sizes, inputs);
-  std::set<std::string> unbound;
-  for (const model::InputDef& input : model.graph.inputs) {
-    if (!named.bindings.contains(input.name)) unbound.insert(input.name);
+  check_against_earlier(rule);
+  for (const NamedInput& named : rule.inputs) {
+    if (named.is_needed && named.by != NamedInput::By::query && !rule.binds_columns())
+      settle_sizes(model.graph, *named.input, named.binding, host, sizes);
   }
-  return {std::move(inputs), std::move(unbound), std::move(sizes),
-          std::move(score),  std::move(host),    std::move(remarks)};
+  if (options.cut_rows) cut_lengths(model.graph, host, sizes, inputs);
+  return {std::move(inputs), std::move(gone), std::move(sizes),
+          rule.score,        std::move(host), std::move(remarks)};
 }
 
 }  // namespace onnx2expr::importer

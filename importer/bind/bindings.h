@@ -1,15 +1,21 @@
 #pragma once
 
+#include "importer/bind/binding_rule.h"
 #include "importer/bind/host.h"
-#include "importer/bind/score_text.h"
 #include "importer/bind/sizes.h"
 
 namespace onnx2expr::importer {
 
+struct InputBinding {
+  Binding binding;
+  NamedInput::By by = NamedInput::By::option;
+  Strings columns = {};  ///< The name of each cell, if the row is bound column by column.
+};
+
 /// What a request means for one model in one application. Nothing has been lowered yet.
 struct Bindings {
-  std::map<std::string, Binding> inputs;  ///< For every input.
-  std::set<std::string> unbound;          ///< The inputs that read the query only by default.
+  std::map<std::string, InputBinding> inputs;  ///< For every input that is not made constant.
+  std::set<std::string> gone;  ///< The inputs and features that options name in vain.
   InputSizes sizes;
   ScoreText score;
   Host host;

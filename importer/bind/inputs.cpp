@@ -38,21 +38,20 @@ Inputs::Inputs(Context& context, const Options& options, const Bindings& binding
       options_(options),
       sizes_(bindings.sizes),
       bindings_(bindings.inputs),
-      unbound_(bindings.unbound),
+
       host_(bindings.host),
-      features_(context, options, host_),
+      features_(context, options, host_, bindings.gone),
       open_axes_(context) {}
 
 Item Inputs::make(const model::InputDef& input) {
   Builder& builder = context_.builder;
   if (std::shared_ptr<const Array> constant = sizes_.constant(input))
     return builder.stored(std::move(constant));
-  const Binding& binding = bindings_.at(input.name);
-  const bool is_unbound = unbound_.contains(input.name);
+  const auto& [binding, by, columns] = bindings_.at(input.name);
   const PartialShape partial = sizes_.partial_shape(input);
   Wanted wanted{element_type(input), {}};
   // Only the type of its source can tell whether an input may stay open.
-  if (is_complete(partial) || !partial || is_unbound || binding.form == Form::row)
+  if (is_complete(partial) || !partial || by == NamedInput::By::query || binding.form == Form::row)
     wanted.shape = sizes_.shape(input);
   for (std::size_t axis = wanted.shape.size(); axis < partial->size(); ++axis)
     wanted.shape.push_back((*partial)[axis].size.value_or(1));
@@ -68,9 +67,10 @@ Item Inputs::make(const model::InputDef& input) {
             {},
             wanted.dtype};
     expr::Wiring& wiring = made.input.wiring = {binding.form, binding.sources};
+    made.input.columns = columns;
     wiring.ignores_misfits = options_.cut_rows;
     features_.take_recent();
-    Item item = bind({input, wanted, wiring, is_unbound});
+    Item item = bind({input, wanted, wiring, by});
     made.references = features_.take_recent();
     if (wiring.open_axis) {
       std::vector<expr::Dimension> axes = interface_type(wanted.dtype, wanted.shape).dimensions();
@@ -113,8 +113,8 @@ Item Inputs::bind(Target target) {
                                                          : expr::Feature{ref, {}, strings};
   if (target.input.keys && natural.is_query_input())
     natural.type = {cell_type(wanted.dtype), {{expr::key_dimension}}};
-  const Bound source =
-      features_.read(natural, target.is_unbound ? std::optional(target.input.name) : std::nullopt);
+  const Bound source = features_.read(
+      natural, target.is_unbound() ? std::optional(target.input.name) : std::nullopt);
   const expr::Type& type = wiring.type = source.resolved.feature.type;
   const bool holds_hashes = source.resolved.feature.is_string ||
                             (type.cell() == expr::CellType::float64 && !type.is_scalar());
@@ -138,9 +138,13 @@ Item Inputs::bind(Target target) {
 Error Inputs::mismatch(const Target& target, const expr::Feature& feature) const {
   const Wanted& wanted = target.wanted;
   std::string hint;
-  if (target.is_unbound) {
+  if (target.is_unbound()) {
     hint = fmt::format("give it a name of its own: --bind '{}=query({}_{})'", target.input.name,
                        context_.name, expr::to_identifier(target.input.name, "input"));
+  } else if (target.by == NamedInput::By::name) {
+    hint = fmt::format("it is bound by its name; to send it instead, add --bind '{}=query({}_{})'",
+                       target.input.name, context_.name,
+                       expr::to_identifier(target.input.name, "input"));
   } else if (!options_.schema && (target.wiring.form != Form::cells || feature.ref.is_text)) {
     hint = "name the schema with --schema, or state the type with --type";
   }
@@ -171,7 +175,7 @@ Item Inputs::bind_tensor(const Target& target, const Bound& bound) {
   const expr::Id source = is_bare ? bound.term.id() : builder.graph().function(bound.term.id());
   const expr::ScopedLabel label(builder.graph(), target.input.name + "_cells");
   // An input that is left unbound is declared as the model's own, and is sent as such.
-  const bool is_own = target.is_unbound && !feature.is_inherited;
+  const bool is_own = target.is_unbound() && !feature.is_inherited;
   const DType delivered = is_own ? wanted.dtype : delivered_as(bound.resolved, wanted.dtype);
   const std::optional<Value> value = form == Form::unpacked ? adapt_bits(builder, source, wanted)
                                      : form == Form::present

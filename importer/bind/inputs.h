@@ -34,7 +34,9 @@ class Inputs {
     const model::InputDef& input;
     Wanted wanted;
     expr::Wiring& wiring;
-    bool is_unbound;
+    NamedInput::By by;
+
+    bool is_unbound() const { return by == NamedInput::By::query; }
   };
 
   Item bind(Target target);
@@ -56,8 +58,7 @@ class Inputs {
   Context& context_;
   const Options& options_;
   const InputSizes& sizes_;
-  const std::map<std::string, Binding>& bindings_;
-  const std::set<std::string>& unbound_;
+  const std::map<std::string, InputBinding>& bindings_;
   const Host& host_;
   RankInputs features_;
   OpenAxes open_axes_;

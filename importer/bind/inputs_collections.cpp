@@ -2,12 +2,12 @@
 
 #include <ranges>
 
-#include "expr/base/files.h"
 #include "expr/base/text.h"
 #include "expr/mapped/forms.h"
 #include "expr/syntax/forms.h"
 #include "importer/bind/inputs.h"
 #include "importer/builder/builder.h"
+#include "importer/data/text_lines.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -20,11 +20,7 @@ constexpr std::size_t max_dense_labels = 64;
 expr::Names labels_in_file(const std::string& file) {
   expr::Names labels;
   try {
-    const std::string content = read_text(file);
-    for (std::string_view rest = content; !rest.empty();) {
-      const std::string_view label = expr::trimmed(take_line(rest));
-      if (!label.empty()) labels.emplace_back(label);
-    }
+    for (TextLine& line : read_lines(file)) labels.push_back(std::move(line.text));
   } catch (const Error& error) {
     throw error.within(file);
   }
@@ -48,8 +44,8 @@ expr::Term rows_of(const Bound& source) {
 bool Inputs::reads_labels_of(const Target& target, const Collection& collection) const {
   const DType dtype = target.wanted.dtype;
   const auto is_labels = [&](const auto& other) {
-    return other.second.form == Binding::Form::labels &&
-           other.second.sources[0] == target.wiring.sources[0];
+    return other.second.binding.form == Binding::Form::labels &&
+           other.second.binding.sources[0] == target.wiring.sources[0];
   };
   if (collection.is_set && dtype == DType::string)
     throw wrong_usage("ranking cannot read the keys of a weighted set as text")
@@ -138,7 +134,7 @@ Item Inputs::bind_multi_hot(const Target& target, const Bound& source) {
   expr::Graph& graph = context_.builder.graph();
   expr::Wiring& wiring = target.wiring;
   const Wanted& wanted = target.wanted;
-  const expr::InputSource& bound = bindings_.at(target.input.name).sources[0];
+  const expr::InputSource& bound = bindings_.at(target.input.name).binding.sources[0];
   const bool has_words = target.input.keys || options_.vocabularies.contains(target.input.name);
   if (bound != wiring.sources[0] && is_integer(wanted.dtype) &&
       wiring.form == Binding::Form::cells && !has_words) {
@@ -213,10 +209,11 @@ std::optional<std::int64_t> Inputs::open_axis_of(const Target& target,
 
 Item Inputs::bind_rows(const Target& target, const Bound& source) {
   expr::Wiring& wiring = target.wiring;
-  const Binding& binding = bindings_.at(target.input.name);
+  const Binding& binding = bindings_.at(target.input.name).binding;
   // The cells of a set, or of a tensor that also gives the weights, are no ids.
   const auto takes_cells = [&](const model::InputDef& other) {
-    const Binding& own = bindings_.at(other.name);
+    if (!bindings_.contains(other.name)) return false;
+    const Binding& own = bindings_.at(other.name).binding;
     return own.form == Binding::Form::cells && own.sources == binding.sources &&
            other.form.empty() && is_float(element_type(other));
   };

@@ -65,10 +65,12 @@ void check_tensor_of_field(const Host& host, const expr::FeatureRef& reference) 
 
 }  // namespace
 
-RankInputs::RankInputs(Context& context, const Options& options, const Host& host)
+RankInputs::RankInputs(Context& context, const Options& options, const Host& host,
+                       const std::set<std::string>& gone)
     : context_(context), options_(options), host_(host) {
   for (const auto& [feature, value] : options.defaults)
     defaults_[parse_feature(feature).to_string()] = value;
+  for (const std::string& feature : gone) defaults_.erase(feature);
 }
 
 Bound RankInputs::read(const expr::Feature& natural,

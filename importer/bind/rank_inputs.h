@@ -20,7 +20,8 @@ struct Bound {
 /// Each function throws Error.
 class RankInputs {
  public:
-  RankInputs(Context& context, const Options& options, const Host& host);
+  RankInputs(Context& context, const Options& options, const Host& host,
+             const std::set<std::string>& gone);
 
   /// `natural` is the source as the model would like it. `input` is given if the user has not bound
   /// it.

@@ -46,8 +46,7 @@ const model::InputDef& find_input(const std::vector<model::InputDef>& inputs,
   Strings names;
   for (const model::InputDef& input : inputs) names.push_back(input.name);
   throw wrong_usage("{}: the model has no input '{}'", flag, name)
-      .with_hint(expr::real_names("inputs", name, names) +
-                 (flag == "--bind" ? "; any inner value may be bound too" : ""))
+      .with_hint(expr::real_names("inputs", name, names))
       .about(flag, name);
 }
 
@@ -68,9 +67,12 @@ InputSizes::InputSizes(const std::vector<model::InputDef>& inputs, const Options
 
     symbols_[symbol] = {size, "--dim"};
   }
-  for (const auto& [name, shape] : options.shapes) fix(find_input(inputs, name, "--shape"), shape);
-  for (const auto& [name, text] : options.constants) {
-    const model::InputDef& input = find_input(inputs, name, "--const");
+  for (const model::InputDef& input : inputs) {
+    if (const auto shape = options.shapes.find(input.name); shape != options.shapes.end())
+      fix(input, shape->second);
+    const auto constant = options.constants.find(input.name);
+    if (constant == options.constants.end()) continue;
+    const auto& [name, text] = *constant;
     Array array = read_value(input, text, "--const", options.limits);
     // A literal may leave out leading axes of size 1.
     if (input.shape && input.shape->size() > array.shape.size()) {
@@ -109,15 +111,25 @@ void InputSizes::fix(const model::InputDef& input, const Shape& shape) {
   }
 }
 
+void InputSizes::settle(const model::InputDef& input, std::size_t axis, std::int64_t size) {
+  const std::string& symbol = input.shape.value()[axis].symbol;
+  if (symbol.empty())
+    unnamed_[{input.name, axis}] = size;
+  else
+    symbols_[symbol] = {size, fmt::format("the binding of '{}'", input.name)};
+}
+
 PartialShape InputSizes::partial_shape(const model::InputDef& input) const {
   if (const auto fixed = shapes_.find(input.name); fixed != shapes_.end()) {
     return Extents(fixed->second.begin(), fixed->second.end());
   }
   if (!input.shape) return std::nullopt;
   Extents shape = *input.shape;
-  for (Extent& extent : shape) {
-    if (const auto bound = symbols_.find(extent.symbol); bound != symbols_.end())
-      extent = bound->second.size;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (const auto bound = symbols_.find(shape[axis].symbol); bound != symbols_.end())
+      shape[axis] = bound->second.size;
+    if (const auto settled = unnamed_.find({input.name, axis}); settled != unnamed_.end())
+      shape[axis] = settled->second;
   }
   if (!shape.empty() && !shape[0].size) shape[0] = 1;
   return shape;

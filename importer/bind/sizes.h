@@ -10,12 +10,16 @@ namespace onnx2expr::importer {
 /// The sizes of a model's inputs, and the values of those that are made constant.
 class InputSizes {
  public:
-  /// Throws Error for an option that names nothing in the model, or that contradicts it.
+  InputSizes() = default;
+  /// Throws Error for an option that contradicts the model, or names a size that it lacks.
   InputSizes(const std::vector<model::InputDef>& inputs, const Options& options);
+
+  /// Gives an open axis, and all others of its name, the size that a binding calls for.
+  void settle(const model::InputDef& input, std::size_t axis, std::int64_t size);
 
   /// With every size filled in that the options or the default batch size give.
   PartialShape partial_shape(const model::InputDef& input) const;
-  /// Throws a Error that shows the flag to add, if a size is still open.
+  /// Throws an Error that shows the flag to add, if a size is still open.
   Shape shape(const model::InputDef& input) const;
   /// Whether its first axis is 1 only because nothing says otherwise.
   bool has_default_batch(const model::InputDef& input) const;
@@ -31,6 +35,7 @@ class InputSizes {
   void fix(const model::InputDef& input, const Shape& shape);
 
   std::map<std::string, Binding> symbols_;
+  std::map<std::pair<std::string, std::size_t>, std::int64_t> unnamed_;  ///< By input and axis.
   std::map<std::string, Shape> shapes_;
   std::map<std::string, std::shared_ptr<const Array>> constants_;
 };
@@ -42,7 +47,7 @@ Array read_value(const model::InputDef& input, const std::string& text, std::str
 /// The type of an input's cells. Throws Error if it is not a tensor.
 DType element_type(const model::InputDef& input);
 
-/// Throws a Error that lists the real inputs, if there is none of this name.
+/// Throws an Error that lists the real inputs, if there is none of this name.
 const model::InputDef& find_input(const std::vector<model::InputDef>& inputs,
                                   const std::string& name, std::string_view flag);
 

@@ -76,6 +76,10 @@ struct Booster {
   std::string objective = {};
   /// What the user should know of how the file was read.
   Strings notes = {};
+  /// A dump has only the columns that its trees test, and their order only if they are numbered.
+  bool has_all_columns = true;
+  bool has_column_order = true;
+  Strings former_names = {};  ///< Of the features, if `NAME-features.txt` has renamed them.
 };
 
 std::string_view to_string(Booster::Library library);

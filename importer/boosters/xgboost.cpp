@@ -1,3 +1,4 @@
+#include <charconv>
 #include <cmath>
 #include "importer/boosters/formats.h"
 
@@ -166,6 +167,28 @@ std::int64_t read_dumped_node(const BoosterJson& node, Booster::Tree& tree, Boos
   return position;
 }
 
+/// A dump's features are met in the order of its splits. If they are called `f0`, `f1`, ... or just
+/// by numbers, this gives each the position that it had in training, and returns true.
+bool put_in_order(Booster& booster) {
+  const std::string prefix = booster.features[0].name.starts_with('f') ? "f" : "";
+  Ints positions;
+  for (const auto& [name, texts, numbers] : booster.features) {
+    std::int64_t position = -1;
+    std::from_chars(name.data() + std::min(prefix.size(), name.size()), name.data() + name.size(),
+                    position);
+    if (position < 0 || position >= max_booster_width || name != prefix + std::to_string(position))
+      return false;
+    positions.push_back(position);
+  }
+  booster.features.resize(std::ranges::max(positions) + 1);
+  for (std::size_t i = 0; i < booster.features.size(); ++i)
+    booster.features[i].name = prefix + std::to_string(i);
+  for (Booster::Tree& tree : booster.trees) {
+    for (Booster::Fork& fork : tree.forks) fork.feature = positions[fork.feature];
+  }
+  return true;
+}
+
 }  // namespace
 
 Booster read_xgboost_model(const BoosterJson& file) {
@@ -225,6 +248,8 @@ Booster read_xgboost_dump(const BoosterJson& file) {
     });
   }
   if (booster.features.empty()) booster.features.push_back({"f0"});
+  booster.has_all_columns = false;
+  booster.has_column_order = put_in_order(booster);
   return booster;
 }
 

@@ -34,7 +34,7 @@ void cut_at_bound_values(model::Model& model, const Source& source, const Option
   for (model::InputDef& input : inputs) {
     input.shape = sizes.partial_shape(input);
   }
-  cut_at(model, describe_values(bytes_of(source, options.limits), inner, inputs));
+  cut_at(model, describe_values(bytes_of(source, options.limits), source.path(), inner, inputs));
 }
 
 Compilation run_stages(Context& context, const Options& options) {
@@ -50,6 +50,8 @@ Compilation run_stages(Context& context, const Options& options) {
 
   announce(options, "printing");
   Assembled assembled = assemble(context, lowered, plan, options);
+  assembled.interface.sizes = bindings.sizes;
+  assembled.program.gone = {bindings.gone.begin(), bindings.gone.end()};
   expr::Program program = bindings.host.placed(std::move(assembled.program), context.remarks);
   return {{std::move(program), std::move(context.remarks)},
           std::move(context.caveats),
@@ -60,8 +62,15 @@ Compilation run_stages(Context& context, const Options& options) {
           plan.storage.choices};
 }
 
+/// With `--into` and no phase, the user's own expressions rank by the score.
+bool needs_score(const Options& options, Purpose purpose) {
+  if (purpose == Purpose::comparison && !options.schema && !options.phase) return false;
+  return options.wanted_phase() != Phase::none ||
+         (!options.into.empty() && options.outputs.empty());
+}
+
 Compilation compile_named(const model::Model& model, const std::string& name,
-                          const Options& options) {
+                          const Options& options, Purpose purpose) {
   check_options(options);
   static const Registry standard = standard_operators();
   std::optional<Registry> extended;
@@ -72,6 +81,7 @@ Compilation compile_named(const model::Model& model, const std::string& name,
     builder.budget().allow_for_cells(graph->listed_items());
   }
   Context context{name, model, extended ? *extended : standard, builder, options.max_length};
+  context.needs_score = needs_score(options, purpose);
   for (const std::string& note : model.notes) context.remark({Severity::note, note});
   return run_stages(context, options);
 }
@@ -110,11 +120,13 @@ std::string bytes_of(const Source& source, const Limits& limits) {
   return source.bytes ? *source.bytes : read_file(source.file, limits.file_size);
 }
 
-Compilation compile(const model::Model& model, const Source& source, const Options& options) {
+Compilation compile(const model::Model& model, const Source& source, const Options& options,
+                    Purpose purpose) {
   Compilation compilation;
-  report_for(source.file,
-             [&] { compilation = compile_named(model, profile_name(source, options), options); });
-  if (options.name.empty() && !source.bytes) compilation.conversion.program.origin = source.file;
+  report_for(source.file, [&] {
+    compilation = compile_named(model, profile_name(source, options), options, purpose);
+  });
+  if (options.name.empty()) compilation.conversion.program.origin = source.path();
   return compilation;
 }
 

@@ -21,12 +21,16 @@ struct Compilation {
   std::vector<expr::StorageChoice> storage;
 };
 
+/// To compare a model with its outputs, nobody need choose which class ranks first.
+enum class Purpose : std::uint8_t { ranking, comparison };
+
 /// The two halves of convert(), for those who also need the model. Both throw Error.
 
 /// The inner values that `options` bind are inputs of this model.
 model::Model load(const Source& source, const Options& options);
 /// `source` only names the profile, and the file in messages.
-Compilation compile(const model::Model& model, const Source& source, const Options& options);
+Compilation compile(const model::Model& model, const Source& source, const Options& options,
+                    Purpose purpose = Purpose::ranking);
 
 /// Throws Error.
 std::string bytes_of(const Source& source, const Limits& limits);

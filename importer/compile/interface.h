@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "expr/syntax/program.h"
+#include "importer/bind/sizes.h"
 #include "importer/data/dtype.h"
 
 namespace onnx2expr::importer {
@@ -30,6 +31,7 @@ struct Interface {
   std::map<std::string, DType> whole_features;
   /// If there are any, the name of the score's value is an expression over them.
   std::vector<Term> terms = {};
+  InputSizes sizes = {};
 };
 
 }  // namespace onnx2expr::importer

@@ -12,13 +12,10 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string digest_of(const Source& source) {
-  boost::hash2::sha2_256 hash;
-  if (source.bytes) {
-    hash.update(source.bytes->data(), source.bytes->size());
-    return to_string(hash.result());
-  }
+  if (source.bytes) return sha256_of(*source.bytes);
   // A pipe can be read only once.
   if (std::error_code ignored; !fs::is_regular_file(source.file, ignored)) return {};
+  boost::hash2::sha2_256 hash;
   std::ifstream in(source.file, std::ios::binary);
   for (std::vector<char> block(1U << 16U); in.read(block.data(), std::ssize(block)).gcount() > 0;)
     hash.update(block.data(), static_cast<std::size_t>(in.gcount()));
@@ -37,8 +34,7 @@ std::vector<expr::Provenance::Word> arguments_for(const Source& source, const Op
                   .format = options.stateless ? Format::model : Format::profile};
   // Standard input has no name of its own, so one that the bytes were given must be spelled out.
   if (source.bytes && source.file != "model") request.options.name = profile_name(source, options);
-  std::vector<expr::Provenance::Word> words = {
-      {source.bytes ? "-" : "", source.bytes ? "" : located(source.file)}};
+  std::vector<expr::Provenance::Word> words = {{source.bytes ? "-" : "", located(source.path())}};
   for (const Option& option : option_table()) {
     for (const Setting& setting : option.spell(request)) {
       words.push_back({"--" + option.key});
@@ -51,6 +47,12 @@ std::vector<expr::Provenance::Word> arguments_for(const Source& source, const Op
 }
 
 }  // namespace
+
+std::string sha256_of(std::string_view bytes) {
+  boost::hash2::sha2_256 hash;
+  hash.update(bytes.data(), bytes.size());
+  return to_string(hash.result());
+}
 
 expr::Provenance provenance_of(const Source& source, const Options& options) {
   return {source.file.filename().string(), digest_of(source), arguments_for(source, options)};

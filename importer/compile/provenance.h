@@ -12,4 +12,7 @@ expr::Provenance provenance_of(const Source& source, const Options& options);
 expr::Surroundings surroundings_of(const std::filesystem::path& package,
                                    const std::filesystem::path& project);
 
+/// In hexadecimal.
+std::string sha256_of(std::string_view bytes);
+
 }  // namespace onnx2expr::importer

@@ -60,23 +60,33 @@ std::optional<std::size_t> positive_class(const std::vector<expr::Label>& classe
 }
 
 /// The cell of two that rises with the positive class. It says which one that is.
-Score score_of_two(const Scope& scope, const std::string& name,
-                   const std::vector<expr::Label>& classes) {
+std::optional<Score> score_of_two(const Scope& scope, const std::string& name,
+                                  const std::vector<expr::Label>& classes) {
+  const bool is_reversed = are_reversed(scope, name);
+  const auto cell_of = [&](std::size_t label) { return is_reversed ? 1 - label : label; };
+  const auto selector = [&](std::size_t label) {
+    return fmt::format("{}[index={}]", name, cell_of(label));
+  };
   const std::optional<std::size_t> positive = classes.empty() ? 1 : positive_class(classes);
-  const std::size_t taken = positive.value_or(1);
-  const std::size_t cell = are_reversed(scope, name) ? 1 - taken : taken;
-  const auto selector = [&](std::size_t index) { return fmt::format("{}[index={}]", name, index); };
-  Diagnostic remark{Severity::note, fmt::format("the score is {}", selector(cell))};
-  if (!classes.empty())
-    remark.message += fmt::format(", which rises with the class '{}'", label_text(classes[taken]));
   if (!positive) {
-    remark.severity = Severity::warning;
-    remark.hint = fmt::format(
-        "say which class is to rank first: add --score '{}' for '{}', or --score '{}' for '{}'",
-        selector(1 - cell), label_text(classes[0]), selector(cell), label_text(classes[1]));
+    const Error question =
+        wrong_usage("the labels '{}' and '{}' do not say which class is to rank first",
+                    label_text(classes[0]), label_text(classes[1]))
+            .with_hint(fmt::format("add --score '{}' for '{}', or --score '{}' for '{}'",
+                                   selector(0), label_text(classes[0]), selector(1),
+                                   label_text(classes[1])))
+            .with_cause(Cause::other);
+    if (scope.context().needs_score) throw Error(question);
+    scope.context().remark(
+        {Severity::note, "there is no score, since " + question.message(), question.hint()});
+    return std::nullopt;
   }
+  Diagnostic remark{Severity::note, fmt::format("the score is {}", selector(*positive))};
+  if (!classes.empty())
+    remark.message +=
+        fmt::format(", which rises with the class '{}'", label_text(classes[*positive]));
   scope.context().remark(std::move(remark));
-  return {name, static_cast<std::int64_t>(cell)};
+  return Score{name, static_cast<std::int64_t>(cell_of(*positive))};
 }
 
 }  // namespace

@@ -23,6 +23,7 @@ struct Context {
   Builder& builder;
   std::optional<std::int64_t> max_length;
 
+  bool needs_score = false;  ///< Whether something is to rank by the model.
   std::int64_t nesting = 0;
   std::vector<Diagnostic> remarks = {};
   std::set<Caveat> caveats = {};

@@ -3,14 +3,12 @@
 #include <algorithm>
 
 #include "expr/application/resolver.h"
-#include "expr/base/files.h"
 #include "expr/syntax/names.h"
-#include "importer/request/binding_syntax.h"
+#include "expr/syntax/parser.h"
+#include "importer/bind/application_names.h"
 
 namespace onnx2expr::importer {
 namespace {
-
-namespace fs = std::filesystem;
 
 using expr::CellType;
 using expr::Problem;
@@ -97,19 +95,27 @@ void Migrant::bind_booster(Options& options) const {
   options.score = options.outputs.at(0);
   options.phase = Phase::none;
   const bool is_ubjson = source_.file.extension() == ".ubj";
-  const fs::path list =
-      source_.file.parent_path() / (source_.file.stem().string() + "-features.txt");
-  const auto listed = parse_feature_lines(is_ubjson && fs::exists(list) ? read_file(list) : "");
+  if (!is_ubjson && !model_.former_names.empty()) {
+    throw unsupported(
+        "a -features.txt beside it names its columns, which Vespa does not read for JSON")
+        .with_hint("move that file away");
+  }
+  const ApplicationNames names(options.schema, options.name);
   const std::set<std::string> needed = model_.graph.needed_for(options.outputs);
   for (std::size_t i = 0; i < model_.graph.inputs.size(); ++i) {
     const std::string& name = model_.graph.inputs[i].name;
     if (!needed.contains(name)) continue;
     const bool is_number = name.find_first_not_of("0123456789") == std::string::npos;
-    options.bindings[name] = i < listed.size() ? listed[i].text
-                             : is_number       ? "xgboost_input_" + name
-                             : is_ubjson && name == fmt::format("f{}", i)
-                                 ? fmt::format("xgboost_input_{}", i)
-                                 : name;
+    const bool is_unnamed =
+        is_ubjson && model_.former_names.empty() && name == fmt::format("f{}", i);
+    const std::string source = is_number    ? "xgboost_input_" + name
+                               : is_unnamed ? fmt::format("xgboost_input_{}", i)
+                                            : name;
+    // A column that is bound by its name needs no edit of the project after retraining.
+    const Features meanings = names.meanings(name);
+    if (meanings.size() != 1 || meanings[0] != expr::as_feature(source) ||
+        is_feature_by_accident(meanings[0]))
+      options.bindings[name] = source;
   }
 }
 
@@ -121,9 +127,6 @@ void Migrant::bind(const model::InputDef& input, const Profile& profile, Options
                    fmt::format("the input '{}' reads {}, which in the profile '{}' {}", input.name,
                                source, profile.name, what));
   };
-  if (input.name.find('=') != std::string::npos)
-    throw unsupported("the input '{}' cannot be bound, since its name has an equals sign",
-                      input.name);
   const expr::Meaning meaning = application_->resolver(profile).meaning(source, used_.place());
   if (std::ranges::any_of(meaning.problems, [&](const Problem& each) {
         return each.subject && each.subject->to_string() == source;

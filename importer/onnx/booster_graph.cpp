@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 #include "importer/data/scalar.h"
+#include "importer/onnx/model.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -209,7 +210,7 @@ class BoosterGraph {
       cells.push_back(feature.texts.empty() && feature.numbers.empty() ? cell
                                                                        : code_of(feature, cell));
     }
-    return node("Concat", cells, "features", {integer("axis", 1)});
+    return node("Concat", cells, model::booster_row, {integer("axis", 1)});
   }
 
   std::string read_as(Booster::Reading reading, const std::string& x, const std::string& name) {
@@ -318,6 +319,8 @@ class BoosterGraph {
     add(feature_names_key, nlohmann::json(column_names_)
                                .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
     for (const std::string& note : booster_.notes) add(note_key, note);
+    for (const std::string& name : booster_.former_names) add(former_name_key, name);
+    if (!booster_.has_column_order) add(unordered_key, "");
   }
 
   const Booster& booster_;

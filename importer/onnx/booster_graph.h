@@ -15,5 +15,7 @@ onnx::ModelProto to_onnx(const Booster& booster);
 inline const std::string feature_names_key = "feature_names";
 inline const std::string library_key = "onnx2expr.library";
 inline const std::string note_key = "onnx2expr.note";
+inline const std::string former_name_key = "onnx2expr.former_name";
+inline const std::string unordered_key = "onnx2expr.unordered";
 
 }  // namespace onnx2expr::importer

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+
 #include "importer/onnx/model.h"
 
 namespace onnx2expr::importer {
@@ -9,7 +11,9 @@ inline constexpr const char* unused_suffix = " (not used)";
 
 /// The types of values of the model in `bytes`, as far as ONNX can infer them from the shapes that
 /// `inputs` have. One of no known type is taken to hold floats. Throws Error.
-std::vector<model::InputDef> describe_values(std::string_view bytes, const Strings& names,
+std::vector<model::InputDef> describe_values(std::string_view bytes,
+                                             const std::filesystem::path& file,
+                                             const Strings& names,
                                              const std::vector<model::InputDef>& inputs);
 
 /// Makes these values inputs.

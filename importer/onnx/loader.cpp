@@ -8,6 +8,7 @@
 
 #include "expr/base/files.h"
 
+#include "importer/boosters/feature_list.h"
 #include "importer/boosters/readers.h"
 #include "importer/onnx/booster_graph.h"
 #include "importer/onnx/plain_locale.h"
@@ -75,12 +76,15 @@ model::Model take_checked(onnx::ModelProto& proto, const Storage& storage) {
 
 }  // namespace
 
-onnx::ModelProto parse_proto(std::string_view bytes) {
+onnx::ModelProto parse_proto(std::string_view bytes, const fs::path& file) {
   const std::string_view text = without_byte_order_mark(bytes);
   const std::string_view head = text.substr(0, sniffed_bytes);
   reject_mistake(head);
-  if (bytes.front() != ir_version_tag && looks_like_booster(head))
-    return to_onnx(read_booster(bytes));
+  if (bytes.front() != ir_version_tag && looks_like_booster(head)) {
+    Booster booster = read_booster(bytes);
+    apply_feature_list(booster, file);
+    return to_onnx(booster);
+  }
   onnx::ModelProto proto;
   if (looks_like_text_model(head)) {
     parse_text(std::string(text), proto);
@@ -99,7 +103,8 @@ model::Model load_model(const fs::path& file, const Limits& limits) {
     std::string head(sniffed_bytes, '\0');
     head.resize(static_cast<std::size_t>(in.read(head.data(), sniffed_bytes).gcount()));
     reject_mistake(head);
-    return parse_model(read_rest(in, limits.file_size, std::move(head)), folder, limits);
+    onnx::ModelProto proto = parse_proto(read_rest(in, limits.file_size, std::move(head)), file);
+    return take_checked(proto, {folder, limits});
   }
   onnx::ModelProto proto;
   if (!proto.ParseFromIstream(&in)) throw not_a_model();
@@ -108,7 +113,7 @@ model::Model load_model(const fs::path& file, const Limits& limits) {
 
 model::Model parse_model(std::string_view bytes, const fs::path& folder, const Limits& limits) {
   check_file_size(bytes.size(), limits.file_size);
-  onnx::ModelProto proto = parse_proto(bytes);
+  onnx::ModelProto proto = parse_proto(bytes, {});
   return take_checked(proto, {folder, limits});
 }
 

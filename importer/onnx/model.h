@@ -109,6 +109,9 @@ struct Function {
   Attributes defaults;
 };
 
+/// The inner value of a booster that has all its columns.
+inline constexpr const char* booster_row = "features";
+
 struct Model {
   GraphDef graph;
   Opsets opsets;
@@ -122,6 +125,9 @@ struct Model {
   /// For a booster's own file: the library, and what the user should know of how it was read.
   std::string library = {};
   Strings notes = {};
+  /// What the file calls the inputs, if `NAME-features.txt` has renamed them.
+  Strings former_names = {};
+  bool has_column_order = true;  ///< Whether a booster's inputs are in the order of training.
 
   /// The main graph, the functions' bodies, and all subgraphs.
   std::vector<const GraphDef*> graphs() const;

@@ -251,6 +251,9 @@ model::Model take_model(onnx::ModelProto& model, const Storage& storage) {
     if (entry.key() == feature_names_key)
       result.feature_names = listed_feature_names(entry.value());
     if (entry.key() == library_key) result.library = entry.value();
+    if (entry.key() == former_name_key && result.former_names.size() < result.graph.inputs.size())
+      result.former_names.push_back(entry.value());
+    if (entry.key() == unordered_key) result.has_column_order = false;
     if (entry.key() == note_key) result.notes.push_back(entry.value());
   }
   open_empty_batches(result.graph);

@@ -26,6 +26,6 @@ model::Attribute take_attribute(onnx::AttributeProto& attribute, const Storage& 
 model::Function take_function(onnx::FunctionProto& function, const Storage& storage);
 model::Model take_model(onnx::ModelProto& model, const Storage& storage);
 /// From ONNX's binary or text format. Throws Error.
-onnx::ModelProto parse_proto(std::string_view bytes);
+onnx::ModelProto parse_proto(std::string_view bytes, const std::filesystem::path& file);
 
 }  // namespace onnx2expr::importer

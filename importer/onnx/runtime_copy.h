@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+
 #include "importer/onnx/model.h"
 
 namespace onnx2expr::importer {
@@ -17,6 +19,7 @@ struct RuntimeEdits {
 /// The model in binary form, with the named values as its outputs, unless there are none. Throws
 /// Error.
 std::string serialize_with_outputs(std::string_view bytes, const Strings& outputs,
-                                   const RuntimeEdits& edits = {});
+                                   const RuntimeEdits& edits = {},
+                                   const std::filesystem::path& file = {});
 
 }  // namespace onnx2expr::importer

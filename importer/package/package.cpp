@@ -109,7 +109,8 @@ class PackagePlan {
         continue;
       }
       change_.add(*program, destination.schema, destination.constants, force,
-                  importer::claim_origin(*program, root_, earlier_origin(*program, destination)),
+                  importer::claim_origin(*program, surroundings_of(destination),
+                                         earlier_origin(*program, destination)),
                   surroundings_of(destination));
       update.paths.push_back(change_.paths_of(profiles++));
     }

@@ -38,7 +38,7 @@ Schema PackageDraft::schema(const std::string& name) {
                     .with_hint("add --schema NAME"))
         .in_file(root_);
   }
-  Schema schema{name.empty() ? names.front() : name, application};
+  Schema schema{name.empty() ? names.front() : name, application, change_.before()};
   try {
     application->schema(schema.name);
   } catch (const Error& error) {

@@ -109,16 +109,29 @@ class PackageBuild {
         .about("file");
   }
 
+  /// Whether the model may come out differently once the other pending models are there.
+  bool may_need_another(const Build::Model& model, PackageDraft& draft) const {
+    const expr::Program& program = model.conversion->program;
+    // An input that reads the query for now may be named after another model's function.
+    const auto is_awaited = [&](const Build::Model* other) {
+      return other != &model &&
+             std::ranges::any_of(program.features, [&](const expr::Feature& each) {
+               return each.is_query_input() &&
+                      each.ref.subject().starts_with(name_of(*other) + '_');
+             });
+    };
+    return draft.inherits_forgotten(program, model.request.destination.schema) ||
+           std::ranges::any_of(pending_, is_awaited);
+  }
+
   /// Returns whether another round can give anything new.
   bool settle(PackageDraft& draft) {
     Models waiting;
     Models ready;
     for (Build::Model* model : pending_) {
-      const bool may_succeed_later =
-          model->error
-              ? model->error->fault() == Fault::usage
-              : model->status() == 0 && draft.inherits_forgotten(model->conversion->program,
-                                                                 model->request.destination.schema);
+      const bool may_succeed_later = model->error
+                                         ? model->error->fault() == Fault::usage
+                                         : model->status() == 0 && may_need_another(*model, draft);
       (may_succeed_later ? waiting : ready).push_back(model);
     }
     const bool has_progress = !ready.empty();

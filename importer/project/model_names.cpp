@@ -1,48 +1,37 @@
 #include "importer/project/model_names.h"
 
-#include "expr/syntax/names.h"
 #include "expr/syntax/parser.h"
-#include "importer/bind/score_text.h"
 #include "importer/compile/compile.h"
-#include "importer/request/binding_syntax.h"
+#include "importer/project/requests.h"
 
 namespace onnx2expr::importer {
 
-bool ModelNames::has(Option::Entry kind, const std::string& name) const {
-  if (!is_readable) return true;
-  if (kind != Option::Entry::feature)
-    return (kind == Option::Entry::input ? inputs : symbols).contains(name);
-  const std::optional<expr::FeatureRef> wanted = expr::as_feature(name);
-  return !features || std::ranges::any_of(*features, [&](const expr::FeatureRef& read) {
-    return read == wanted || read.origin() == wanted;
-  });
+ModelNames::ModelNames(Request request) : request_(std::move(request)) {
+  try {
+    model_ = load(request_.model, request_.options);
+    request_ = with_schema(request_);
+    rule_.emplace(*model_, profile_name(request_.model, request_.options), request_.options);
+  } catch (const Error&) {
+    rule_.reset();  // Converting the model reports the same error, in its place.
+  }
 }
 
-ModelNames names_in(const Request& request) {
-  ModelNames names;
-  try {
-    const Options& options = request.options;
-    const model::Model model = load(request.model, options);
-    for (const model::InputDef& input : model.graph.inputs) {
-      names.inputs.insert(input.name);
-      for (const Extent& extent : input.shape.value_or(Extents()))
-        names.symbols.insert(extent.symbol);
-    }
-    names.is_readable = true;
-    std::vector<expr::FeatureRef> read = ScoreText(model.graph, options.score).features;
-    for (const std::string& binding : std::views::values(options.bindings)) {
-      for (const expr::InputSource& each : parse_binding(binding).sources)
-        std::ranges::copy(each.reads, std::back_inserter(read));
-    }
-    for (const model::InputDef& input : model.graph.inputs) {
-      if (!options.bindings.contains(input.name))
-        read.push_back(expr::FeatureRef::query(expr::to_identifier(input.name, "input")));
-    }
-    names.features = read;
-    return names;
-  } catch (const Error&) {
-    return names;
+bool ModelNames::has(Option::Entry kind, const std::string& name) const {
+  if (!model_) return true;
+  const std::vector<model::InputDef>& inputs = model_->graph.inputs;
+  if (kind == Option::Entry::symbol) {
+    return std::ranges::any_of(inputs, [&](const model::InputDef& input) {
+      return input.shape && std::ranges::count(*input.shape, name, &Extent::symbol) > 0;
+    });
   }
+  if (kind == Option::Entry::feature) {
+    const std::optional<expr::FeatureRef> wanted = expr::as_feature(name);
+    return !rule_ || (wanted && is_among(*wanted, rule_->features_read()));
+  }
+  if (!rule_) return std::ranges::count(inputs, name, &model::InputDef::name) > 0;
+  const bool is_in_bound_row = request_.options.bindings.contains(rule_->row()) &&
+                               std::ranges::count(rule_->columns(), name) > 0;
+  return rule_->has_input(name) && !is_in_bound_row;
 }
 
 }  // namespace onnx2expr::importer

@@ -126,8 +126,7 @@ class ProjectReader {
       const toml::table* shared = root_[option.key].as_table();
       if (shared == nullptr || !is_selective(option)) continue;
       for (std::size_t i = 0; i < all.size(); ++i) {
-        if (!names[i] || option.entry == Option::Entry::feature)
-          names[i] = names_in(all[i].request);
+        if (!names[i] || option.entry == Option::Entry::feature) names[i].emplace(all[i].request);
       }
       for (const auto& [name, value] : *shared) share_entry(option, name, value, names, all);
     }
@@ -137,10 +136,18 @@ class ProjectReader {
                    const std::vector<std::optional<ModelNames>>& names,
                    std::vector<ProjectEntry>& all) const {
     const std::string name(key);
-    const auto has_it = [&](const std::optional<ModelNames>& model) {
-      return model->has(option.entry, name);
-    };
-    if (std::ranges::none_of(names, has_it)) {
+    const auto has_it = [&](const auto& model) { return model->has(option.entry, name); };
+    const auto had_it = [&](const auto& model) { return model->had(name); };
+    const auto may_have_had_it = [&](const auto& model) { return model->may_have_had(name); };
+    // An entry that no model has any more goes to those that lost it, which make a note of that.
+    std::function<bool(const std::optional<ModelNames>&)> gets_it = has_it;
+    if (std::ranges::none_of(names, has_it) && option.entry != Option::Entry::symbol) {
+      if (std::ranges::any_of(names, had_it))
+        gets_it = had_it;
+      else if (std::ranges::all_of(names, may_have_had_it))
+        gets_it = may_have_had_it;
+    }
+    if (std::ranges::none_of(names, gets_it)) {
       throw wrong_usage("{}: no model has '{}'", option.key, name)
           .with_hint("'onnx2expr inspect MODEL' lists the inputs")
           .at_line(line_of(key));
@@ -151,7 +158,7 @@ class ProjectReader {
           std::ranges::count(option.spell(all[i].request), name, &Setting::entry) > 0 ||
           (option.key == "bind" && own.constants.contains(name)) ||
           (option.key == "const" && own.bindings.contains(name));
-      if (has_it(names[i]) && !has_own) read_entry(option, key, value, all[i]);
+      if (gets_it(names[i]) && !has_own) read_entry(option, key, value, all[i]);
     }
   }
 

@@ -85,8 +85,10 @@ Inspection inspect(const Source& source, const Options& options) {
         expr::estimate_in(program, options.stateless || program.phase == Phase::global);
     for (const Caveat caveat : caveats) result.caveats.emplace_back(to_string(caveat));
     for (const expr::Input& input : program.inputs) {
-      if (input.wiring.open_axis)
-        std::ranges::find(result.inputs, input.name, &Inspection::Input::name)->open_sizes.clear();
+      Inspection::Input& described =
+          *std::ranges::find(result.inputs, input.name, &Inspection::Input::name);
+      described.open_sizes.clear();
+      described.source = input.source;
     }
     if (!program.takes_any_rows()) result.runtime_nanoseconds = census.workload.nanoseconds();
     result.advice = advice_on(program, result);

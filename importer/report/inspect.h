@@ -18,6 +18,7 @@ struct Inspection {
     std::string shape;  ///< As the model declares it, such as "[batch,12]".
     /// The symbols that still need a size, with "" for a size that has none.
     std::vector<std::string> open_sizes;
+    std::string source = {};  ///< What it reads. Empty if that is not known, or it is not needed.
   };
 
   std::vector<Input> inputs;

@@ -34,6 +34,9 @@ struct Source {
   /// Reads to the end. Throws Error past the limit on a file's size.
   static Source from_stream(std::istream& in, const Limits& limits = {});
 
+  /// The file, or nothing for a model in memory.
+  std::filesystem::path path() const { return bytes ? std::filesystem::path() : file; }
+
   std::filesystem::path file;
   std::shared_ptr<const std::string> bytes;
 };
@@ -42,6 +45,8 @@ struct Source {
 struct Schema {
   std::string name;
   std::shared_ptr<const expr::Application> application;
+  /// The package on disk, if `application` is a draft that lacks what is being built again.
+  std::shared_ptr<const expr::Application> stored = {};
 };
 
 /// How to convert a model.

@@ -11,7 +11,7 @@ namespace onnx2expr::importer {
 
 Columns columns_of(const model::Model& model, const Options& options, const expr::Program& program,
                    const Interface& interface) {
-  const InputSizes sizes(model.graph.inputs, options);
+  const InputSizes& sizes = interface.sizes;
   Columns columns;
   Strings judged;
   for (const auto* list : {&program.outputs, &interface.exposed})

@@ -11,6 +11,6 @@ namespace onnx2expr::importer {
 /// The result
 /// points into `program`. Throws Error.
 Columns columns_of(const model::Model& model, const Options& options, const expr::Program& program,
-                   const Interface& interface = {});
+                   const Interface& interface);
 
 }  // namespace onnx2expr::importer

@@ -14,7 +14,7 @@ std::vector<std::pair<expr::Output, expr::Tensor>> evaluate(
     const std::map<std::string, std::string>& inputs) {
   using namespace importer;
   const model::Model model = load(source, options);
-  const Compilation compilation = compile(model, source, options);
+  const Compilation compilation = compile(model, source, options, Purpose::comparison);
   const expr::Program& program = compilation.conversion.program;
   std::vector<std::pair<expr::Output, expr::Tensor>> results;
   report_for(source.file, [&] {
@@ -66,7 +66,7 @@ Conversion evaluate_rows(const Source& source, const Options& options,
                          const std::function<void(const EvaluatedRow&)>& receive) {
   using namespace importer;
   const model::Model model = load(source, options);
-  const Compilation compilation = compile(model, source, options);
+  const Compilation compilation = compile(model, source, options, Purpose::comparison);
   const expr::Program& program = compilation.conversion.program;
   Columns columns;
   report_for(source.file,

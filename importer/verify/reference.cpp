@@ -37,7 +37,8 @@ expr::Program convert_values(const Subject& subject, const Strings& names) {
   options.rerank_count.reset();
   while (true) {
     try {
-      return compile(subject.model, subject.source, options).conversion.program;
+      return compile(subject.model, subject.source, options, Purpose::comparison)
+          .conversion.program;
     } catch (const Error& error) {
       const std::size_t count = options.outputs.size();
       for (const model::NodeDef& node : subject.model.graph.nodes) {
@@ -76,7 +77,7 @@ std::unique_ptr<Runtime> start_runtime(const Subject& subject, const Strings& va
     started = std::make_unique<Runtime>(
         serialize_with_outputs(
             bytes_of(source, subject.options.limits), values,
-            {&subject.model, subject.takes_any_rows, subject.follows_specification}),
+            {&subject.model, subject.takes_any_rows, subject.follows_specification}, source.path()),
         std::filesystem::absolute(source.file).parent_path(), map_keys);
   });
   return started;

@@ -49,7 +49,8 @@ std::vector<Diagnostic> Verification::failures() const {
 Verification verify(const Source& source, const Options& options, const VerifyOptions& settings) {
   using namespace importer;
   const model::Model model = load(source, options);
-  return verify(model, source, options, compile(model, source, options), settings, Baseline::model);
+  return verify(model, source, options, compile(model, source, options, Purpose::comparison),
+                settings, Baseline::model);
 }
 
 }  // namespace onnx2expr

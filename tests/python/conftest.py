@@ -29,3 +29,12 @@ def blocks_of(page, language):
     found = blocks((ROOT / page).read_text(), language)
     assert found
     return found
+
+
+def members(value, path=""):
+    """Each member's path, with the type of its value."""
+    if isinstance(value, dict):
+        return {each for key, item in value.items() for each in members(item, f"{path}.{key}")}
+    if isinstance(value, list):
+        return {(path, "list")} | {each for item in value for each in members(item, path + "[]")}
+    return {(path, "number" if type(value) in (int, float) else type(value).__name__)}

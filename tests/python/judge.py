@@ -26,7 +26,7 @@ def ask_vespa(*requests):
     for request in requests:
         print(json.dumps(request, default=str), file=judge.stdin, flush=True)
         answers.append(json.loads(judge.stdout.readline()))
-    assert [answer.get("error") for answer in answers] == [None] * len(requests)
+    assert [answer.get("error") for answer in answers] == [None] * len(requests), answers
     return answers
 
 

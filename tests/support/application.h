@@ -61,6 +61,7 @@ std::string besides_unset(const std::string& messages);
 std::string schema_with(std::string_view rest, std::string_view fields = {});
 
 inline const std::string quality = "function quality() { expression: attribute(price) * 2 }\n";
+inline const std::string from_query = "--bind 'x=query(x)' ";
 /// Gives `pair` the score `quality + 10 * price`.
 inline const std::string quality_row = "--bind 'x=[quality, attribute(price)]' ";
 

@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "importer/onnx/loader.h"
+#include "importer/compile/compile.h"
 #include "importer/rows/columns.h"
 
 namespace onnx2expr::test {
@@ -28,9 +28,10 @@ std::vector<std::string> CorpusModel::names() {
 
 std::vector<Row> CorpusModel::rows() const {
   std::vector<Row> all;
+  const importer::model::Model model = importer::load(file, options);
+  const importer::Compilation compiled = importer::compile(model, file, options);
   importer::read_test_data(
-      folder,
-      importer::columns_of(importer::load_model(file, {}), options, convert(file, options).program),
+      folder, importer::columns_of(model, options, compiled.conversion.program, compiled.interface),
       [&](Row row) { all.push_back(std::move(row)); });
   return all;
 }

@@ -27,6 +27,7 @@ class ModelInput:
     dtype: str
     shape: str
     open_sizes: list[str]
+    source: str = ""
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,6 +89,7 @@ class BuiltModel:
     microseconds_per_document: float
     microseconds_per_query: float
     verification: Verification | None = None
+    inputs: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, repr=False)

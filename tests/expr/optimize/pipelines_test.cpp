@@ -65,10 +65,10 @@ TEST_CASE("The default score rises with the positive class, and says which that 
   CHECK(scores_as(linear("classlabels_ints = [1, 0]"), -2) == "");
   CHECK(scores_as(linear(R"(classlabels_strings = ["Yes", "no"])"), -2) == "");
   const Source unclear = linear(R"(classlabels_strings = ["click", "skip"])");
-  CHECK(scores_as(unclear, 2) == "");
-  CHECK_HAS(remarks(unclear), "the score is p[index=1], which rises with the class 'skip'");
-  CHECK(convert(unclear).remarks[0].severity == Severity::warning);
-  CHECK_HAS(remarks(unclear), "--score 'p[index=0]' for 'click'");
+  CHECK_HAS(refusal(unclear), "--score 'p[index=0]' for 'click'");
+  Options unranked;
+  unranked.phase = Phase::none;
+  CHECK(convert(unclear, unranked).program.score_function == "");
 }
 
 TEST_CASE("Recurrent layers of 100 steps deploy") {

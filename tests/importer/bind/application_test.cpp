@@ -296,9 +296,12 @@ TEST_CASE("A fault blocks only the change that touches it") {
   app.write("schemas/doc/listed.profile", "rank-profile listed { match-features: absent }");
   app.write("schemas/doc/unused.profile",
             "rank-profile unused { function g(a) { expression: a + } }");
-  CHECK_HAS(app.refuse("pair", "--inherits unused"), "unused.profile:1: expected a name");
-  CHECK_HAS(app.refuse("pair", "--inherits listed"), "'absent' is neither");
-  CHECK_HAS(app.refuse("pair", "--inherits broken"), "inherits 'nothing', which does not exist");
+  CHECK_HAS(app.refuse("pair", quality_row + "--inherits base --inherits unused"),
+            "unused.profile:1: expected a name");
+  CHECK_HAS(app.refuse("pair", quality_row + "--inherits base --inherits listed"),
+            "'absent' is neither");
+  CHECK_HAS(app.refuse("pair", quality_row + "--inherits base --inherits broken"),
+            "inherits 'nothing', which does not exist");
 
   app.write("schemas/doc/child.profile",
             "rank-profile child inherits m { second-phase { expression: sum(m_y) } }");
@@ -307,7 +310,7 @@ TEST_CASE("A fault blocks only the change that touches it") {
   app.write("schemas/doc/child.profile",
             "rank-profile child inherits m { function m_x() { expression: "
             "tensor<float>(d0[1],d1[2])(1) } }");
-  app.add("pair", "");
+  app.add("pair", from_query);
   CHECK_HAS(app.refuse("quad", ""), "'m_x' overrides a function of the model 'm'");
 }
 

@@ -129,23 +129,6 @@ TEST_CASE(
                float_tolerance) == "");
 }
 
-TEST_CASE("The names in an ONNX file bind it only where they cannot mean the query") {
-  const auto sources = [](const std::string& text, const std::string& options = "") {
-    const App app(schema_with("", attribute("stock")));
-    app.write_beside("m.onnxtxt", text);
-    REQUIRE(app.run("onnx2expr m.onnxtxt -o app --schema doc " + options).status == 0);
-    return app.read("schemas/doc/m.profile");
-  };
-  const std::string two = model_text("(float price, float stock) => (y) { y = Sub(price, stock) }");
-  CHECK_HAS(sources(two), "attribute(stock)");
-  CHECK_HAS(sources(two, "--bind 'price=attribute(price)'"), "query(stock)");
-  CHECK_HAS(sources(replaced(two, "stock", "user")), "query(price)");
-  CHECK_HAS(
-      sources(
-          R"x(<ir_version: 10, opset_import: ["": 18], metadata_props: ["feature_names": "[\"stock\", \"now\"]"]> g (float[1,2] x) => (y) { y = ReduceSum(x) })x"),
-      "attribute(stock)");
-}
-
 TEST_CASE(
     "The conversion says how it read early stopping and a dump, and verify what it compared") {
   CHECK_HAS(remarks(boosters / "xgboost3_stopped_estimator.json"), "takes the first 1 of 3 trees");

@@ -18,7 +18,7 @@ void check_into(const App& app, const std::string& profile, const std::string& o
   app.add("pair", command + " --check");
   app.add("pair", command);
   CHECK(app.listing() == once);
-  app.add("pair", "--phase none");
+  app.add("pair", from_query + "--phase none");
   CHECK(app.read() == schema);
 }
 
@@ -39,7 +39,7 @@ TEST_CASE("The user's profile ranks by the model, and keeps all its own text", "
   CHECK(app.property("mine", "vespa.rank.firstphase") == "rankingExpression(quality)");
   CHECK(app.property("mine", "bm25(title).k1") == "1.5");
 
-  CHECK_HAS(app.refuse("pair", ""), "'m_rank_score' is neither a function");
+  CHECK_HAS(app.refuse("pair", from_query), "'m_rank_score' is neither a function");
   CHECK_HAS(app.add("pair", into_mine + "--phase first"), "which was:\n  quality");
   app.add("pair", into_mine + "--phase second --rerank-count 7");
   app.add("pair", into_mine + "--phase second --rerank-count 8");

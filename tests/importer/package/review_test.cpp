@@ -45,7 +45,8 @@ TEST_CASE("The header's command writes the same bytes again", "[java]") {
   for (const char* arguments :
        {"pair.onnxtxt --bind x=@row.txt --default 'attribute(price)=2' --constants binary",
         "pair.onnxtxt --bind 'x=[if(query(s) == \"a b\", 1, 0),\n 2]' --score '-y * 2' --expose y",
-        "it*.onnx --into mine --phase second --rerank-count 9 --no-optimize --limit nodes=99"}) {
+        "it*.onnx --bind 'x=query(x)' --into mine --phase second --rerank-count 9 --no-optimize "
+        "--limit nodes=99"}) {
     CAPTURE(arguments);
     const Finished first = app.run(
         fmt::format("cd models; onnx2expr {} --name m -o ../search/app --schema doc", arguments));

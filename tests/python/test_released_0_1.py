@@ -11,7 +11,7 @@ import onnx.parser
 import onnx.reference
 import onnx2expr
 import pytest
-from conftest import BUILD, ROOT
+from conftest import BUILD, ROOT, members
 from judge import ask_vespa
 from vespa.package import ApplicationPackage
 
@@ -20,15 +20,6 @@ from vespa.package import ApplicationPackage
 def stored(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "testdata" / "released" / "0.1.0", tmp_path / "stored")
     monkeypatch.chdir(tmp_path / "stored")
-
-
-def members(value, path=""):
-    """Each member's path, with the type of its value."""
-    if isinstance(value, dict):
-        return {each for key, item in value.items() for each in members(item, f"{path}.{key}")}
-    if isinstance(value, list):
-        return {(path, "list")} | {each for item in value for each in members(item, path + "[]")}
-    return {(path, "number" if type(value) in (int, float) else type(value).__name__)}
 
 
 def test_the_cpp_program_builds_against_the_installed_library(tmp_path):
