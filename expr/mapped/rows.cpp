@@ -85,7 +85,8 @@ class Lifter {
     const char* reason;
     bool is_look_up;
   };
-  static constexpr Unsound by_position{"it depends on the order or the positions of the rows", false};
+  static constexpr Unsound by_position{"it depends on the order or the positions of the rows",
+                                       false};
 
   /// A reduction, with what it is instead if there are no rows.
   struct Guarded {

@@ -4,6 +4,7 @@ Those that show their output are run by docs_test.cpp.
 """
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -58,7 +59,7 @@ def test_no_page_has_commands_that_nothing_runs():
     counts = {page.name: len(blocks(page.read_text(), "sh")) for page in PAGES}
     del counts["guide.md"]  # test_guide.py finds them all.
     with_commands = {name: count for name, count in counts.items() if count}
-    assert with_commands == {"bindings.md": 1, "install.md": 3, "testing.md": 3}
+    assert with_commands == {"README.md": 1, "bindings.md": 1, "install.md": 3, "testing.md": 3}
 
 
 def test_binding_inner_values_leaves_out_the_towers():
@@ -70,6 +71,12 @@ def test_binding_inner_values_leaves_out_the_towers():
     assert "attribute(embedding)" in profile
     assert "query(q)" in profile
     assert "sin(" not in profile
+
+
+def test_the_first_command_adds_a_model():
+    shutil.copytree(ROOT / "docs" / "examples" / "start", "docs/examples/start")
+    subprocess.run(f"{ROOT}/{blocks_of('README.md', 'sh')[0]}", shell=True, check=True)
+    assert "first-phase" in Path("docs/examples/start/shop/schemas/doc/clicks.profile").read_text()
 
 
 def test_the_program_runs_from_the_clone():
