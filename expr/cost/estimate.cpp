@@ -10,6 +10,7 @@
 #include "expr/syntax/forms.h"
 #include "expr/syntax/parsed_program.h"
 #include "expr/syntax/precomputation.h"
+#include "expr/cost/forest_shape.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -22,7 +23,7 @@ constexpr double forest_level = 7;
 class Estimator {
  public:
   explicit Estimator(const Program& program)
-      : program_(program), parsed_(program), graph_(parsed_.graph) {
+      : program_(program), parsed_(program, true), graph_(parsed_.graph) {
     for (const Feature& feature : program.features)
       sides_[feature.name] = feature.dependencies.side();
   }
@@ -57,15 +58,14 @@ class Estimator {
     std::set<std::string> references;
     std::set<std::string> usual_references;  ///< Outside fallbacks.
     bool has_tensors = false;
-    bool has_sets = false;
     double operations = 0;
-    double splits = 0;
   };
 
   void add(const ParsedProgram::Function& parsed, const Function& function) {
     FunctionCost cost{parsed.name};
     Contents contents;
-    Known known{.levels = survey(parsed.root, contents)};
+    const ForestShape forest = function.is_forest ? ForestShape::of(function.expression) : ForestShape();
+    Known known{.levels = function.is_forest ? survey(forest, contents) : survey(parsed.root, contents)};
     for (const std::string& name : contents.references) {
       const auto callee = known_.find(name);
       if (callee == known_.end()) {
@@ -80,10 +80,10 @@ class Estimator {
     }
     if (function.is_forest) {
       const bool is_fast =
-          program_.use_fast_forest && !contents.has_sets && graph_[parsed.root].op == Op::sum;
+          program_.use_fast_forest && !forest.has_sets && forest.trees > 1;
       cost.kernels = {is_fast ? Kernel::fast_forest : Kernel::forest};
-      cost.nanoseconds = is_fast ? time_of_fast_forest(contents.splits, function.share_of_failures)
-                                 : mean_path(parsed.root) * forest_level;
+      cost.nanoseconds = is_fast ? time_of_fast_forest(forest.splits, function.share_of_failures)
+                                 : forest.mean_path * forest_level;
     } else if (!contents.has_tensors) {
       cost.kernels = {Kernel::compiled};
       cost.nanoseconds = contents.operations * compiled_operation;
@@ -110,9 +110,9 @@ class Estimator {
     const Node& node = graph_[id];
     contents.has_tensors |=
         !node.type->is_scalar() || node.operands().size() < node.children.size();
-    contents.has_sets |= node.op == Op::member;
+    
     contents.operations += 1;
-    contents.splits += node.op == Op::branch ? 1 : 0;
+    
     if (node.op == Op::reference) {
       contents.references.insert(node.names[0]);
       if (is_usual) contents.usual_references.insert(node.names[0]);
@@ -128,14 +128,15 @@ class Estimator {
     return below + (node.open && below >= 0 ? 0 : 1);
   }
 
-  /// The number of tests on a way through the trees, if each goes either way as often.
-  double mean_path(Id id) const {
-    const Node& node = graph_[id];
-    if (node.op == Op::branch)
-      return 1 + ((mean_path(node.if_true()) + mean_path(node.if_false())) / 2);
-    double total = 0;
-    for (const Id child : node.children) total += mean_path(child);
-    return total;
+  int survey(const ForestShape& forest, Contents& contents) const {
+    int levels = forest.levels;
+    for (const auto& [name, level] : forest.references) {
+      contents.references.insert(name);
+      if (const auto callee = known_.find(name); callee != known_.end())
+        levels = std::max(levels, level + callee->second.levels);
+    }
+    contents.usual_references = contents.references;
+    return levels;
   }
 
   void add_steps(Id id, FunctionCost& cost) const {

@@ -19,15 +19,16 @@ MaybeId TypedNames::feature(const FeatureRef& reference) {
   return graph_.reference(found->first, found->second, named.dependencies());
 }
 
-ParsedProgram::ParsedProgram(const Program& program) {
+ParsedProgram::ParsedProgram(const Program& program, bool skips_forests) {
   TypedNames names(graph);
   for (const Feature& feature : program.features) names.add(feature.name, feature.type);
   for (const Constant& constant : program.constants)
     names.add("constant(" + constant.name + ")", constant.type);
   for (const expr::Function& function : program.functions) {
     try {
-      const Id root = names.read(function.expression, Engine::backend);
-      if (graph.type(root) != function.type)
+      const bool is_skipped = skips_forests && function.is_forest;
+      const Id root = is_skipped ? 0 : names.read(function.expression, Engine::backend);
+      if (!is_skipped && graph.type(root) != function.type)
         throw bad_expression("its type is {}, not {}", graph.type(root).to_string(),
                              function.type.to_string());
       functions.push_back({function.name, root});

@@ -31,8 +31,9 @@ struct ParsedProgram {
     Id root;
   };
 
-  /// Parses every function, and checks it against its stated type. Throws Error.
-  explicit ParsedProgram(const Program& program);
+  /// Parses every function, and checks it against its stated type. A forest that is skipped has no
+  /// root. Throws Error.
+  explicit ParsedProgram(const Program& program, bool skips_forests = false);
 
   Graph graph;
   std::vector<Function> functions;

@@ -29,7 +29,7 @@ struct NamedInput {
 class BindingRule {
  public:
   /// `profile` is the model's name. Throws Error for a binding that cannot be read.
-  BindingRule(const model::Model& model, const std::string& profile, const Options& options);
+  BindingRule(const model::Model& of_model, const std::string& profile, const Options& given);
 
   /// The features that the needed inputs and the score read.
   Features features_read() const;

@@ -13,7 +13,6 @@ constexpr double cost_of_axis = 1.0 / 32;
 
 }  // namespace
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is public.
 struct Value::Parts {
   Builder* builder;
   DType dtype;
@@ -28,7 +27,7 @@ Value::Value(Parts parts) : parts_(std::make_shared<const Parts>(std::move(parts
 Value::Value(Builder& builder, Array array)
     : Value(builder, std::make_shared<const Array>(std::move(array))) {}
 
-Value::Value(Builder& builder, std::shared_ptr<const Array> array)
+Value::Value(Builder& builder, const std::shared_ptr<const Array>& array)
     : Value(Parts{&builder, array->dtype, 0, Layout::row_major(array->shape), array,
                   array->vocabulary}) {
   builder.admit(array->shape);

@@ -28,7 +28,7 @@ class Builder;
 class Value {
  public:
   Value(Builder& builder, Array array);
-  Value(Builder& builder, std::shared_ptr<const Array> array);
+  Value(Builder& builder, const std::shared_ptr<const Array>& array);
   /// `names` holds the node's dimension for each axis, or "" where the value does not vary.
   Value(Builder& builder, DType dtype, expr::Id node, const Shape& shape, const expr::Names& names);
 

@@ -90,7 +90,7 @@ std::string Binding::to_string() const {
                      fmt::join(sources | std::views::transform(&expr::InputSource::text), ", "));
 }
 
-const expr::FeatureRef& checked(const expr::FeatureRef& feature) {
+expr::FeatureRef checked(expr::FeatureRef feature) {
   const auto is_safe = [](char c) {
     return c >= ' ' && c <= '~' && std::string_view("{}#\\'").find(c) == std::string_view::npos;
   };

@@ -42,6 +42,6 @@ expr::FeatureRef parse_feature(std::string_view text);
 /// One source a line. Blank lines, comments and trailing commas are ignored.
 std::vector<expr::InputSource> parse_feature_lines(std::string_view text);
 /// Returns the feature, if a model may read it.
-const expr::FeatureRef& checked(const expr::FeatureRef& feature);
+expr::FeatureRef checked(expr::FeatureRef feature);
 
 }  // namespace onnx2expr::importer

@@ -49,7 +49,7 @@ Option flag(Option option, bool Part::* member) {
 }
 
 template <typename T>
-const T& held(const T& value) {
+T held(const T& value) {
   return value;
 }
 template <typename T>

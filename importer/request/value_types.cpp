@@ -106,8 +106,7 @@ TextType binding_type() {
     std::vector<std::string> cells;
     for (const json& cell : value.is_array() ? value : json::array({value}))
       cells.push_back(single_text(cell, wanted));
-    const std::string text =
-        value.is_array() ? fmt::format("[{}]", fmt::join(cells, ", ")) : cells[0];
+    std::string text = value.is_array() ? fmt::format("[{}]", fmt::join(cells, ", ")) : cells[0];
     if (text.starts_with('@')) return '@' + path_from(folder, text.substr(1));
     parse_binding(text);
     return text;

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+namespace onnx2expr::expr {
+
+/// What the cost model needs to know about the text of a forest.
+struct ForestShape {
+  /// Reads one tree at a time and builds no graph, since a forest may have millions of nodes.
+  /// Throws Error.
+  static ForestShape of(std::string_view text);
+
+  std::size_t trees = 0;
+  double splits = 0;
+  /// The number of tests on a way through the trees, if each goes either way as often.
+  double mean_path = 0;
+  bool has_sets = false;
+  int levels = 0;
+  /// Each feature and function that it reads, with the most operations above one of its uses.
+  std::map<std::string, int, std::less<>> references = {};
+};
+
+}  // namespace onnx2expr::expr
