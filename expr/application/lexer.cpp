@@ -164,7 +164,8 @@ void Lexer::check_nesting(int depth) const {
 }
 
 Error Lexer::error_at(std::string_view part, const std::string& message) const {
-  return invalid("{}", message).at_line(1 + std::ranges::count(text_.substr(0, part.data() - text_.data()), '\n'));
+  return invalid("{}", message)
+      .at_line(1 + std::ranges::count(text_.substr(0, part.data() - text_.data()), '\n'));
 }
 
 void Lexer::fail(const std::string& message, std::string hint) const {

@@ -6,11 +6,11 @@
 #include <unordered_map>
 #include <utility>
 
+#include "expr/cost/forest_shape.h"
 #include "expr/cost/steps.h"
 #include "expr/syntax/forms.h"
 #include "expr/syntax/parsed_program.h"
 #include "expr/syntax/precomputation.h"
-#include "expr/cost/forest_shape.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -64,8 +64,10 @@ class Estimator {
   void add(const ParsedProgram::Function& parsed, const Function& function) {
     FunctionCost cost{parsed.name};
     Contents contents;
-    const ForestShape forest = function.is_forest ? ForestShape::of(function.expression) : ForestShape();
-    Known known{.levels = function.is_forest ? survey(forest, contents) : survey(parsed.root, contents)};
+    const ForestShape forest =
+        function.is_forest ? ForestShape::of(function.expression) : ForestShape();
+    Known known{.levels =
+                    function.is_forest ? survey(forest, contents) : survey(parsed.root, contents)};
     for (const std::string& name : contents.references) {
       const auto callee = known_.find(name);
       if (callee == known_.end()) {
@@ -79,8 +81,7 @@ class Estimator {
       known.chain = std::max(known.chain, callee->second.chain);
     }
     if (function.is_forest) {
-      const bool is_fast =
-          program_.use_fast_forest && !forest.has_sets && forest.trees > 1;
+      const bool is_fast = program_.use_fast_forest && !forest.has_sets && forest.trees > 1;
       cost.kernels = {is_fast ? Kernel::fast_forest : Kernel::forest};
       cost.nanoseconds = is_fast ? time_of_fast_forest(forest.splits, function.share_of_failures)
                                  : forest.mean_path * forest_level;
@@ -110,9 +111,9 @@ class Estimator {
     const Node& node = graph_[id];
     contents.has_tensors |=
         !node.type->is_scalar() || node.operands().size() < node.children.size();
-    
+
     contents.operations += 1;
-    
+
     if (node.op == Op::reference) {
       contents.references.insert(node.names[0]);
       if (is_usual) contents.usual_references.insert(node.names[0]);

@@ -79,7 +79,7 @@ void check_unknown_names(const BindingRule& rule, Remarks& remarks) {
     if (!named.is_needed || named.by != By::query || rule.options.stateless) continue;
     constexpr std::size_t max_suggestions = 50;
     const auto near =
-        unknown.size() < max_suggestions ? rule.names.near_miss(named.name) : std::nullopt;
+        unknown.size() < max_suggestions ? rule.names().near_miss(named.name) : std::nullopt;
     if (unknown.empty()) first = bind_option(named.name, near ? near->to_string() : "SOURCE");
     unknown.push_back(fmt::format(
         "'{}'{}", named.name, near ? fmt::format(" (did you mean {}?)", near->to_string()) : ""));
@@ -154,7 +154,7 @@ void check_cells(const BindingRule& rule, const std::vector<expr::InputSource>& 
   std::map<std::size_t, bool> misfits;  // With whether the column's name has a meaning.
   std::set<std::string> wanted_by_misfits;
   for (std::size_t i = 0; i < cells.size(); ++i) {
-    Features meanings = rule.names.meanings(columns[i]);
+    Features meanings = rule.names().meanings(columns[i]);
     std::erase_if(meanings, is_feature_by_accident);
     std::set<std::string> names = fitting_names(columns[i], meanings);
     if (reads_any(cells[i], names)) continue;

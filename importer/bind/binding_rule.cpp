@@ -56,8 +56,8 @@ BindingRule::BindingRule(const model::Model& of_model, const std::string& profil
     : model(of_model),
       options(given),
       score(model.graph, options.score),
-      names(options.stateless ? std::nullopt : options.schema, profile),
-      earlier(options.stateless ? std::nullopt : options.schema, profile) {
+      
+      earlier(options.stateless ? std::nullopt : options.schema, profile), profile_(profile) {
   find_columns();
   const std::set<std::string> needed =
       model.graph.needed_for(wanted_values(model.graph, options, score));
@@ -78,6 +78,11 @@ BindingRule::BindingRule(const model::Model& of_model, const std::string& profil
   }
 }
 
+const ApplicationNames& BindingRule::names() const {
+  if (!names_) names_.emplace(options.stateless ? std::nullopt : options.schema, profile_);
+  return *names_;
+}
+
 void BindingRule::find_columns() {
   const auto own =
       std::span(model.graph.inputs).first(model.graph.inputs.size() - model.cut_values.size());
@@ -94,7 +99,7 @@ void BindingRule::find_columns() {
   row_ = own[0].name;
   // A row of which nothing is known is sent as one tensor.
   const auto has_source = [&](const std::string& name) {
-    return options.bindings.contains(name) || (!options.stateless && !names.meanings(name).empty());
+    return options.bindings.contains(name) || (!options.stateless && !names().meanings(name).empty());
   };
   binds_columns_ = !options.bindings.contains(row_) && std::ranges::any_of(columns_, has_source);
 }
@@ -111,7 +116,7 @@ void BindingRule::choose(NamedInput& named, const std::string& query_name) const
     return;
   }
   if (named.is_needed && !options.stateless)
-    named.meanings = names.meanings(named.name, binds_columns_ || is_number(*named.input));
+    named.meanings = names().meanings(named.name, binds_columns_ || is_number(*named.input));
   if (!named.meanings.empty()) named.by = By::name;
   named.binding.sources = {{named.by == By::name ? named.meanings[0]
                             : options.stateless  ? expr::FeatureRef{query_name}

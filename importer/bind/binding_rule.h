@@ -31,6 +31,8 @@ class BindingRule {
   /// `profile` is the model's name. Throws Error for a binding that cannot be read.
   BindingRule(const model::Model& of_model, const std::string& profile, const Options& given);
 
+  /// Listing them takes time, which a model whose inputs are all bound need not spend.
+  const ApplicationNames& names() const;
   /// The features that the needed inputs and the score read.
   Features features_read() const;
   /// Whether options may name this input or column.
@@ -48,7 +50,6 @@ class BindingRule {
   const model::Model& model;
   const Options& options;
   const ScoreText score;
-  const ApplicationNames names;
   const EarlierProfile earlier;
   std::vector<NamedInput> inputs;  ///< Those that are not made constant.
 
@@ -56,6 +57,8 @@ class BindingRule {
   void find_columns();
   void choose(NamedInput& named, const std::string& query_name) const;
 
+  std::string profile_;
+  mutable std::optional<ApplicationNames> names_;
   Strings columns_;
   std::string row_;
   bool binds_columns_ = false;

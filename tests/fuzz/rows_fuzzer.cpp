@@ -25,7 +25,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   static const importer::Columns tensors = {
       .inputs = scalars.inputs,
       .outputs = scalars.outputs,
-      .features = {{expr::FeatureRef::attribute("rows"), expr::parse_type("tensor<float>(r{},x[2])")},
+      .features = {{expr::FeatureRef::attribute("rows"),
+                    expr::parse_type("tensor<float>(r{},x[2])")},
                    {expr::FeatureRef::query("q"), expr::parse_type("tensor<int8>(x[2])")}},
       .functions = scalars.functions};
   for (const importer::Columns* columns : {&scalars, &tensors}) {
