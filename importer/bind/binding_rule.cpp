@@ -56,8 +56,9 @@ BindingRule::BindingRule(const model::Model& of_model, const std::string& profil
     : model(of_model),
       options(given),
       score(model.graph, options.score),
-      
-      earlier(options.stateless ? std::nullopt : options.schema, profile), profile_(profile) {
+
+      earlier(options.stateless ? std::nullopt : options.schema, profile),
+      profile_(profile) {
   find_columns();
   const std::set<std::string> needed =
       model.graph.needed_for(wanted_values(model.graph, options, score));
@@ -99,7 +100,8 @@ void BindingRule::find_columns() {
   row_ = own[0].name;
   // A row of which nothing is known is sent as one tensor.
   const auto has_source = [&](const std::string& name) {
-    return options.bindings.contains(name) || (!options.stateless && !names().meanings(name).empty());
+    return options.bindings.contains(name) ||
+           (!options.stateless && !names().meanings(name).empty());
   };
   binds_columns_ = !options.bindings.contains(row_) && std::ranges::any_of(columns_, has_source);
 }

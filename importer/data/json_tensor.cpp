@@ -12,8 +12,6 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::size_t max_rank = 64;
-
 void collect(const json& value, std::span<const std::int64_t> shape,
              std::vector<const json*>& cells) {
   if (value.is_array() != !shape.empty() ||

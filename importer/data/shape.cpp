@@ -140,7 +140,6 @@ std::int64_t cell_count(const Shape& shape) {
 }
 
 void check_size(const Shape& shape, const Limits& limits) {
-  constexpr std::size_t max_rank = 64;
   if (shape.size() > max_rank) {
     throw invalid("a tensor of rank {} is past the limit of {}", shape.size(), max_rank);
   }

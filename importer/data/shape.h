@@ -12,6 +12,9 @@
 /// known shapes that a model declares. Each function throws Error where shapes do not fit.
 namespace onnx2expr::importer {
 
+/// The most axes that a tensor may have.
+inline constexpr std::size_t max_rank = 64;
+
 /// A size as a model declares it: a number, a symbol, or neither.
 struct Extent {
   Extent() = default;

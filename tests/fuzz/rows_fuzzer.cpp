@@ -19,7 +19,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                   {"half", DType::float16, {1}},
                   {"byte", DType::uint8, {2}},
                   {"flag", DType::boolean, {}}},
-      .features = {{"bm25(title)", {}}, {"query(age)", {}}},
+      .features = {{{"bm25", {{"title"}}}, {}}, {expr::FeatureRef::query("age"), {}}},
       .functions = {{"y", "float", "m_y", expr::parse_type("tensor<float>(d0[1])")}},
       .model = "m"};
   static const importer::Columns tensors = {

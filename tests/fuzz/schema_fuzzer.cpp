@@ -51,8 +51,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     once = add(application, options);
   } catch (const Error&) {
     return 0;
-  } catch (const Error&) {
-    return 0;
   }
   if (!once) return 0;
   const auto twice = add(once, options);
