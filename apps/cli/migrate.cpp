@@ -67,13 +67,13 @@ std::string shown_path(const Migration& migration, const Migration::File& file) 
   return path.lexically_proximate(fs::current_path()).generic_string();
 }
 
-/// A person reads their own files' changes. A pipe gets all, so that the diff can be applied.
+/// A person reads their own files' changes. A pipe gets all text, so that the diff can be applied.
 std::string diff_of(const Migration& migration, bool is_terminal) {
   std::string diff;
   // The project, then the user's files, and the weights last.
   for (const Migration::File& file : std::views::reverse(migration.files)) {
     const std::string path = expr::on_one_line(shown_path(migration, file));
-    if (is_terminal && !file.before && file.path.is_relative())
+    if (file.path.extension() == ".tbf" || (is_terminal && !file.before && file.path.is_relative()))
       diff += fmt::format("new file {}, {} bytes\n", path, file.after.size());
     else if (file.before != file.after)
       diff += unified_diff(path, file.before, file.after);
@@ -144,7 +144,8 @@ int run_migrate(const Invocation& invocation, Reporter& reporter) {
   report_details(migration, reporter);
   if (job.is_dry_run || migration.files.empty()) return 0;
   for (const Migration::File& file : migration.files) {
-    if (file.path.extension() != ".json") reporter.progress("wrote " + shown_path(migration, file));
+    if (file.path.extension() != ".json" && file.path.extension() != ".tbf")
+      reporter.progress("wrote " + shown_path(migration, file));
   }
   reporter.report(
       options.project.string(),

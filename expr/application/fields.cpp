@@ -11,18 +11,6 @@ namespace {
 using Kind = Statement::Kind;
 using Structures = std::map<std::string_view, const Statement*>;
 
-/// The type of the elements of an array or a weighted set, and otherwise the type itself.
-std::string_view element_of(std::string_view type) {
-  if (type.ends_with("[]")) return type.substr(0, type.size() - 2);
-  const std::string_view form = trimmed(type.substr(0, type.find('<')));
-  return form != type && (form == "array" || form == "weightedset") ? type_argument(type) : type;
-}
-
-bool is_number(std::string_view type) {
-  return type == "byte" || type == "int" || type == "long" || type == "float" ||
-         type == "float16" || type == "double";
-}
-
 /// Whether the field's indexing statement writes to `target`, such as `attribute`.
 bool indexes_as(const Statement& field, std::string_view target) {
   return std::ranges::any_of(field.body, [&](const Statement& item) {
@@ -64,6 +52,7 @@ class FieldReader {
                               file_.place(field), is_fed ? name : ""};
     const bool is_indexed = indexes_as(field, "index");
     fields_.has_index |= is_indexed && !is_number(element);
+    if (is_indexed && (element == "string" || element == "uri")) fields_.indexes.insert(name);
     if (element == "position") {
       if (indexes_as(field, "attribute"))
         fields_.attributes.emplace(name + "_zcurve",
@@ -116,6 +105,17 @@ class FieldReader {
 
 }  // namespace
 
+std::string_view element_of(std::string_view type) {
+  if (type.ends_with("[]")) return type.substr(0, type.size() - 2);
+  const std::string_view form = trimmed(type.substr(0, type.find('<')));
+  return form != type && (form == "array" || form == "weightedset") ? type_argument(type) : type;
+}
+
+bool is_number(std::string_view type) {
+  return type == "byte" || type == "int" || type == "long" || type == "float" ||
+         type == "float16" || type == "double";
+}
+
 std::string_view type_argument(std::string_view type) {
   const std::size_t open = type.find('<');
   if (open == std::string_view::npos || !type.ends_with('>')) return {};
@@ -150,6 +150,7 @@ void Fields::import(const std::string& name, const Fields& other, const std::str
 void Fields::inherit(const Fields& parent) {
   types.insert(parent.types.begin(), parent.types.end());
   attributes.insert(parent.attributes.begin(), parent.attributes.end());
+  indexes.insert(parent.indexes.begin(), parent.indexes.end());
   has_index |= parent.has_index;
 }
 

@@ -27,8 +27,13 @@ struct Fields {
 
   std::map<std::string, std::string> types;  ///< Of every field.
   std::map<std::string, Attribute> attributes;
+  std::set<std::string> indexes;  ///< The texts that have an index.
   bool has_index = false;
 };
+
+/// The type of the elements of an array or a weighted set, and otherwise the type itself.
+std::string_view element_of(std::string_view type);
+bool is_number(std::string_view type);
 
 /// What stands between the angle brackets of a type such as `reference<campaign>`.
 std::string_view type_argument(std::string_view type);

@@ -22,6 +22,7 @@ class ProfileChecker {
       if (key.first == Part::function) attempt([&] { check_function(key.second, definition); });
       if (key.first == Part::phase) attempt([&] { check_phase(key.second, definition); });
     }
+    check_counts();
     for (const std::string_view list : feature_lists) {
       for (const Statement* own : profile_.own_lists(list)) attempt([&] { check_list(*own); });
       for (const auto& [feature, place] : profile_.features(list))
@@ -39,6 +40,22 @@ class ProfileChecker {
       check();
     } catch (const Problem& problem) {
       problems_.push_back(problem);
+    }
+  }
+
+  /// A number of hits is either for each node or for all together.
+  void check_counts() {
+    for (const auto& [phase, count] :
+         {std::pair("second-phase", "rerank-count"), std::pair("first-phase", "keep-rank-count")}) {
+      const Definition* total =
+          resolver_.find(Part::setting, fmt::format("{} total-{}", phase, count));
+      if (total == nullptr ||
+          resolver_.find(Part::setting, fmt::format("{} {}", phase, count)) == nullptr)
+        continue;
+      problems_.emplace_back(
+          total->place(),
+          fmt::format("the profile '{0}' would have both {1} and total-{1}", profile_.name, count),
+          fmt::format("keep one of them: leave out --{}, or change the total here", count));
     }
   }
 

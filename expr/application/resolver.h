@@ -73,7 +73,8 @@ class Resolver final : Environment {
   MaybeId built_in(const FeatureRef& reference);
   MaybeId onnx(const FeatureRef& reference);
   MaybeId unknown(const FeatureRef& reference);
-  void check_field(const FeatureRef& reference);
+  void check_field(const FeatureRef& reference, std::string field);
+  void check_use(const FeatureRef& reference);
   MaybeId read_argument(const FeatureRef& argument);
 
   struct Frame {

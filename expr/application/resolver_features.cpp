@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "expr/application/feature_parameters.h"
 #include "expr/application/onnx_models.h"
 #include "expr/application/rank_features.h"
 #include "expr/application/resolver.h"
@@ -92,8 +93,9 @@ MaybeId Resolver::attribute(const FeatureRef& reference) {
     current().absorb({.problems = {problem}});
     return leaf(reference, Type(), Content::any);
   }
+  check_use(reference);
   const std::string& type = found->second.type;
-  if (!reference.output.empty())
+  if (!reference.output.empty() && reference.output != "value")
     return leaf(reference, Type(), reference.output == "contains" ? Content::flag : Content::int32);
   return leaf(reference, is_whole ? declared_type(type) : Type(), content_of(type));
 }
@@ -150,9 +152,15 @@ MaybeId Resolver::read_argument(const FeatureRef& argument) {
   return call(argument.name, passed);
 }
 
-void Resolver::check_field(const FeatureRef& reference) {
+void Resolver::check_use(const FeatureRef& reference) {
   const SchemaModel& schema = *profile_.schema;
-  std::string field = reference.subject();
+  const bool is_streaming = application_.sources().streaming.contains(schema.name);
+  std::optional<Problem> problem = misuse_of(reference, schema.fields, is_streaming, place());
+  if (problem) current().absorb({.problems = {std::move(*problem)}});
+}
+
+void Resolver::check_field(const FeatureRef& reference, std::string field) {
+  const SchemaModel& schema = *profile_.schema;
   std::erase(field, '"');
   // Vespa adds fields for the members of a struct, and for `rank: literal`.
   const std::string stem = field.substr(0, std::min(field.find('.'), field.rfind("_literal")));
@@ -177,7 +185,10 @@ MaybeId Resolver::built_in(const FeatureRef& reference) {
   current().dependencies.add(known->dependencies);
   if (reference.name.starts_with("onnx")) return onnx(reference);
   current().has_trees |= reference.name == "xgboost" || reference.name == "lightgbm";
-  if (known->takes == Takes::field) check_field(reference);
+  Names fields = fields_named_by(reference);
+  if (fields.empty() && known->takes == Takes::field) fields = {reference.subject()};
+  for (const std::string& field : fields) check_field(reference, field);
+  check_use(reference);
   if (known->takes == Takes::features) {
     const bool names_dimensions = reference.name.starts_with("tensorFrom");
     for (const FeatureRef& argument :

@@ -1,5 +1,7 @@
 #include "expr/application/sources.h"
 
+#include <pugixml.hpp>
+
 #include <algorithm>
 
 #include "expr/base/files.h"
@@ -87,6 +89,11 @@ Sources Sources::read(const fs::path& root) {
   Sources sources;
   std::error_code error;
   sources.may_inherit = fs::exists(root / "application.xml", error);
+  if (pugi::xml_document services; services.load_file((root / "services.xml").c_str())) {
+    for (const pugi::xpath_node& type :
+         services.select_nodes("//document[@mode='streaming']/@type"))
+      sources.streaming.insert(type.attribute().value());
+  }
   for (const std::string_view folder :
        {"schemas", "searchdefinitions", "search/query-profiles/types"}) {
     constexpr auto options = fs::directory_options::follow_directory_symlink |

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "expr/application/model_signature.h"
@@ -88,6 +89,7 @@ struct Sources {
   std::map<std::string, std::shared_ptr<const SourceFile>> files;
   /// Whether `application.xml` may bring in schemas that are not here.
   bool may_inherit = false;
+  std::set<std::string> streaming = {};  ///< The schemas that `services.xml` searches in that mode.
   /// May be empty, and the types of `onnx()` are then unknown.
   SignatureReader read_signature = {};
 };

@@ -35,6 +35,7 @@ std::string command_for(const Provenance& provenance, const Placement& placement
   if (!package.empty()) words.push_back("-o " + shell_word(shown(package, home)));
   if (!placement.schema.empty()) words.push_back("--schema " + placement.schema);
   if (placement.constants == ConstantFormat::binary) words.emplace_back("--constants binary");
+  if (placement.constants == ConstantFormat::json) words.emplace_back("--constants json");
   return fmt::format("onnx2expr {}", fmt::join(words, " "));
 }
 

@@ -14,6 +14,8 @@ namespace onnx2expr::expr {
 namespace {
 
 constexpr std::size_t max_inline_cells = 64;
+// The backend takes about 400 bytes for each cell of the largest JSON constant, and keeps them.
+constexpr std::size_t max_json_cells = 32'768;
 constexpr std::size_t hash_digits = 16;
 
 static_assert(std::endian::native == std::endian::little);
@@ -82,27 +84,30 @@ std::uint64_t content_hash(const Constant& constant) {
 }
 
 /// Adds a file in `folder` for each large constant, and says how the main file refers to it.
-ConstantFiles add_constants(const Program& program, const std::string& folder,
-                            std::string_view seen_as, ConstantFormat format,
-                            std::vector<PackageFile>& files) {
+/// A stateless model has its own folder, which it names from under models/.
+ConstantFiles add_constants(const Program& program, ConstantFormat wanted,
+                            std::vector<PackageFile>& files, const std::string& model_folder = {}) {
   ConstantFiles references;
   for (const Constant& constant : program.constants) {
     if (constant.cells.size() <= max_inline_cells && constant.type.is_dense()) continue;
+    const bool is_json = wanted == ConstantFormat::automatic
+                             ? constant.cells.size() <= max_json_cells
+                             : wanted == ConstantFormat::json;
+    const ConstantFormat format = is_json ? ConstantFormat::json : ConstantFormat::binary;
+    // Vespa allows only JSON under constants/.
+    const std::string folder = !model_folder.empty() ? model_folder
+                               : is_json             ? "constants/"
+                                                     : "weights/";
     const std::string_view own_name = std::string_view(constant.name).substr(program.name.size());
-    const std::string name = fmt::format(
-        "{}-{}-{:016x}.{}", program.name, own_name.substr(own_name.starts_with('_') ? 1 : 0),
-        content_hash(constant), format == ConstantFormat::json ? "json" : "tbf");
-    references[constant.name] = std::string(seen_as) + name;
-    files.push_back({folder + name, [&constant, format](std::ostream& out) {
-                       write_constant(out, constant, format);
-                     }});
+    const std::string name = fmt::format("{}-{}-{:016x}.{}", program.name,
+                                         own_name.substr(own_name.starts_with('_') ? 1 : 0),
+                                         content_hash(constant), is_json ? "json" : "tbf");
+    references[constant.name] = folder + name;
+    files.push_back(
+        {(model_folder.empty() ? "" : "models/") + folder + name,
+         [&constant, format](std::ostream& out) { write_constant(out, constant, format); }});
   }
   return references;
-}
-
-/// Vespa allows only JSON under constants/.
-std::string folder_for(ConstantFormat format) {
-  return format == ConstantFormat::json ? "constants/" : "weights/";
 }
 
 }  // namespace
@@ -120,9 +125,7 @@ void write_constant(std::ostream& out, const Constant& constant, ConstantFormat 
 std::vector<PackageFile> profile_files(const Program& program, const std::string& schema,
                                        ConstantFormat format, const Surroundings& surroundings) {
   std::vector<PackageFile> files;
-  const Placement placement{
-      surroundings, schema, format,
-      add_constants(program, folder_for(format), folder_for(format), format, files)};
+  const Placement placement{surroundings, schema, format, add_constants(program, format, files)};
   files.push_back(
       {fmt::format("schemas/{}/{}.profile", schema, program.name),
        [&program, placement](std::ostream& out) { write_profile(out, program, placement); }});
@@ -131,15 +134,14 @@ std::vector<PackageFile> profile_files(const Program& program, const std::string
 
 ConstantFiles constant_files(const Program& program, ConstantFormat format) {
   std::vector<PackageFile> files;
-  return add_constants(program, folder_for(format), folder_for(format), format, files);
+  return add_constants(program, format, files);
 }
 
 std::vector<PackageFile> model_files(const Program& program, const Surroundings& surroundings) {
   // Vespa takes a JSON file directly under models/ for a tree model.
   const std::string folder = program.name + "_constants/";
   std::vector<PackageFile> files;
-  const ConstantFiles references =
-      add_constants(program, "models/" + folder, folder, ConstantFormat::json, files);
+  const ConstantFiles references = add_constants(program, ConstantFormat::json, files, folder);
   files.push_back({fmt::format("models/{}.model", program.name),
                    [&program, references, surroundings](std::ostream& out) {
                      write_model(out, program, {.surroundings = surroundings, .files = references});

@@ -9,7 +9,8 @@
 
 namespace onnx2expr::expr {
 
-enum class ConstantFormat : std::uint8_t { json, binary };
+/// `automatic` is JSON for a small constant, and Vespa's binary format for a large one.
+enum class ConstantFormat : std::uint8_t { json, binary, automatic };
 
 /// The absolute paths around a package. No written file shows more of them than lies under `home`.
 struct Surroundings {
@@ -25,7 +26,7 @@ using ConstantFiles = std::map<std::string, std::string>;
 struct Placement {
   Surroundings surroundings = {};
   std::string schema = {};
-  ConstantFormat constants = ConstantFormat::json;
+  ConstantFormat constants = ConstantFormat::automatic;
   ConstantFiles files = {};
 };
 

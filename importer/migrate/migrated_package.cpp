@@ -53,7 +53,7 @@ MigratedPackage::MigratedPackage(const std::shared_ptr<const expr::Application>&
     expr::Change change = emptied;
     for (const Copy* copy : done) {
       change.add(conversions.at(copy).program, copy->profile->schema->name,
-                 expr::ConstantFormat::json, false, {}, surroundings);
+                 expr::ConstantFormat::automatic, false, {}, surroundings);
     }
     return change;
   };

@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 
 /// The values that undo a key which the project has for all its models.
 const std::map<std::string, std::string> neutral_values = {
-    {"constants", "\"json\""}, {"data", "\"\""},      {"expose", "[]"},
+    {"constants", "\"auto\""}, {"data", "\"\""},      {"expose", "[]"},
     {"format", "\"profile\""}, {"inherits", "[]"},    {"no-optimize", "false"},
     {"phase", "\"none\""},     {"reference", "\"\""}, {"score", "\"\""}};
 

@@ -219,7 +219,10 @@ Build build(std::vector<Request> requests, const BuildOptions& options) {
     request.check |= options.check;
     request.options.stateless |= request.format == Format::model;
     if (!options.data.empty()) request.verification.data = options.data;
-    attempt(model, [&] { importer::check_usage(request); });
+    attempt(model, [&] {
+      importer::check_usage(request);
+      importer::check_place_of_file(request);
+    });
     const fs::path& root = request.destination.root;
     (root.empty() ? unpackaged : packages[fs::weakly_canonical(package_root(root) / "")])
         .push_back(&model);

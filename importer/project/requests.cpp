@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "expr/application/application.h"
+#include "expr/base/files.h"
 #include "expr/cost/estimate.h"
 #include "expr/syntax/precomputation.h"
 #include "importer/package/package.h"
@@ -50,7 +51,7 @@ void require_field(const Request& request, const expr::Program& program, const R
 
 void check_usage(const Request& request) {
   const Destination& destination = request.destination;
-  const bool is_json = destination.constants == ConstantFormat::json;
+  const bool is_json = destination.constants != ConstantFormat::binary;
   require_package_for_schema(destination);
   if (destination.root.empty()) {
     require_usage(request.options.into.empty() || request.format != Format::profile, "into",
@@ -65,6 +66,28 @@ void check_usage(const Request& request) {
     require_usage(request.format == Format::profile, "format",
                   "-o writes a profile or a model; redirect other formats to a file");
   }
+}
+
+void check_place_of_file(const Request& request) {
+  namespace fs = std::filesystem;
+  const fs::path file = request.model.path();
+  std::error_code ignored;
+  if (request.destination.root.empty() || file.extension() != ".json" ||
+      !fs::is_regular_file(file, ignored))
+    return;
+  const fs::path inside = fs::relative(fs::absolute(file).parent_path(),
+                                       package_root(request.destination.root) / "models", ignored);
+  if (inside.empty() || *inside.begin() == "..") return;
+  const std::string text = contents(file);
+  // Vespa takes any JSON with this member for LightGBM's.
+  if (text.find("\"tree_info\"") == std::string::npos ||
+      text.find("\"learner\"") == std::string::npos)
+    return;
+  throw wrong_usage(
+      "Vespa imports all that is under models/, and fails on the JSON of XGBoost's save_model")
+      .with_hint("move the file out of models/")
+      .about("file")
+      .in_file(file);
 }
 
 bool needs_schema(const Request& request) {

@@ -8,6 +8,9 @@ namespace onnx2expr::importer {
 /// Checks that the options for writing go together.
 void check_usage(const Request& request);
 
+/// Checks that the model's own file does not keep the package from deploying.
+void check_place_of_file(const Request& request);
+
 /// Whether the request names a package, and is for one of its schemas.
 bool needs_schema(const Request& request);
 

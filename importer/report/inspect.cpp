@@ -63,8 +63,7 @@ std::vector<std::string> advice_on(const expr::Program& program, const Inspectio
         inspection.runtime_nanoseconds / 1000));
   }
   if (is_heavy_as_text(program))
-    advice.emplace_back(
-        "With this many weights, use -o with --constants binary, which loads much faster.");
+    advice.emplace_back("With this many weights, use -o, whose binary files load much faster.");
   return advice;
 }
 

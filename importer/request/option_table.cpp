@@ -75,8 +75,8 @@ std::vector<Option> make_table() {
             &Options::max_stored, bytes_type()),
       limits({"limit", "limits", sizes, "Change a limit on the model's size"}),
 
-      value({"constants", "constant_format", output, "The format of constant files"},
-            &Destination::constants, choice_type({"json", "binary"})),
+      value({"constants", "constant_format", output, "The format of constant files. By default, large ones are binary"},
+            &Destination::constants, choice_type({"json", "binary", "auto"})),
       flag({"force", "force", output, "Replace a profile that onnx2expr did not write"},
            &Destination::force),
       flag({"check", "check", output, "Write nothing; exit 1 if the files are not what would be written"},

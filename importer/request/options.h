@@ -106,7 +106,7 @@ struct Destination {
   std::filesystem::path root = {};
   /// Empty for a stateless model.
   std::string schema = {};
-  ConstantFormat constants = ConstantFormat::json;
+  ConstantFormat constants = ConstantFormat::automatic;
   /// Whether to replace a profile that onnx2expr did not write.
   bool force = false;
   /// The project file that has the model. The header then names that, in the place of a command.

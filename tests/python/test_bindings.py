@@ -247,6 +247,16 @@ def test_the_columns_of_a_dump_are_in_the_order_of_training():
     run("named.json -o app --bind 'features=[attribute(price), bm25(title)]'", 2)
 
 
+def test_a_file_that_vespa_fails_to_import_must_leave_models():
+    x = np.random.default_rng(1).uniform(0, 100, (50, 1))
+    Path("app/models").mkdir()
+    data = xgboost.DMatrix(x, x, feature_names=["price"])
+    xgboost.train({}, data, 2).save_model("app/models/xg.json")
+    assert "move the file out of models/" in run("app/models/xg.json -o app", 2)
+    shutil.move("app/models/xg.json", ".")
+    run("xg.json -o app")
+
+
 def test_the_feature_list_is_read_at_every_build(monkeypatch):
     monkeypatch.chdir("features_file")
     run("migrate app --model xg")

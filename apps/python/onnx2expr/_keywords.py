@@ -37,7 +37,7 @@ class Options(TypedDict, total=False):
 
 class WritingOptions(Options, total=False):
     format: Literal["profile", "json", "model", "expr"] | None
-    constant_format: Literal["json", "binary"] | None
+    constant_format: Literal["json", "binary", "auto"] | None
     force: bool
     check: bool
     max_cost: float | None

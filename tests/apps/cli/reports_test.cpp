@@ -38,21 +38,29 @@ TEST_CASE(
   CHECK(app.run(command + " --rerank-count 5 --quiet").out == "");
 }
 
-TEST_CASE("Large constants as text get a warning that names the binary format") {
+TEST_CASE("Large constants are binary by default, and get a warning as text") {
   const App app(schema_with(""));
   write_table(app, 21'000);
-  const std::string warning = app.add("table", "");
+  const std::string warning = app.add("table", "--constants json");
   CHECK_HAS(warning, "MB as JSON");
   CHECK_HAS(warning, "--constants binary: 4.2 MB");
-  CHECK(!has(app.add("table", "--constants binary"), "warning"));
+  CHECK_HAS(app.read("schemas/doc/m.profile"), "--constants json");
+  CHECK(!has(app.add("table", ""), "warning"));
+  CHECK_HAS(app.listing(), ".tbf");
+  CHECK(!has(app.listing(), ".json"));
+  CHECK(ask_vespa({app.path(), "m"}).error == "");
+  write_table(app, 100);
+  app.add("table", "");
+  CHECK_HAS(app.listing(), ".json");
+  CHECK(!has(app.listing(), ".tbf"));
 }
 
 TEST_CASE("With a global phase, the warning counts the profiles that load the constants") {
   const App app(schema_with("rank-profile a {} rank-profile b inherits a {}"));
   write_table(app, 4'000);
-  CHECK(!has(app.add("table", "--into a"), "warning"));
+  CHECK(!has(app.add("table", "--into a --constants json"), "warning"));
   app.write("schemas/doc/c.profile", "rank-profile c { global-phase { expression: 1 } }");
-  const std::string warning = app.add("table", "--into a");
+  const std::string warning = app.add("table", "--into a --constants json");
   CHECK_HAS(warning, "loads them again for each profile");
   CHECK_HAS(warning, " s for 3");
 }
