@@ -124,6 +124,10 @@ inline std::string_view to_string(Phase phase) {
   return names.at(static_cast<std::size_t>(phase));
 }
 
+/// The score of a hit for which the model has none. It is below the range of a float, so that
+/// `normalize_linear` leaves it out, and small enough for Vespa to rescale the other hits by it.
+inline constexpr double invalid_score = -1e50;
+
 inline constexpr const char* fast_forest_property = "vespa.eval.use_fast_forest";
 
 /// What a program was made from, for those who review it.

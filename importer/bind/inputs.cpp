@@ -160,7 +160,7 @@ Error Inputs::mismatch(const Target& target, const expr::Feature& feature) const
 }
 
 void Inputs::note_misfits(const std::string& condition) {
-  context_.remark({Severity::note, "the score is NaN where " + condition,
+  context_.remark({Severity::note, "a hit has no valid score, and comes last, where " + condition,
                    "add --cut-rows to ignore such rows"});
 }
 

@@ -46,8 +46,8 @@ std::string_view consequence(const ResolvedFeature& resolved, Effect effect) {
   if (resolved.feature.is_string) return "reads as the empty text, and the model scores that";
   if (resolved.content == expr::Content::flag) return unset_flag;
   switch (effect) {
-    case Effect::is_nan: return "is NaN, and so is then the score";
-    case Effect::may_be_nan: return "is NaN, which can make the score NaN";
+    case Effect::is_nan: return "is NaN, so the hit has no valid score and comes last";
+    case Effect::may_be_nan: return "is NaN, which can leave the hit with no valid score";
     case Effect::missing_in_trees: return "is NaN, which the trees take for a missing value";
     default: return "is NaN, for which the model still gives a score";
   }

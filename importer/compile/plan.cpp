@@ -1,6 +1,7 @@
 #include "importer/compile/plan.h"
 
 #include "expr/application/stored_field.h"
+#include "expr/emit/score_guard.h"
 #include "expr/optimize/optimize.h"
 
 namespace onnx2expr::importer {
@@ -29,6 +30,11 @@ Diagnostic why_nothing_is_stored(const expr::Storage& storage,
       fmt::format("add --max-stored {}", storage.choices[1].bytes)};
 }
 
+expr::Cuts cut_for(expr::Graph& graph, const Outputs& outputs, expr::Ids roots) {
+  if (outputs.score) roots[*outputs.score] = expr::guarded_score(graph, roots[*outputs.score]);
+  return expr::cut(graph, roots);
+}
+
 Plan with_storage(Context& context, const Plan& whole, const Lowered& lowered,
                   const expr::Target& target, const Host& host, const Options& options) {
   expr::Graph& graph = context.builder.graph();
@@ -44,7 +50,7 @@ Plan with_storage(Context& context, const Plan& whole, const Lowered& lowered,
   fed.explain(storage.chosen->precomputation);
   expr::Ids roots = storage.chosen->optimized.roots;
   roots.push_back(storage.chosen->guard);
-  Plan plan{storage.chosen->optimized, expr::cut(graph, roots), storage};
+  Plan plan{storage.chosen->optimized, cut_for(graph, lowered.outputs, roots), storage};
   if (!options.schema) {
     context.remark({Severity::note,
                     fmt::format("the document needs: {} indexing: attribute }}",
@@ -75,7 +81,7 @@ Plan optimize(Context& context, const Lowered& lowered, const expr::Target& targ
   expr::Graph& graph = context.builder.graph();
   try {
     const expr::Optimized optimized = expr::optimize(graph, lowered.outputs.roots, target);
-    return {optimized, expr::cut(graph, optimized.roots)};
+    return {optimized, cut_for(graph, lowered.outputs, optimized.roots)};
   } catch (const Error& error) {
     if (error.cause() != Cause::depth) throw;
     if (target.level != expr::Optimization::none)

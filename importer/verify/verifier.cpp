@@ -196,7 +196,7 @@ class Verifier {
       return "";
     } catch (const Error& error) {
       trial.fits_model = false;
-      return fmt::format("{}, so the score is NaN", error.message());
+      return fmt::format("{}, so the hit has no valid score", error.message());
     }
   }
 
@@ -252,6 +252,11 @@ class Verifier {
             settings_.absolute_tolerance.value_or(usual)};
   }
 
+  /// The invalid score stands for whatever is not finite.
+  static double unguarded(double score, double expected) {
+    return score == expr::invalid_score && !std::isfinite(expected) ? expected : score;
+  }
+
   static std::optional<double> expected_score(const Row& row, const Judged& score) {
     const auto expected = row.expected.find(score.value.name);
     if (expected == row.expected.end()) return std::nullopt;
@@ -266,9 +271,11 @@ class Verifier {
     const auto score = judged.cell ? expected_score(trial.row, judged) : std::nullopt;
     if (expected == trial.row.expected.end() || (judged.cell && !score)) return;
     const Comparison comparison =
-        score ? compare_cells(value, trial.functions.at(value.function).cells, {&*score, 1},
-                              tolerance)
-              : compare_output(value, trial.functions, expected->second, tolerance);
+        score
+            ? compare_cells(
+                  value, std::array{unguarded(trial.functions.at(value.function).cells[0], *score)},
+                  {&*score, 1}, tolerance)
+            : compare_output(value, trial.functions, expected->second, tolerance);
     judged.is_compared |= comparison.finite_cells > 0;
     if (count(comparison, judged.summary, is_lost))
       result_.first_mismatch = explain(trial, judged, comparison);
@@ -286,7 +293,8 @@ class Verifier {
     const std::vector<double>& actual = trial.functions.at(served.function).cells;
     std::vector<double> wanted = served.cells;
     for (std::size_t i = 0; i < wanted.size(); ++i) {
-      if (std::isnan(wanted[i]) && std::isinf(actual[i])) wanted[i] = actual[i];
+      if (std::isnan(wanted[i]) && (std::isinf(actual[i]) || actual[i] == expr::invalid_score))
+        wanted[i] = actual[i];
     }
     const Comparison comparison =
         compare_cells(judged.value, actual, wanted, tolerance_of(trial, judged.value.name));
@@ -346,6 +354,7 @@ class Verifier {
         expected = served.cells[*score.cell];
     }
     if (!expected) return;
+    if (!std::isfinite(*expected)) expected = expr::invalid_score;
     const auto [query, is_new] = queries_.try_emplace(trial.row.query);
     if (is_new) query_order_.push_back(&*query);
     query->second.push_back({*expected, trial.functions.at(score.value.function).cells[0]});

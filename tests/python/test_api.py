@@ -147,7 +147,7 @@ def test_evaluate_takes_rows_in_every_form():
     ):
         result = onnx2expr.evaluate(PAIR, data, bind=bind)
         np.testing.assert_equal(result["y"], [[21], [np.nan], [65]])
-        np.testing.assert_equal(result.scores, [21, np.nan, 65])
+        np.testing.assert_equal(result.scores, [21, -1e50, 65])
     # A query input that is not sent is 0 in Vespa.
     assert onnx2expr.evaluate(PAIR, {"price": [3], "query(age)": [None]}, bind=bind).scores == [3]
 

@@ -13,7 +13,7 @@ import onnx.reference
 import pytest
 import xgboost
 from conftest import ROOT, model_text
-from judge import number, ranked
+from judge import ask_vespa, number, ranked
 
 SCHEMA = """schema doc { document doc {
   field title type string { indexing: index \n index: enable-bm25 }
@@ -300,6 +300,22 @@ def test_an_input_may_be_named_after_another_models_score():
     run("build")
     assert served("m") == predicted("trees.txt", [80, 3]) + 80
     run("build --check")
+
+
+@pytest.mark.parametrize("phase", ["first", "second", "global"])
+def test_a_hit_with_no_valid_score_comes_last(monkeypatch, phase):
+    monkeypatch.chdir("not_finite")
+    run(f"ctr.onnx -o app --phase {phase} --bind 'X=[attribute(price),query(a)]'")
+    run(f"maxsim.onnx -o app --phase {phase} --bind 'D=attribute(tokens)'")
+    no_rows = {"type": "tensor<float>(t{},x[4])", "cells": [], "labels": []}
+    query = {"type": "tensor<float>(d0[2],d1[4])", "cells": [1] * 8}
+    for name, row in (
+        ("ctr", {"attribute(price)": number("NaN")}),
+        ("maxsim", {"attribute(tokens)": no_rows, "query(Q)": query}),
+    ):
+        request = {"root": Path("app").resolve(), "profile": name, "unsent": True, "rows": [row]}
+        (answer,) = ask_vespa(request | {"functions": [f"{name}_rank_score"]})
+        assert answer["rows"][0][f"{name}_rank_score"]["cells"] == [-1e50]
 
 
 def test_text_labels_ask_for_the_class(monkeypatch):

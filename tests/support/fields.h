@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "importer/package/package.h"
 #include "tests/support/application.h"
 #include "tests/support/check.h"
@@ -36,12 +38,15 @@ class Fielded {
 /// Close as floats are. NaN and the infinities must be the same.
 bool is_close(double actual, double expected);
 
-#define CHECK_SCORE(actual, expected) \
-  do {                                \
-    const double ours = (actual);     \
-    const double theirs = (expected); \
-    CAPTURE(ours, theirs);            \
-    CHECK(is_close(ours, theirs));    \
+/// What Vespa is to rank by for a score of the model.
+inline double as_ranked(double score) { return std::isfinite(score) ? score : -1e50; }
+
+#define CHECK_SCORE(actual, expected)          \
+  do {                                         \
+    const double ours = (actual);              \
+    const double theirs = as_ranked(expected); \
+    CAPTURE(ours, theirs);                     \
+    CHECK(is_close(ours, theirs));             \
   } while (false)
 
 }  // namespace onnx2expr::test

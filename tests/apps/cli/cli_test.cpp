@@ -67,7 +67,8 @@ TEST_CASE("The JSON output has the members of its contract") {
       result["constants"] ==
       R"x([{"name": "model_2_gr_er_w", "type": "tensor<float>(d1[2])", "values": [2, 2]}])x"_json);
   CHECK(result["outputs"][0]["type"] == "tensor<float>(d0[1],d1[1])");
-  CHECK(result["outputs"][0]["function"] == result["functions"].back()["name"]);
+  CHECK(result["outputs"][0]["function"] == "model_2_gr_er_y");
+  CHECK(result["score_function"] == result["functions"].back()["name"]);
   const json labels = json::parse(
       folder.run("onnx2expr $CORPUS/logreg_multiclass_strlabels_skl/model.onnx --format json")
           .out)["outputs"];

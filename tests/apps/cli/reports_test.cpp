@@ -124,7 +124,7 @@ TEST_CASE("eval takes a file of rows, and gives each output and the score as JSO
   const App app(schema_with(""));
   app.write_beside("rows.csv", "x[0],x[1]\n1,2\n3,\n");
   const auto result = json_of(app, "eval pair.onnxtxt --data rows.csv --json");
-  CHECK(result["scores"] == nlohmann::json::array({21, "NaN"}));
+  CHECK(result["scores"] == nlohmann::json::array({21, -1e50}));
   CHECK(result["outputs"]["y"]["rows"][0]["shape"] == nlohmann::json::array({1, 1}));
   CHECK(result["outputs"]["y"]["rows"][0]["cells"] == nlohmann::json::array({21}));
 }

@@ -19,11 +19,16 @@ constexpr Tolerance rounding{.relative = 1e-4, .absolute = 1e-4};
 /// The kernels that run for each document.
 std::vector<Kernel> kernels(const Source& source, const Options& options) {
   std::vector<Kernel> all;
-  for (const expr::FunctionCost& function :
-       expr::estimate(convert(source, options).program).functions) {
+  const expr::Program program = convert(source, options).program;
+  for (const expr::FunctionCost& function : expr::estimate(program).functions) {
     if (function.is_needed && function.side == expr::Side::document)
       all.insert(all.end(), function.kernels.begin(), function.kernels.end());
   }
+  // The guard of the score is the last step of all.
+  const auto score =
+      std::ranges::find(program.functions, program.score_function, &expr::Function::name);
+  if (!all.empty() && score != program.functions.end() && has(score->expression, "-1e+50"))
+    all.pop_back();
   std::erase_if(
       all, [](Kernel kernel) { return kernel == Kernel::free_view || kernel == Kernel::compiled; });
   return all;

@@ -64,7 +64,7 @@ TEST_CASE("Missing rows are zeros that a mask can tell, and extra rows are NaN u
         {"attribute(e)", {{expr::CellType::float32, {{"t"}, {"x", 2}}}, cells, labels}}};
   };
   CHECK(score_of(convert(source, options).program, rows({{"0"}, {"2"}})) == 5);
-  CHECK(std::isnan(score_of(convert(source, options).program, rows({{"0"}, {"3"}}))));
+  CHECK(score_of(convert(source, options).program, rows({{"0"}, {"3"}})) == -1e50);
   options.cut_rows = true;
   CHECK(score_of(convert(source, options).program, rows({{"0"}, {"3"}})) == 3);
 }

@@ -192,7 +192,7 @@ TEST_CASE(
     "A default stands for an attribute that is not set, and a note says what happens without") {
   const std::map<std::string, std::string> row = {{"x", "[attribute(price), attribute(ids,1)]"}};
   const Fielded plain(one_and_ten(), mixed_fields, with_bindings(row));
-  CHECK_HAS(plain.remarks(), "an unset attribute(price) is NaN, and so is then the score");
+  CHECK_HAS(plain.remarks(), "an unset attribute(price) is NaN, so the hit has no valid score");
   CHECK_SCORE(plain.score("{}"), nan);
   const Fielded defaulted(
       one_and_ten(), mixed_fields,
@@ -227,7 +227,7 @@ TEST_CASE(
 TEST_CASE("An id that is unset or out of range gives NaN, and not another row") {
   const Source table = model("(int64[1] x) => (y) <float[3] t = {5, 7, 9}> { y = Gather(t, x) }");
   const Fielded plain(table, mixed_fields, with_bindings({{"x", "attribute(n)"}}));
-  CHECK_HAS(plain.remarks(), "and so is then the score");
+  CHECK_HAS(plain.remarks(), "no valid score");
   for (const auto& [document, expected] :
        {std::pair("{}", nan), {R"({"n": 3})", nan}, {R"({"n": -4})", nan}, {R"({"n": -3})", 5.0}})
     CHECK_SCORE(plain.score(document), expected);

@@ -1,0 +1,48 @@
+#include "expr/emit/score_guard.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_set>
+
+#include "expr/ir/term.h"
+#include "expr/syntax/program.h"
+
+namespace onnx2expr::expr {
+namespace {
+
+constexpr double largest_valid_score = 1e308;
+
+bool keeps_finite(const Node& node) {
+  using enum Builtin;
+  if (node.op == Op::number) return std::isfinite(node.number());
+  if (node.op == Op::call)
+    return std::ranges::count(std::array{add, subtract, multiply, negate, sigmoid, tanh},
+                              node.builtin()) > 0;
+  return node.op == Op::forest || node.op == Op::sum || node.op == Op::function ||
+         node.op == Op::map || node.op == Op::join || node.op == Op::argument;
+}
+
+/// Trees give one of their leaves whatever they read, so most boosters need no guard.
+bool is_always_finite(const Graph& graph, Id score) {
+  std::unordered_set<Id> seen;
+  for (Ids pending = {score}; !pending.empty();) {
+    const Id id = pending.back();
+    pending.pop_back();
+    if (!keeps_finite(graph[id])) return false;
+    if (graph[id].op != Op::forest && seen.insert(id).second)
+      pending.insert(pending.end(), graph[id].children.begin(), graph[id].children.end());
+  }
+  return true;
+}
+
+}  // namespace
+
+Id guarded_score(Graph& graph, Id score) {
+  if (is_always_finite(graph, score)) return score;
+  const Term value(graph, score);
+  const Term a = value.argument();
+  const Term is_valid = Term::call(Builtin::fabs, {a}) < largest_valid_score;
+  return graph.map(score, graph.branch(is_valid.id(), a.id(), graph.number(invalid_score)));
+}
+
+}  // namespace onnx2expr::expr
