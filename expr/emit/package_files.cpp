@@ -104,7 +104,7 @@ ConstantFiles add_constants(const Program& program, ConstantFormat wanted,
                                          content_hash(constant), is_json ? "json" : "tbf");
     references[constant.name] = folder + name;
     files.push_back(
-        {(model_folder.empty() ? "" : "models/") + folder + name,
+        {fmt::format("{}{}{}", model_folder.empty() ? "" : "models/", folder, name),
          [&constant, format](std::ostream& out) { write_constant(out, constant, format); }});
   }
   return references;

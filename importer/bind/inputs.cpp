@@ -45,8 +45,8 @@ Inputs::Inputs(Context& context, const Options& options, const Bindings& binding
 
 Item Inputs::make(const model::InputDef& input) {
   Builder& builder = context_.builder;
-  if (std::shared_ptr<const Array> constant = sizes_.constant(input))
-    return builder.stored(std::move(constant));
+  if (const std::shared_ptr<const Array> constant = sizes_.constant(input))
+    return builder.stored(constant);
   const auto& [binding, by, columns] = bindings_.at(input.name);
   const PartialShape partial = sizes_.partial_shape(input);
   Wanted wanted{element_type(input), {}};

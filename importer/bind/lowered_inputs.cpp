@@ -39,7 +39,11 @@ std::vector<expr::Root> LoweredInputs::read_for_container(const expr::Graph& gra
     // The container takes a built-in feature for a number, unless it comes through a function.
     const bool is_built_in_tensor = !resolved.feature.type.is_scalar() &&
                                     expr::find_rank_feature(resolved.feature.ref.name) != nullptr;
-    if ((resolved.reads_text_input || is_built_in_tensor) && std::ranges::binary_search(read, id))
+    // The backend names a feature without its quotes, and the container then does not find it.
+    const std::vector<expr::FeatureRef>& arguments = resolved.feature.ref.arguments;
+    const bool has_quoted_key = arguments.size() == 2 && arguments[1].name.starts_with('"');
+    if ((resolved.reads_text_input || is_built_in_tensor || has_quoted_key) &&
+        std::ranges::binary_search(read, id))
       found.push_back({id, expr::to_identifier(resolved.feature.name, "input")});
   }
   return found;

@@ -178,16 +178,15 @@ Array Builder::allocate(DType dtype, const Shape& shape) {
   return {dtype, shape};
 }
 
-Value Builder::stored(std::shared_ptr<const Array> array) {
+Value Builder::stored(const std::shared_ptr<const Array>& array) {
   // A loop's body names the same weights in every turn.
-  return stored_.insert(array).second ? stored_once(std::move(array))
-                                      : Value(*this, std::move(array));
+  return stored_.insert(array).second ? stored_once(array) : Value(*this, array);
 }
 
-Value Builder::stored_once(std::shared_ptr<const Array> array) {
+Value Builder::stored_once(const std::shared_ptr<const Array>& array) {
   budget_->allow_for_cells(array->size() - array->implied_cells);
   budget_->spend_cells(array->implied_cells);
-  return {*this, std::move(array)};
+  return {*this, array};
 }
 
 Value Builder::scalar(const Scalar& number, DType dtype) {

@@ -105,9 +105,9 @@ class Builder {
   Array allocate(DType dtype, const Shape& shape);
 
   /// Weights from the model, which entitle it to some folding.
-  Value stored(std::shared_ptr<const Array> array);
+  Value stored(const std::shared_ptr<const Array>& array);
   /// The same for weights that are never named again.
-  Value stored_once(std::shared_ptr<const Array> array);
+  Value stored_once(const std::shared_ptr<const Array>& array);
   Value scalar(const Scalar& number, DType dtype);
   Value filled(const Shape& shape, const Scalar& number, DType dtype);
   /// 0, 1, 2, ...

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fmt/ranges.h>
+#include <charconv>
 #include <optional>
 #include <ranges>
 
@@ -54,6 +55,16 @@ class NameCollector final : public expr::Environment {
   std::vector<expr::FeatureRef> names;
 };
 
+/// Deployment reads a bare key as an expression and prints it again, which turns `007` into `7`.
+expr::FeatureRef as_key(const expr::FeatureRef& written) {
+  const std::string key = written.to_string();
+  std::int64_t number = 0;
+  std::from_chars(key.data(), key.data() + key.size(), number);
+  const bool survives =
+      key.starts_with('"') || expr::is_identifier(key) || key == std::to_string(number);
+  return survives ? written : expr::FeatureRef::of_text('"' + key + '"');
+}
+
 Error not_a_feature(std::string_view text) {
   return wrong_usage("'{}' is not a rank feature, such as attribute(price) or bm25(title)", text);
 }
@@ -101,6 +112,8 @@ expr::FeatureRef checked(expr::FeatureRef feature) {
     throw not_a_feature(text);
   if (&feature.unwrapped() != &feature)
     throw wrong_usage("'{}' is not needed: bind the function by its name alone", text);
+  if (feature.kind() == expr::FeatureRef::Kind::attribute && feature.arguments.size() == 2)
+    feature.arguments[1] = as_key(feature.arguments[1]);
   return feature;
 }
 

@@ -41,7 +41,7 @@ expr::InputSource parse_source(std::string_view text);
 expr::FeatureRef parse_feature(std::string_view text);
 /// One source a line. Blank lines, comments and trailing commas are ignored.
 std::vector<expr::InputSource> parse_feature_lines(std::string_view text);
-/// Returns the feature, if a model may read it.
+/// Returns the feature as a profile must spell it, if a model may read it.
 expr::FeatureRef checked(expr::FeatureRef feature);
 
 }  // namespace onnx2expr::importer

@@ -48,6 +48,21 @@ TEST_CASE("In streaming mode, any field may be searched") {
   app.add("pair", in_a_row("fieldMatch(lines)"));
 }
 
+TEST_CASE("The key of a weighted set reaches the backend as it was written") {
+  const App app(schema_with("", "field ws type weightedset<string> { indexing: attribute }"));
+  app.add(
+      "pair",
+      "--phase global --bind 'x=[attribute(ws,007).weight, 2 * attribute(ws,sci-fi).contains]'");
+  const Verdict verdict = ask_vespa({app.path(), "m"});
+  REQUIRE(verdict.error == "");
+  std::string scripts;
+  for (const auto& [key, value] : verdict.properties) scripts += value + '\n';
+  CHECK_HAS(scripts, R"(attribute(ws,"007").weight)");
+  CHECK_HAS(scripts, R"(attribute(ws,"sci-fi").contains)");
+  const std::string profile = app.read("schemas/doc/m.profile");
+  CHECK_HAS(profile.substr(profile.find("match-features")), "m_attribute_ws_007_weight");
+}
+
 TEST_CASE("A count for each node cannot join a total count") {
   const App app(schema_with(R"(
       rank-profile own { second-phase { expression: 1
