@@ -6,14 +6,22 @@
 
 namespace onnx2expr::importer {
 
-ModelNames::ModelNames(Request request) : request_(std::move(request)) {
+ModelNames::ModelNames(Request request, SchemaCache& schemas) : request_(std::move(request)) {
   try {
     model_ = load(request_.model, request_.options);
-    request_ = with_schema(request_);
+    std::optional<Schema>& schema =
+        schemas[{request_.destination.root, request_.destination.schema}];
+    request_.options.stateless |= request_.format == Format::model;
+    if (needs_schema(request_) && !schema) schema = with_schema(request_).options.schema;
+    request_.options.schema = schema;
     rule_.emplace(*model_, profile_name(request_.model, request_.options), request_.options);
   } catch (const Error&) {
     rule_.reset();  // Converting the model reports the same error, in its place.
   }
+  // A project holds the names of all its models at once, and those need only the inputs.
+  if (!model_) return;
+  model_->graph = {std::move(model_->graph.inputs), {}, {}, {}};
+  model_->functions.clear();
 }
 
 bool ModelNames::has(Option::Entry kind, const std::string& name) const {

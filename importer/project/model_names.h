@@ -5,10 +5,13 @@
 
 namespace onnx2expr::importer {
 
+/// The schemas that have been read, by package and name.
+using SchemaCache = std::map<std::pair<std::filesystem::path, std::string>, std::optional<Schema>>;
+
 /// The names of a model that the entries at the top of a project may refer to.
 class ModelNames {
  public:
-  explicit ModelNames(Request request);
+  ModelNames(Request request, SchemaCache& schemas);
   ModelNames(const ModelNames&) = delete;
   ModelNames& operator=(const ModelNames&) = delete;
   ~ModelNames() = default;

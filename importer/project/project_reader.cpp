@@ -122,11 +122,13 @@ class ProjectReader {
   void share_entries(std::vector<ProjectEntry>& all) const {
     // Which features a model reads depends on its bindings, which come earlier in the table.
     std::vector<std::optional<ModelNames>> names(all.size());
+    SchemaCache schemas;
     for (const Option& option : option_table()) {
       const toml::table* shared = root_[option.key].as_table();
       if (shared == nullptr || !is_selective(option)) continue;
       for (std::size_t i = 0; i < all.size(); ++i) {
-        if (!names[i] || option.entry == Option::Entry::feature) names[i].emplace(all[i].request);
+        if (!names[i] || option.entry == Option::Entry::feature)
+          names[i].emplace(all[i].request, schemas);
       }
       for (const auto& [name, value] : *shared) share_entry(option, name, value, names, all);
     }
