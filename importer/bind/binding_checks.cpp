@@ -8,6 +8,7 @@
 #include "expr/base/text.h"
 #include "expr/emit/header.h"
 #include "expr/emit/marks.h"
+#include "importer/bind/sizes.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -23,7 +24,7 @@ std::string bind_option(const std::string& name, const std::string& source) {
 
 void check_former_name(const model::Model& model, const std::string& name,
                        const std::string& source) {
-  if (model.former_names.empty() || repeats_feature_list(model, name, source)) return;
+  if (model.former_names.empty()) return;
   const std::vector<model::InputDef>& columns = model.graph.inputs;
   const auto is_column = [&](const std::string& text) {
     return std::ranges::count(columns, text, &model::InputDef::name) > 0;
@@ -38,16 +39,6 @@ void check_former_name(const model::Model& model, const std::string& name,
       source, listed)
       .with_hint("remove the bindings, so that the file names the columns at every build")
       .about("bind", name);
-}
-
-Error no_such_input(const BindingRule& rule, const std::string& name, std::string_view flag) {
-  Strings names = rule.model.library.empty() ? rule.columns() : Strings();
-  std::ranges::transform(rule.model.graph.inputs, std::back_inserter(names),
-                         &model::InputDef::name);
-  return wrong_usage("{}: the model has no input '{}'", flag, name)
-      .with_hint(expr::real_names("inputs", name, names) +
-                 (flag == "--bind" ? "; any inner value may be bound too" : ""))
-      .about(flag, name);
 }
 
 std::optional<Error> unclear_meaning(const NamedInput& named) {
@@ -217,14 +208,17 @@ std::set<std::string> check_option_names(const BindingRule& rule, Remarks& remar
     const bool is_column = flag == "--bind" && rule.has_input(name);
     if (is_column || std::ranges::count(rule.model.graph.inputs, name, &model::InputDef::name) > 0)
       return;
-    if (rule.has_input(name) || !rule.is_gone(name)) throw no_such_input(rule, name, flag);
+    if (rule.has_input(name) || !rule.is_gone(name))
+      throw no_such_input(rule.model.graph.inputs, name, flag,
+                          rule.model.library.empty() ? rule.columns() : Strings());
     note_as_gone(name, flag);
   };
   for (const auto& [name, source] : options.bindings) {
     if (options.constants.contains(name))
       throw wrong_usage("the input '{}' is both bound and constant", name);
+    if (repeats_feature_list(rule.model, name, source)) continue;
     check_former_name(rule.model, name, source);
-    if (!repeats_feature_list(rule.model, name, source)) check(name, "--bind");
+    check(name, "--bind");
   }
   for (const std::string& name : std::views::keys(options.vocabularies))
     check(name, "--vocabulary");

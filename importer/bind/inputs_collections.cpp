@@ -194,9 +194,9 @@ std::optional<std::int64_t> Inputs::open_axis_of(const Target& target,
                                                  const expr::Type& type) const {
   if (type.mapped_names().size() != 1) return std::nullopt;
   const Extents shape = *sizes_.partial_shape(target.input);
-  const auto is_open = [](const Extent& extent) { return !extent.size; };
-  const auto open = std::ranges::count_if(shape, is_open);
-  if (open == 1) return std::ranges::find_if(shape, is_open) - shape.begin();
+
+  const auto open = std::ranges::count_if(shape, &Extent::is_open);
+  if (open == 1) return std::ranges::find_if(shape, &Extent::is_open) - shape.begin();
   const Binding::Form form = target.wiring.form;
   const std::int64_t row = form == Binding::Form::unpacked ? type.size() * 8
                            : form == Binding::Form::cells  ? type.size()

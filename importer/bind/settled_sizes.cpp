@@ -9,8 +9,6 @@
 namespace onnx2expr::importer {
 namespace {
 
-bool is_open(const Extent& extent) { return !extent.size; }
-
 /// A batch stays 1 whatever is bound, since each document is scored alone.
 bool may_be_batch(const model::GraphDef& graph, const Extent& first) {
   const auto is_batched = [](const model::InputDef& output) {
@@ -44,7 +42,7 @@ std::optional<Extents> sizes_from(const Extents& shape, const expr::Type& type, 
   Extents given;
   for (const expr::Dimension& dimension : type.dimensions())
     given.push_back(dimension.size == expr::Dimension::mapped ? Extent() : Extent(dimension.size));
-  if (given.empty() || std::ranges::any_of(given | std::views::drop(1), is_open))
+  if (given.empty() || std::ranges::any_of(given | std::views::drop(1), &Extent::is_open))
     return std::nullopt;
   if (is_unpacked && given.back().size) *given.back().size *= 8;
   // Axes of size 1 do not count on either side.
@@ -63,12 +61,12 @@ std::optional<Extents> sizes_from(const Extents& shape, const expr::Type& type, 
 }
 
 std::optional<Extents> sizes_from_row(Extents shape, std::int64_t cells) {
-  if (std::ranges::count_if(shape, is_open) != 1) return std::nullopt;
+  if (std::ranges::count_if(shape, &Extent::is_open) != 1) return std::nullopt;
   for (const Extent& extent : shape) {
     if (extent.size == 0 || cells % extent.size.value_or(1) != 0) return std::nullopt;
     cells /= extent.size.value_or(1);
   }
-  *std::ranges::find_if(shape, is_open) = cells;
+  *std::ranges::find_if(shape, &Extent::is_open) = cells;
   return shape;
 }
 
@@ -82,7 +80,7 @@ void settle_sizes(const model::GraphDef& graph, const model::InputDef& input,
   if (sizes.has_default_batch(input) && !may_be_batch(graph, input.shape->front()))
     readings.emplace_back(*known).front() = Extent();
   for (const Extents& shape : readings) {
-    if (std::ranges::count_if(shape, is_open) == 0) continue;
+    if (std::ranges::count_if(shape, &Extent::is_open) == 0) continue;
     std::optional<Extents> settled;
     if (binding.form == Binding::Form::row)
       settled = sizes_from_row(shape, std::ssize(binding.sources));

@@ -39,15 +39,20 @@ DType element_type(const model::InputDef& input) {
   return dtype_numbered(input.element_type);
 }
 
+Error no_such_input(const std::vector<model::InputDef>& inputs, const std::string& name,
+                    std::string_view flag, Strings columns) {
+  std::ranges::transform(inputs, std::back_inserter(columns), &model::InputDef::name);
+  return wrong_usage("{}: the model has no input '{}'", flag, name)
+      .with_hint(expr::real_names("inputs", name, columns) +
+                 (flag == "--bind" ? "; any inner value may be bound too" : ""))
+      .about(flag, name);
+}
+
 const model::InputDef& find_input(const std::vector<model::InputDef>& inputs,
                                   const std::string& name, std::string_view flag) {
   const auto found = std::ranges::find(inputs, name, &model::InputDef::name);
-  if (found != inputs.end()) return *found;
-  Strings names;
-  for (const model::InputDef& input : inputs) names.push_back(input.name);
-  throw wrong_usage("{}: the model has no input '{}'", flag, name)
-      .with_hint(expr::real_names("inputs", name, names))
-      .about(flag, name);
+  if (found == inputs.end()) throw no_such_input(inputs, name, flag);
+  return *found;
 }
 
 InputSizes::InputSizes(const std::vector<model::InputDef>& inputs, const Options& options) {

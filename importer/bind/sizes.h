@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "expr/base/error.h"
 #include "importer/onnx/model.h"
 #include "importer/request/options.h"
 
@@ -47,7 +48,11 @@ Array read_value(const model::InputDef& input, const std::string& text, std::str
 /// The type of an input's cells. Throws Error if it is not a tensor.
 DType element_type(const model::InputDef& input);
 
-/// Throws an Error that lists the real inputs, if there is none of this name.
+/// An error that lists the real inputs, and the `columns` that the option may name too.
+Error no_such_input(const std::vector<model::InputDef>& inputs, const std::string& name,
+                    std::string_view flag, Strings columns = {});
+
+/// Throws that error if there is no input of this name.
 const model::InputDef& find_input(const std::vector<model::InputDef>& inputs,
                                   const std::string& name, std::string_view flag);
 

@@ -24,6 +24,7 @@ struct Extent {
   std::optional<std::int64_t> size;
   std::string symbol;
 
+  bool is_open() const { return !size; }
   bool operator==(const Extent&) const = default;
 };
 

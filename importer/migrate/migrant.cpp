@@ -143,8 +143,8 @@ void Migrant::bind(const model::InputDef& input, const Profile& profile, Options
                               to_string(input.shape)));
   }
   options.bindings[input.name] = source;
-  const auto is_open = [](const Extent& extent) { return !extent.size; };
-  if (std::ranges::any_of(declared, is_open)) options.shapes[input.name] = shape;
+
+  if (std::ranges::any_of(declared, &Extent::is_open)) options.shapes[input.name] = shape;
 }
 
 std::string Migrant::replacement(const std::string& output) const {
