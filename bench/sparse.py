@@ -1,15 +1,11 @@
-"""Times a multi-hot model and MaxSim in Vespa's C++ backend. See docs/performance.md."""
+"""Times a multi-hot model and MaxSim in Vespa's rank framework. See docs/performance.md."""
 
-import argparse
-import json
-import os
-import subprocess
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
+from application import Application, Timing, Tools, argument_parser, check_scores
 from models import Model
 
 DOCUMENTS = 32
@@ -18,60 +14,33 @@ QUERY_TOKENS = 32
 WIDTH = 128
 PACKED = f"tensor<int8>(dt{{}},x[{WIDTH // 8}])"
 MAPPED_QUERY = f"tensor<float>(qt{{}},x[{WIDTH}])"
-# The MaxSim of Vespa's documentation, as deployment expands it.
-DOCUMENTED = (
-    "reduce(reduce(reduce(query(qt) * map_subspaces(attribute(d), f(s)("
-    f"tensor<float>(x[{WIDTH}])(bit(s{{x:(x / 8)}}, 7 - (x % 8))))), sum, x), max, dt), sum, qt)"
-)
+# The MaxSim of Vespa's documentation.
+DOCUMENTED = "sum(reduce(sum(query(qt) * unpack_bits(attribute(d)), x), max, dt), qt)"
 
 
 class Bench:
-    def __init__(self, program: Path, evaluator: Path, folder: Path) -> None:
-        self.program, self.evaluator, self.folder = program, evaluator, folder
+    def __init__(self, tools: Tools, folder: Path) -> None:
+        self.tools, self.folder = tools, folder
+        self.file = folder / "model.onnx"
         self.random = np.random.default_rng(1)
-
-    def convert(self, model: onnx.ModelProto, *options: str) -> Any:
-        command: list[str | Path] = [self.program, "-", "--format=json", "--quiet", *options]
-        return json.loads(subprocess.check_output(command, input=model.SerializeToString()))
-
-    def microseconds(self, conversions: list[Any], documents: list[Any]) -> list[float]:
-        """The conversions must give the same scores."""
-        files = [self.folder / f"{i}.json" for i in range(len(conversions))]
-        for file, conversion in zip(files, conversions, strict=True):
-            file.write_text(json.dumps(conversion))
-        job = {"conversions": list(map(str, files)), "documents": documents, "time": True}
-        one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-        output = subprocess.check_output(
-            self.evaluator, input=json.dumps(job).encode(), env=one_thread
-        )
-        results = json.loads(output)["conversions"]
-        scores = [[next(iter(row.values())) for row in each["outputs"]] for each in results]
-        for each in scores[1:]:
-            np.testing.assert_allclose(each, scores[0], 1e-4, 1e-4)
-        return [each["nanoseconds"] / 1000 for each in results]
 
     def multi_hot(self, width: int) -> list[float]:
         m = Model()
         m.mlp(m.document("x", width), width, 32, 1)
-        sources = {
-            "attribute(tags)": "weightedset<int>",
-            "attribute(row)": f"tensor<float>(x[{width}])",
-        }
-        conversions = [
-            self.convert(m.proto(), f"--bind=x={name}", f"--type={name}={kind}")
-            for name, kind in sources.items()
-        ]
+        onnx.save(m.proto(), self.file)
+        fields = {"tags": "weightedset<int>", "row": f"tensor<float>(x[{width}])"}
+        application = Application(self.tools, self.folder, fields)
+        for name in fields:
+            application.convert(name, self.file, f"--bind=x=attribute({name})")
         documents = []
         for _ in range(DOCUMENTS):
-            row = np.zeros(width)
+            row = np.zeros(width, int)
             row[self.random.choice(width, ENTRIES, replace=False)] = self.random.integers(
                 1, 9, ENTRIES
             )
-            entries = {str(i): row[i] for i in np.flatnonzero(row)}
-            documents.append(
-                {conversions[0]["features"][0]["name"]: entries, "attribute(row)": row.tolist()}
-            )
-        return self.microseconds(conversions, documents)
+            entries = {str(i): int(row[i]) for i in np.flatnonzero(row)}
+            documents.append({"tags": entries, "row": row.tolist()})
+        return microseconds(application.time(list(fields), documents))
 
     def max_sim(self, rows: int) -> list[float]:
         m = Model()
@@ -81,35 +50,30 @@ class Bench:
         proto = m.proto()
         for each in proto.graph.input:
             each.type.tensor_type.shape.dim[1].dim_param = f"{each.name}_tokens"
-        packed = ["--bind=d=unpack_bits(attribute(d))", f"--type=attribute(d)={PACKED}"]
-        mapped = self.convert(
-            proto, *packed, "--bind=q=query(qt)", f"--type=query(qt)={MAPPED_QUERY}"
-        )
-        dense = self.convert(proto, *packed, f"--dim=q_tokens={QUERY_TOKENS}")
-        documented = mapped | {
-            "functions": [{"name": "max_sim", "expression": DOCUMENTED}],
-            "outputs": [{"name": "score", "function": "max_sim"}],
-            "score_function": "max_sim",
-        }
+        onnx.save(proto, self.file)
+        application = Application(self.tools, self.folder, {"d": PACKED})
+        application.add_profile("documented", DOCUMENTED, f"inputs {{ query(qt) {MAPPED_QUERY} }}")
+        packed = "--bind=d=unpack_bits(attribute(d))"
+        application.convert("mapped", self.file, packed, "--bind=q=query(qt)")
+        application.convert("dense", self.file, packed, f"--dim=q_tokens={QUERY_TOKENS}")
         query = self.random.normal(size=QUERY_TOKENS * WIDTH).tolist()
         documents = [
-            {
-                "query(q)": query,
-                "query(qt)": query,
-                "attribute(d)": self.random.integers(-128, 128, rows * WIDTH // 8).tolist(),
-            }
+            {"d": self.random.integers(-128, 128, rows * WIDTH // 8).tolist()}
             for _ in range(DOCUMENTS)
         ]
-        return self.microseconds([documented, mapped, dense], documents)
+        profiles = ["documented", "mapped", "dense"]
+        return microseconds(application.time(profiles, documents, {"q": query, "qt": query}))
+
+
+def microseconds(timings: list[Timing]) -> list[float]:
+    check_scores(timings, 1e-4)
+    return [each.microseconds for each in timings]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path, help="onnx2expr")
-    parser.add_argument("evaluator", type=Path, help="a program built on Vespa's eval module")
-    arguments = parser.parse_args()
+    tools = Tools(argument_parser(__doc__).parse_args())
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(arguments.program, arguments.evaluator, Path(scratch))
+        bench = Bench(tools, Path(scratch))
         print("| Width | Weighted set, µs | Dense tensor | Dense / set |\n|--:|--:|--:|--:|")
         for width in (200, 20_000):
             ours, dense = bench.multi_hot(width)

@@ -9,8 +9,7 @@ execute_process(
 
 # Not part of `all`, because converting needs no Java. Without it, the tests fail.
 set(judge ${CMAKE_CURRENT_BINARY_DIR}/judge)
-set(judge_sources ${CMAKE_CURRENT_SOURCE_DIR}/vespa/Deployment.java
-                  ${CMAKE_CURRENT_SOURCE_DIR}/vespa/Judge.java)
+file(GLOB judge_sources CONFIGURE_DEPENDS vespa/*.java)
 add_custom_command(OUTPUT ${judge}/jars.stamp
   COMMAND ${CMAKE_COMMAND} -E rm -rf ${judge}/jars
   COMMAND mvn --batch-mode --quiet --file ${CMAKE_CURRENT_SOURCE_DIR}/vespa/pom.xml

@@ -27,6 +27,6 @@ Json verification_json(const Verification& result);
 /// Gives its remarks, and the reasons why it failed.
 void report_verification(const Request& request, const Verification& result, Reporter& reporter);
 
-std::string cost_text(const expr::Estimate& cost);
+std::string cost_text(const expr::Program& program, const expr::Estimate& cost);
 
 }  // namespace onnx2expr::cli

@@ -51,8 +51,7 @@ void print_conversion(std::ostream& out, const Program& program, const expr::Est
   fmt::print(out, "\nDepth: {} of {} chained functions, {} of {} nested operations\n",
              estimate.chained_functions, expr::limits::chained_functions, estimate.levels,
              expr::limits::levels_per_path);
-  fmt::print(out, "Estimated cost{}: {}\n",
-             program.phase == Phase::global ? " in the container" : "", cost_text(estimate));
+  fmt::print(out, "Estimated cost: {}\n", cost_text(program, estimate));
 }
 
 void print_savings(std::ostream& out, const std::vector<expr::RuleSaving>& savings) {

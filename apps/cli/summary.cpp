@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <ranges>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -11,6 +12,7 @@
 #include "expr/emit/header.h"
 #include "expr/syntax/precomputation.h"
 #include "importer/project/requests.h"
+#include "expr/emit/package_files.h"
 
 namespace onnx2expr::cli {
 namespace {
@@ -41,6 +43,8 @@ std::string size_text(std::uintmax_t bytes) {
                            : fmt::format("{:.1f} MB", static_cast<double>(bytes) / 1e6);
 }
 
+constexpr std::int64_t notable_bytes = 100'000;
+
 class Summary {
  public:
   /// Estimating costs takes time, so those of a check are made only for `lists_checked_models`.
@@ -63,6 +67,7 @@ class Summary {
   std::vector<std::string> packages_;  ///< Those that have changed.
   Json models_ = Json::array();
   Json files_ = Json::array();
+ std::uintmax_t package_bytes_ = 0;
   std::set<std::string> profiles_;  ///< Those that rank with a model.
 };
 
@@ -70,7 +75,7 @@ void Summary::add(const Build::Model& model) {
   const Request& request = model.request;
   const Program& program = model.conversion->program;
   const expr::Estimate cost =
-      expr::estimate_in(program, importer::runs_in_container(request, program));
+      expr::estimate(program);
   models_.push_back({{"name", program.name},
                      {"file", label_of(request)},
                      {"profile", profile_to_query(program)},
@@ -78,6 +83,10 @@ void Summary::add(const Build::Model& model) {
                      {"score_function", program.score_function},
                      {"microseconds_per_document", cost.nanoseconds_per_document / 1000},
                      {"microseconds_per_query", cost.nanoseconds_per_query / 1000}});
+  
+  const std::int64_t memory = expr::memory_of_constants(program, request.destination.constants);
+  
+  models_.back()["memory_bytes"] = memory;
   std::string input_lines;
   Json& inputs = models_.back()["inputs"] = Json::object();
   const auto add_input = [&](const std::string& name, const std::string& source) {
@@ -93,7 +102,9 @@ void Summary::add(const Build::Model& model) {
   if (request.check) return;
   if (program.phase != Phase::none) profiles_.insert(profile_to_query(program));
   model_lines_ += fmt::format("{}: {}\n{}  estimated cost: {}\n", program.name,
-                              use_of(request, program), input_lines, cost_text(cost));
+                              use_of(request, program), input_lines, cost_text(program, cost));
+  if (memory >= notable_bytes && !request.options.stateless)
+    model_lines_ += fmt::format("  constants: about {} of memory on each content node\n", size_text(memory));
   if (program.precomputation)
     model_lines_ += fmt::format("  stored field: {}, which 'onnx2expr feed' fills\n",
                                 program.precomputation->field);
@@ -128,6 +139,15 @@ void Summary::add(const Build::Package& package) {
   if (constants > 0)
     file_lines_ += fmt::format("wrote {}, {}\n", counted(constants), size_text(bytes));
   if (removed > 0) file_lines_ += fmt::format("removed {} that nothing reads\n", counted(removed));
+  std::uintmax_t all_bytes = 0;
+  for (const std::string& path : update.paths | std::views::join) {
+    std::error_code is_missing;
+    const std::uintmax_t size = fs::file_size(root / path, is_missing);
+    all_bytes += is_missing ? 0 : size;
+  }
+  package_bytes_ += all_bytes;
+  if (all_bytes >= notable_bytes && !package.is_check)
+    file_lines_ += fmt::format("the converted files take {} of the package\n", size_text(all_bytes));
   if (update.stale.empty())
     file_lines_ += fmt::format("{} is up to date\n", expr::on_one_line(package.folder.string()));
   else if (!package.is_check)
@@ -143,14 +163,17 @@ std::string Summary::text() const {
 }
 
 Json Summary::json() const {
-  return {{"format_version", 1}, {"text", text()}, {"models", models_}, {"files", files_}};
+  return {{"format_version", 1}, {"text", text()}, {"models", models_}, {"files", files_}, {"package_bytes", package_bytes_}};
 }
 
 }  // namespace
 
-std::string cost_text(const expr::Estimate& cost) {
-  return fmt::format("{:.2f} us per document, {:.2f} us per query",
+std::string cost_text(const Program& program, const expr::Estimate& cost) {
+  const double in_container = cost.nanoseconds_in_container / 1000;
+  std::string text = fmt::format("{:.2f} us per document, {:.2f} us per query",
                      cost.nanoseconds_per_document / 1000, cost.nanoseconds_per_query / 1000);
+  if (in_container > 0) return text + fmt::format("; {:.2f} us of each document's are in the container", in_container);
+  return program.phase == Phase::global ? text + ", on each content node for each hit that it returns" : text;
 }
 
 std::string summary_text(const Build& build) { return Summary(build, false).text(); }

@@ -6,6 +6,7 @@
 
 #include "expr/application/problems.h"
 #include "expr/application/resolver.h"
+#include "expr/syntax/precomputation.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -98,6 +99,7 @@ class ChangeChecker {
     const std::vector<const Profile*> lineage = target->lineage();
     written_.insert(lineage.begin(), lineage.end());
     for (const Feature& feature : program.features) {
+      vouched_.insert(feature.vouched.begin(), feature.vouched.end());
       if (feature.is_stated && !feature.ref.arguments.empty()) vouched_.insert(feature.name);
     }
     for (const Profile* other : lineage) {
@@ -113,6 +115,7 @@ class ChangeChecker {
       try {
         check_features(program, *below);
         if (below != ours) check_overrides(program, *below);
+ if (below != ours && program.precomputation) check_stored_work(program, *below);
       } catch (const Problem&) {
         continue;  // It is found again when the profile is checked.
       }
@@ -136,7 +139,10 @@ class ChangeChecker {
                "choose another --name"});
       }
     };
-    for (const Function& function : program.functions) check(function.name);
+    for (const Function& function : program.functions) {
+      check(function.name);
+      for (const Relay& relay : function.relays) check(relay.name);
+    }
     for (const Constant& constant : program.constants) check(constant.name);
   }
 
@@ -153,6 +159,21 @@ class ChangeChecker {
                          program.name, feature.name, feature.type_text(), profile.name,
                          is_text ? "string" : meaning.type->to_string()),
              "give them one type, or bind the input to something else"});
+    }
+  }
+
+  /// The feed computes the stored field by the model as it is, and the guard would not notice.
+  void check_stored_work(const Program& program, const Profile& profile) {
+    const auto check = [&](Part part, const std::string& name) {
+      const Definition* own = find(profile.own, part, name);
+      if (own == nullptr) return;
+      error({own->place(),
+             fmt::format("the profile '{}' overrides '{}', but the field {} is computed without that", profile.name, name, program.precomputation->field),
+             "leave out the override, or convert the model without --precompute"});
+    };
+    for (const Constant& constant : program.constants) check(Part::constant, constant.name);
+    for (const Function& function : program.functions) {
+      if (function.name != program.score_function) check(Part::function, function.name);
     }
   }
 

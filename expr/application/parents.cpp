@@ -73,7 +73,7 @@ class ParentChooser {
     if (!reference.arguments.empty() && reference.name.starts_with("onnx"))
       keys.emplace_back(Part::model, reference.arguments[0].name);
     const RankFeature* built_in = find_rank_feature(reference.name);
-    bool reads_arguments = built_in != nullptr && built_in->takes == RankFeature::Takes::features;
+    bool reads_arguments = built_in != nullptr && built_in->reads_features();
     for (const Key& key : keys) {
       const Profile* definer = schema_.shared.contains(key) ? nullptr : definer_of(key);
       if (definer == nullptr) continue;

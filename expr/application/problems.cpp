@@ -92,12 +92,11 @@ class ProfileChecker {
     std::ranges::copy_if(
         meaning.problems, std::back_inserter(problems_),
         [](const Problem& problem) { return problem.kind != Problem::Kind::container_only; });
-    if (meaning.text_input.empty()) return;
+    if (meaning.container_fault.empty()) return;
     problems_.emplace_back(
         place,
-        fmt::format("the global-phase reads {}, and the container fails on text",
-                    meaning.text_input),
-        "convert with --phase global, or list the function that reads it in match-features",
+        "the global-phase reads " + meaning.container_fault,
+        "read it in a function of its own, and list that in match-features",
         Problem::Kind::container_only);
   }
 
@@ -111,7 +110,7 @@ class ProfileChecker {
 
   void check_in_backend(std::string_view reader, const Meaning& meaning, const Place& place) {
     check_second_phase(reader, meaning, place);
-    if (meaning.dependencies.has(Dependency::all_hits)) {
+    if (meaning.dependencies.has(Dependency::container)) {
       throw Problem(place,
                     fmt::format("the {} reads a feature that only the global phase has", reader),
                     "rank with --phase global");

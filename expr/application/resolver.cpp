@@ -9,6 +9,8 @@
 #include "expr/base/error.h"
 #include "expr/syntax/lowering.h"
 #include "expr/syntax/parser.h"
+#include "expr/application/rank_features.h"
+#include "expr/ir/walk.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -25,6 +27,20 @@ bool looks_like_trees(const Ast& written) {
   return std::ranges::any_of(written.operands, looks_like_trees);
 }
 
+/// Deployment expands no feature inside the cells of a tensor literal, and the backend knows none.
+void check_cells(const Ast& written, const Place& place, Meaning& meaning) {
+  visit_parts(written, [&](const Ast& literal) {
+    if (literal.kind != Ast::Kind::array && literal.kind != Ast::Kind::cells) return true;
+    visit_parts(literal, [&](const Ast& part) {
+      if (part.kind != Ast::Kind::call || part.name == "onnx" || !is_expanded_by_deployment(to_feature(part))) return true;
+      meaning.absorb({.problems = {Problem(place, fmt::format("Vespa does not expand {} in the cell of a tensor", part.source),
+                                           "put it in a function of its own, and name that in the cell", Problem::Kind::unknown_name)}});
+      return false;
+    });
+    return false;
+  });
+}
+
 }  // namespace
 
 void Meaning::absorb(const Meaning& part) {
@@ -35,9 +51,17 @@ void Meaning::absorb(const Meaning& part) {
         std::ranges::count(problems, problem.identity, &Problem::identity) == 0)
       problems.push_back(problem);
   }
-  if (text_input.empty()) text_input = part.text_input;
+  if (container_fault.empty()) container_fault = part.container_fault;
   undeclared_inputs.insert(part.undeclared_inputs.begin(), part.undeclared_inputs.end());
-  has_trees |= part.has_trees;
+  later_features.insert(part.later_features.begin(), part.later_features.end());
+ has_trees |= part.has_trees;
+  runs_model |= part.runs_model;
+  has_normalizer |= part.has_normalizer;
+}
+
+bool Meaning::needs_container() const {
+  return dependencies.has(Dependency::container) ||
+         std::ranges::count(problems, Problem::Kind::container_only, &Problem::kind) > 0;
 }
 
 Resolver::Resolver(const Application& application, const Profile& profile)
@@ -79,7 +103,8 @@ Resolver::Result Resolver::evaluate(const Ast& written, const Place& place,
   result.node = reading_expression_at(
       place, [&] { return lower(graph_, written, *this, Engine::deployment, parameters); });
   frames_.pop_back();
-  result.meaning.has_trees |= looks_like_trees(written);
+  check_cells(written, place, result.meaning);
+  result.meaning.has_trees |= result.node ? is_sum_of_branches(graph_, *result.node) : looks_like_trees(written);
   if (!result.node) return result;
   result.meaning.type = graph_.type(*result.node);
   if (const auto known = contents_.find(*result.node); known != contents_.end())
@@ -120,12 +145,29 @@ Resolver::Result Resolver::evaluate_function(const Definition& function,
   Result result = evaluate(body.ast, {body.file, body.ast.source}, parameters);
   callers_.pop_back();
   result.meaning.absorb({.fingerprint = std::hash<std::string_view>()(body.ast.source)});
-  // The container gets these from the backend.
-  if (!arguments.empty() || match_features_.contains(std::string(name)))
-    result.meaning.text_input.clear();
-  if (arguments.empty())
+  const bool is_inline = std::ranges::count(function.statement->all(Role::syntax), "inline") > 0;
+  if ((!arguments.empty() && !is_inline) || match_features_.contains(std::string(name)))
+    leave_to_backend(function, result.meaning);
+  if (arguments.empty() && !(is_inline && result.node && is_sum_of_branches(graph_, *result.node, 1)))
     result.node = leaf({std::string(name)}, result.meaning.type, result.meaning.content);
   return result;
+}
+
+/// A global phase gets a match feature, and a call with arguments, from the backend.
+void Resolver::leave_to_backend(const Definition& function, Meaning& meaning) const {
+  meaning.container_fault.clear();
+  meaning.runs_model = false;
+  for (Problem& problem : meaning.problems) {
+    if (problem.kind == Problem::Kind::container_only) problem.kind = Problem::Kind::unknown_name;
+  }
+  if (!meaning.dependencies.has(Dependency::container) || function.statement->first(Role::parameter).empty()) return;
+  const bool is_ours = function.owner != nullptr && function.owner->is_generated;
+  meaning.absorb({.problems = {Problem(
+      is_ours ? profile_.place() : function.place(),
+      fmt::format("the backend computes '{}', but in the profile '{}' it reads a feature that only the global phase has",
+                  function.statement->first(Role::name), profile_.name),
+      is_ours ? "convert the model again for this profile, with --into or --inherits" : "take the arguments out of the function, or make it inline",
+      Problem::Kind::unknown_name)}});
 }
 
 MaybeId Resolver::call(std::string_view function, const std::vector<Argument>& arguments) {

@@ -7,12 +7,14 @@
 namespace onnx2expr::expr {
 
 /// What a scalar is known to hold.
-enum class Content : std::uint8_t { any, number, text, flag, int8, int32, int64 };
+enum class Content : std::uint8_t { any, number, text, flag, flag_or_unset, int8, int32, int64 };
 
 /// What is known of a feature or an expression in one profile.
 struct Meaning {
   /// Takes in what a part of it reads.
   void absorb(const Meaning& part);
+  /// Whether the backend cannot compute it.
+  bool needs_container() const;
 
   std::optional<Type> type = {};  ///< Nothing if it cannot be known.
   Content content = Content::any;
@@ -21,9 +23,13 @@ struct Meaning {
   std::size_t fingerprint = 0;
   /// Those that matter only where the backend computes it.
   std::vector<Problem> problems = {};
-  /// A text input that the container would have to read to compute it.
-  std::string text_input = {};
+  /// What the container would get wrong, if it were to compute it.
+  std::string container_fault = {};
+  /// Whether the container would run an `onnx()` model to compute it.
+  bool runs_model = false;
+  bool has_normalizer = false;
   std::set<std::string> undeclared_inputs = {};
+ std::set<std::string> later_features = {};  ///< Those that `checked_release` lacks.
   bool has_trees = false;  ///< Whether the backend may take some of it for a forest.
 };
 
@@ -62,6 +68,7 @@ class Resolver final : Environment {
 
   Result evaluate(const Ast& written, const Place& place, const Arguments& parameters);
   Result evaluate_function(const Definition& function, const std::vector<Argument>& arguments);
+  void leave_to_backend(const Definition& function, Meaning& meaning) const;
   Meaning& current() { return *frames_.back().meaning; }
   const Place& place() const { return frames_.back().place; }
   MaybeId leaf(const FeatureRef& reference, const std::optional<Type>& type, Content content);
@@ -75,6 +82,7 @@ class Resolver final : Environment {
   MaybeId unknown(const FeatureRef& reference);
   void check_field(const FeatureRef& reference, std::string field);
   void check_use(const FeatureRef& reference);
+ MaybeId normalizer(const FeatureRef& reference);
   MaybeId read_argument(const FeatureRef& argument);
 
   struct Frame {

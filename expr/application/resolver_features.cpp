@@ -16,7 +16,7 @@
 namespace onnx2expr::expr {
 namespace {
 
-using Takes = RankFeature::Takes;
+
 
 /// Nothing for a tensor type that the backend does not have, such as one of unbound size.
 std::optional<Type> declared_type(std::string_view declared) {
@@ -94,10 +94,15 @@ MaybeId Resolver::attribute(const FeatureRef& reference) {
     return leaf(reference, Type(), Content::any);
   }
   check_use(reference);
+  // The backend names a match feature without its quotes.
+  if (reference.has_quoted_key())
+    current().absorb({.container_fault = reference.to_string() + ", whose quoted key the container does not find"});
   const std::string& type = found->second.type;
   if (!reference.output.empty() && reference.output != "value")
     return leaf(reference, Type(), reference.output == "contains" ? Content::flag : Content::int32);
-  return leaf(reference, is_whole ? declared_type(type) : Type(), content_of(type));
+  // In streaming mode, a bool that is not set is NaN.
+  const bool is_streamed_flag = type == "bool" && is_whole && application_.sources().streaming.contains(schema.name);
+  return leaf(reference, is_whole ? declared_type(type) : Type(), is_streamed_flag ? Content::flag_or_unset : content_of(type));
 }
 
 MaybeId Resolver::query(const FeatureRef& reference) {
@@ -113,7 +118,7 @@ MaybeId Resolver::query(const FeatureRef& reference) {
     own.fingerprint = hash_of_value(declared);
   for (const std::string& key : {"query(" + name + ")", "$" + name})
     own.fingerprint += hash_of_value(find(Part::property, key));
-  if (type == "string") own.text_input = reference.to_string();
+  if (type == "string") own.container_fault = reference.to_string() + ", and the container fails on text";
   if (type.empty()) {
     const Definition* strict = find(Part::setting, "strict");
     if (strict != nullptr && strict->statement->first(Role::value) == "true") {
@@ -180,38 +185,50 @@ void Resolver::check_field(const FeatureRef& reference, std::string field) {
 
 MaybeId Resolver::built_in(const FeatureRef& reference) {
   const RankFeature* known = find_rank_feature(reference.name);
-  if (known == nullptr || (known->takes != Takes::anything && reference.arguments.empty()))
+  if (known == nullptr || (reference.arguments.empty() && !known->needs_no_arguments()))
     return unknown(reference);
   current().dependencies.add(known->dependencies);
   if (reference.name.starts_with("onnx")) return onnx(reference);
+ if (reference.is_normalizer()) return normalizer(reference);
   current().has_trees |= reference.name == "xgboost" || reference.name == "lightgbm";
-  Names fields = fields_named_by(reference);
-  if (fields.empty() && known->takes == Takes::field) fields = {reference.subject()};
-  for (const std::string& field : fields) check_field(reference, field);
+  for (const std::string& field : fields_named_by(reference)) check_field(reference, field);
   check_use(reference);
-  if (known->takes == Takes::features) {
-    const bool names_dimensions = reference.name.starts_with("tensorFrom");
-    for (const FeatureRef& argument :
-         std::span(reference.arguments).first(names_dimensions ? 1 : reference.arguments.size())) {
-      // The fields of a struct are the attributes.
-      if (reference.name == "tensorFromStructs")
-        current().dependencies.add(Dependency::field);
-      else
-        read_argument(argument);
-    }
+  const FeatureForm* form = known->form_of(reference);
+  if (form == nullptr) return leaf(reference, Type(), Content::any);
+  if (form->is_later) current().later_features.insert(reference.to_string());
+  for (std::size_t i = 0; i < reference.arguments.size(); ++i) {
+    if (form->at(i) == Parameter::feature || form->at(i) == Parameter::source) read_argument(reference.arguments[i]);
   }
   if (reference.name != "closest")
     return leaf(reference, type_of_rank_feature(reference), Content::number);
   const MaybeId field = attribute({"attribute", {reference.arguments[0]}});
   if (!field) return std::nullopt;
   const Type& type = graph_.type(*field);
-  if (type.is_dense())
-    throw bad_expression("{} needs a tensor with a mapped dimension", reference.to_string());
   return leaf(reference, type.without(type.dense_part().names()), Content::number);
+}
+
+MaybeId Resolver::normalizer(const FeatureRef& reference) {
+  for (const FeatureRef& argument : normalized_by(reference)) {
+    Meaning own;
+    frames_.push_back({place(), &own});
+    const MaybeId value = read_argument(argument);
+    frames_.pop_back();
+    if (own.has_normalizer)
+      throw Problem(place(), fmt::format("in {}, '{}' reads a normalised value itself, which Vespa refuses", reference.to_string(), argument.to_string()));
+    if (value && !graph_.type(*value).is_scalar())
+      throw bad_expression("in {}, '{}' is not a number", reference.to_string(), argument.to_string());
+    current().absorb(own);
+  }
+  current().has_normalizer = true;
+  return leaf(reference, Type(), Content::number);
 }
 
 MaybeId Resolver::onnx(const FeatureRef& reference) {
   if (reference.name == "onnx_vespa") return std::nullopt;
+  current().runs_model |= std::ranges::none_of(std::views::keys(match_features_), [&](const std::string& listed) {
+    const FeatureRef other = to_feature(parse(listed));
+    return other.name.starts_with("onnx") && other.subject() == reference.subject();
+  });
   const std::optional<OnnxModel> model = OnnxModel::named_by(reference, visible_);
   if (!model) {
     if (!profile_.schema->is_complete) return std::nullopt;

@@ -3,8 +3,10 @@
 #include <pugixml.hpp>
 
 #include <algorithm>
+#include <charconv>
 
 #include "expr/base/files.h"
+#include "expr/base/text.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -41,6 +43,25 @@ std::shared_ptr<const SourceFile> load(const fs::path& root, const fs::path& fil
     empty->problem = Problem::unreadable(path, error);
     return empty;
   }
+}
+
+/// A query goes to one group of a content cluster. Its nodes are listed, or given as a count or a
+/// range of counts, of which this takes the lower end.
+int nodes_in_group(const pugi::xml_node& cluster) {
+  int most = 1;
+  for (const pugi::xpath_node& found : cluster.select_nodes(".//nodes | .//group")) {
+    const auto number = [&](const char* name) {
+      std::string_view text = found.node().attribute(name).value();
+      if (text.starts_with('[')) text = trimmed(text.substr(1));
+      int value = 0;
+      std::from_chars(std::to_address(text.begin()), std::to_address(text.end()), value);
+      return value;
+    };
+    const auto listed = static_cast<int>(std::ranges::distance(found.node().children("node")));
+    const int counted = number("group-size") > 0 ? number("group-size") : number("count") / std::max(number("groups"), 1);
+    most = std::max({most, listed, counted});
+  }
+  return most;
 }
 
 }  // namespace
@@ -93,6 +114,10 @@ Sources Sources::read(const fs::path& root) {
     for (const pugi::xpath_node& type :
          services.select_nodes("//document[@mode='streaming']/@type"))
       sources.streaming.insert(type.attribute().value());
+    for (const pugi::xpath_node& cluster : services.select_nodes("//content")) {
+      for (const pugi::xpath_node& type : cluster.node().select_nodes("documents/document/@type"))
+        sources.nodes_per_query[type.attribute().value()] = nodes_in_group(cluster.node());
+    }
   }
   for (const std::string_view folder :
        {"schemas", "searchdefinitions", "search/query-profiles/types"}) {

@@ -90,6 +90,8 @@ struct Sources {
   /// Whether `application.xml` may bring in schemas that are not here.
   bool may_inherit = false;
   std::set<std::string> streaming = {};  ///< The schemas that `services.xml` searches in that mode.
+  /// By schema, the content nodes in one group. It is the most that any deployment has.
+  std::map<std::string, int> nodes_per_query = {};
   /// May be empty, and the types of `onnx()` are then unknown.
   SignatureReader read_signature = {};
 };

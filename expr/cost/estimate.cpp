@@ -36,13 +36,22 @@ class Estimator {
     for (const Output& output : program_.outputs) {
       if (program_.score_function.empty()) needed.insert(output.function);
     }
-    for (FunctionCost& function : std::views::reverse(result_.functions)) {
+    const auto has_trees = [](const Function& each) { return each.is_in_container && each.is_forest; };
+    const double slowdown = std::ranges::any_of(program_.functions, has_trees) ? 1 : container_slowdown;
+    for (std::size_t i = result_.functions.size(); i-- > 0;) {
+      FunctionCost& function = result_.functions[i];
       function.is_needed = needed.contains(function.name);
       if (!function.is_needed) continue;
       needed.insert(function.calls.begin(), function.calls.end());
+      if (program_.functions[i].is_in_container) {
+        result_.nanoseconds_in_container += function.nanoseconds * slowdown;
+        continue;
+      }
       (function.side == Side::document ? result_.nanoseconds_per_document
                                        : result_.nanoseconds_per_query) += function.nanoseconds;
     }
+    // The container does the query's share again for each hit.
+    result_.nanoseconds_per_document += result_.nanoseconds_in_container;
     return std::move(result_);
   }
 
@@ -91,9 +100,11 @@ class Estimator {
     } else {
       add_steps(parsed.root, cost);
     }
-    cost.nanoseconds += function_call;
+    const auto calls = std::max(static_cast<int>(function.relays.size()), 1);
+    const std::int64_t passed_cells = function.relays.empty() || function.type.is_scalar() ? 0 : function.type.size();
+    cost.nanoseconds += static_cast<double>(calls + (2 * passed_cells)) * function_call;
     cost.side = known.side;
-    result_.chained_functions = std::max(result_.chained_functions, ++known.chain);
+    result_.chained_functions = std::max(result_.chained_functions, known.chain += calls);
     result_.levels = std::max(result_.levels, known.levels);
     known_[parsed.name] = known;
     result_.functions.push_back(std::move(cost));
@@ -163,20 +174,8 @@ class Estimator {
 
 Estimate estimate(const Program& program) { return Estimator(program).run(); }
 
-Estimate estimate_in(const Program& program, bool in_container) {
-  Estimate cost = estimate(program);
-  if (!in_container) return cost;
-  const bool is_forest = std::ranges::any_of(program.functions, &Function::is_forest);
-  cost.nanoseconds_per_document += std::exchange(cost.nanoseconds_per_query, 0);
-  cost.nanoseconds_per_document *= is_forest ? 1 : container_slowdown;
-  return cost;
-}
-
-double microseconds_per_evaluation(const Program& program, bool in_container) {
-  const Estimate cost = estimate_in(program, in_container);
-  return (cost.nanoseconds_per_document > 0 ? cost.nanoseconds_per_document
-                                            : cost.nanoseconds_per_query) /
-         1000;
+double Estimate::microseconds_per_evaluation() const {
+  return (nanoseconds_per_document > 0 ? nanoseconds_per_document : nanoseconds_per_query) / 1000;
 }
 
 }  // namespace onnx2expr::expr

@@ -44,10 +44,15 @@ struct FunctionCost {
 };
 
 struct Estimate {
+  /// For each document, or for each query if nothing depends on the document.
+  double microseconds_per_evaluation() const;
+
+
   std::vector<FunctionCost> functions;  ///< As in the program.
   double nanoseconds_per_document = 0;
   double nanoseconds_per_query = 0;
-  int chained_functions = 0;
+ double nanoseconds_in_container = 0;  ///< The container's part of the time for each document.
+ int chained_functions = 0;
   int levels = 0;  ///< Of operations, along the longest path.
 };
 
@@ -73,18 +78,11 @@ struct StorageChoice {
   bool is_chosen = false;
 };
 
-/// What a program costs in the C++ backend, judged from its text, if stored values are current.
+/// What a program costs where it runs, judged from its text, if stored values are current. Each function has its time in the backend.
 /// Throws Error.
 Estimate estimate(const Program& program);
 
 /// The container takes about this many times as long over tensors; see docs/performance.md.
 inline constexpr double container_slowdown = 100;
-
-/// What the program costs where it runs. The container does the query's share again for each hit.
-/// The functions keep their times in the backend. Throws Error.
-Estimate estimate_in(const Program& program, bool in_container);
-
-/// For each document, or for each query if nothing depends on the document. Throws Error.
-double microseconds_per_evaluation(const Program& program, bool in_container);
 
 }  // namespace onnx2expr::expr

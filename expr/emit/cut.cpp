@@ -23,13 +23,15 @@ constexpr std::size_t min_compiled_operations = 8;
 
 class Cutter {
  public:
-  Cutter(const Graph& graph, const Ids& roots)
+  Cutter(const Graph& graph, const Ids& roots, bool is_divided)
       : graph_(graph),
         roots_(roots),
         nodes_(reachable(graph, roots)),
         uses_(count_uses(graph, nodes_, roots)),
         uses_as_index_(graph.size()),
         is_function_(graph.size()),
+ division_(graph, is_divided ? roots : Ids()),
+ 
         extents_(graph.size()) {
     for (const Id root : roots) is_function_[root] = true;
     for (const Id id : nodes_) {
@@ -43,7 +45,7 @@ class Cutter {
     for (const Id id : nodes_) cut_around_scalars(id);
     for (const Id id : nodes_) cut_for_size(id);
     const int levels = checked_depth();
-    return {roots_, std::move(nodes_), std::move(is_function_), levels};
+    return {roots_, std::move(nodes_), std::move(is_function_), std::move(division_), levels};
   }
 
  private:
@@ -87,6 +89,7 @@ class Cutter {
   void cut_for_meaning(Id id) {
     const Node& node = graph_[id];
     if (node.op == Op::function || node.op == Op::forest) is_function_[id] = true;
+    if (division_.is_passed(id) && !node.is_known) is_function_[id] = true;
     if (uses_[id] > 1 && !is_listed_index(id)) cut(id);
     if (node.op == Op::peek && !is_name(node.operand()) && !graph_[node.operand()].open) {
       is_function_[node.operand()] = true;
@@ -162,7 +165,7 @@ class Cutter {
         functions[id] = std::max(functions[id], functions[child]);
         levels[id] = std::max(levels[id], levels[child] + (graph_[id].open ? 0 : 1));
       }
-      if (is_function_[id]) ++functions[id];
+      functions[id] += (is_function_[id] ? 1 : 0) + (division_.is_passed(id) ? 1 : 0);
       if (functions[id] > limits::chained_functions) {
         throw too_deep(fmt::format("the model is too deep: it passes the limit of {} chained "
                                    "functions (Vespa follows at most 256 dependent features)",
@@ -185,11 +188,25 @@ class Cutter {
   std::vector<std::uint32_t> uses_;
   std::vector<std::uint32_t> uses_as_index_;
   std::vector<bool> is_function_;
+ Division division_;
   std::vector<Extent> extents_;
 };
 
 }  // namespace
 
-Cuts cut(const Graph& graph, const Ids& roots) { return Cutter(graph, roots).run(); }
+Cuts cut(const Graph& graph, const Ids& roots) { return Cutter(graph, roots, false).run(); }
+
+Cuts cut_for_profile(Graph& graph, const Ids& roots) {
+  // The model's own functions read a tensor whole, and not through the root that passes its cells.
+  const std::vector<std::uint32_t> uses = count_uses(graph, reachable(graph, roots), {});
+  const Division division(graph, roots);
+  const ScopedLabel outer_label(graph, "");
+  Ids apart = roots;
+  for (Id& root : apart) {
+    graph.adopt_label(root);
+    if (division.is_passed(root) && !graph.type(root).is_scalar() && uses[root] > 0) root = graph.function(root);
+  }
+  return Cutter(graph, apart, true).run();
+}
 
 }  // namespace onnx2expr::expr

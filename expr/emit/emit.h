@@ -9,12 +9,6 @@
 
 namespace onnx2expr::expr {
 
-/// A value that must have a function of its own.
-struct Root {
-  Id id;
-  std::string label;
-};
-
 /// Comments for the functions that are named after a label.
 using Comments = std::unordered_map<std::string, std::string>;
 

@@ -1,4 +1,7 @@
 #include <array>
+#include <set>
+#include <ranges>
+#include <algorithm>
 
 #include <nlohmann/json.hpp>
 
@@ -6,6 +9,7 @@
 #include "expr/emit/writers.h"
 #include "expr/syntax/cell_text.h"
 #include "expr/syntax/precomputation.h"
+#include "expr/syntax/parser.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -50,7 +54,11 @@ void write_item(std::ostream& out, const Function& function) {
   Json json = {{"name", function.name},
                {"type", function.type.to_string()},
                {"expression", function.expression}};
-  if (!function.comment.empty()) json["comments"].push_back(function.comment);
+  for (const Relay& relay : function.relays) {
+    Json& written = json["relays"].emplace_back(Json{{"name", relay.name}, {"parameters", relay.parameters}});
+    if (!relay.expression.empty()) written["expression"] = relay.expression;
+  }
+ if (!function.comment.empty()) json["comments"].push_back(function.comment);
   for (const std::string& reason : function.reasons) json["comments"].push_back(reason);
   out << dump(json);
 }
@@ -79,6 +87,26 @@ void write_array(std::ostream& out, std::string_view name, const std::vector<Ite
   out << ']';
 }
 
+/// Without the relays, only a match feature makes the backend compute a function for a global phase.
+/// These are the ones that the phase reads, and that are not listed already.
+Names read_by_global_phase(const Program& program) {
+  if (program.phase != Phase::global) return {};
+  std::set<std::string, std::less<>> read = {program.score_function};
+  Names names;
+  for (const Function& function : std::views::reverse(program.functions)) {
+    if (!read.contains(function.name)) continue;
+    if (function.is_in_container) {
+      visit_parts(parse(function.expression), [&](const Ast& part) {
+        read.emplace(part.name);
+        return true;
+      });
+    } else if (std::ranges::count(program.match_features, function.name) == 0) {
+      names.push_back(function.name);
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 void write_json(std::ostream& out, const Program& program, const Placement& placement) {
@@ -92,7 +120,11 @@ void write_json(std::ostream& out, const Program& program, const Placement& plac
   if (!program.score_function.empty()) ranking["score_function"] = program.score_function;
   if (program.rerank_count) ranking["rerank_count"] = *program.rerank_count;
   if (!program.inherits.empty()) ranking["inherits"] = program.inherits;
-  if (!program.match_features.empty()) ranking["match_features"] = program.match_features;
+  const Names for_phase = read_by_global_phase(program);
+  for (const Names* names : {&program.match_features, &for_phase}) {
+    for (const std::string& name : *names) ranking["match_features"].push_back(name);
+  }
+  if (!for_phase.empty()) ranking["for_global_phase"] = for_phase;
   if (!program.into.empty()) ranking["into"] = program.into;
   if (!program.inherited_match_features.empty())
     ranking["inherited_match_features"] = program.inherited_match_features;

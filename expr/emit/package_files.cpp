@@ -14,7 +14,9 @@ namespace onnx2expr::expr {
 namespace {
 
 constexpr std::size_t max_inline_cells = 64;
-// The backend takes about 400 bytes for each cell of the largest JSON constant, and keeps them.
+// The backend takes this much for each cell of the largest JSON constant, and keeps it.
+constexpr std::int64_t memory_for_json_cell = 400;
+constexpr std::int64_t memory_for_label = 150;
 constexpr std::size_t max_json_cells = 32'768;
 constexpr std::size_t hash_digits = 16;
 
@@ -83,6 +85,10 @@ std::uint64_t content_hash(const Constant& constant) {
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), XXH3_64bits(type.data(), type.size()));
 }
 
+bool is_written_as_json(const Constant& constant, ConstantFormat wanted) {
+  return wanted == ConstantFormat::automatic ? constant.cells.size() <= max_json_cells : wanted == ConstantFormat::json;
+}
+
 /// Adds a file in `folder` for each large constant, and says how the main file refers to it.
 /// A stateless model has its own folder, which it names from under models/.
 ConstantFiles add_constants(const Program& program, ConstantFormat wanted,
@@ -90,9 +96,7 @@ ConstantFiles add_constants(const Program& program, ConstantFormat wanted,
   ConstantFiles references;
   for (const Constant& constant : program.constants) {
     if (constant.cells.size() <= max_inline_cells && constant.type.is_dense()) continue;
-    const bool is_json = wanted == ConstantFormat::automatic
-                             ? constant.cells.size() <= max_json_cells
-                             : wanted == ConstantFormat::json;
+    const bool is_json = is_written_as_json(constant, wanted);
     const ConstantFormat format = is_json ? ConstantFormat::json : ConstantFormat::binary;
     // Vespa allows only JSON under constants/.
     const std::string folder = !model_folder.empty() ? model_folder
@@ -130,6 +134,17 @@ std::vector<PackageFile> profile_files(const Program& program, const std::string
       {fmt::format("schemas/{}/{}.profile", schema, program.name),
        [&program, placement](std::ostream& out) { write_profile(out, program, placement); }});
   return files;
+}
+
+std::int64_t memory_of_constants(const Program& program, ConstantFormat format) {
+  std::int64_t kept = 0;
+  std::int64_t to_load = 0;
+  for (const Constant& constant : program.constants) {
+    const std::int64_t bytes = std::ssize(constant.cells.bytes());
+    kept += bytes + (std::ssize(constant.labels) * memory_for_label);
+    to_load = std::max(to_load, is_written_as_json(constant, format) ? static_cast<std::int64_t>(constant.cells.size()) * memory_for_json_cell : bytes);
+  }
+  return kept + to_load;
 }
 
 ConstantFiles constant_files(const Program& program, ConstantFormat format) {

@@ -28,7 +28,10 @@ std::vector<PackageFile> profile_files(const Program& program, const std::string
 /// Which of those holds which constant.
 ConstantFiles constant_files(const Program& program, ConstantFormat format);
 
-/// The same for a stateless model.
+/// About how many bytes a content node takes to load and hold the constants.
+std::int64_t memory_of_constants(const Program& program, ConstantFormat format);
+
+/// The files of a stateless model.
 std::vector<PackageFile> model_files(const Program& program, const Surroundings& surroundings = {});
 
 /// Whether a file of this name holds a constant of the profile, or of the stateless model, `name`.

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <utility>
+
 #include "expr/emit/header.h"
 #include "expr/emit/marks.h"
 #include "expr/emit/model_calls.h"
@@ -22,11 +24,11 @@ void write_inputs(std::ostream& out, const Program& program) {
   if (!lines.empty()) out << "    inputs {\n" << lines << "    }\n";
 }
 
-void write_function(std::ostream& out, const Function& function) {
+void write_function(std::ostream& out, const Function& function, const Names& parameters = {}) {
   constexpr std::size_t max_short_expression = 88;
   out << wrap_comment(function.comment, 4);
   for (const std::string& reason : function.reasons) out << "    # " << reason << '\n';
-  out << "    function " << function.name << "() {\n";
+  out << fmt::format("    function {}({}) {{\n", function.name, fmt::join(parameters, ", "));
   if (function.expression.size() <= max_short_expression) {
     out << "        expression: " << function.expression << '\n';
   } else {
@@ -34,6 +36,21 @@ void write_function(std::ostream& out, const Function& function) {
     out << "        expression {\n" << wrap(function.expression, 12) << "        }\n";
   }
   out << "    }\n";
+}
+
+/// A global phase gets the value of a call with an argument from the backend, whichever profile
+/// has that phase, and without a change to any list of features.
+void write_functions(std::ostream& out, const Program& program) {
+  Names reasons = {"A global phase leaves a call with an argument to the content nodes."};
+  for (const Function& function : program.functions) {
+    if (function.relays.empty()) write_function(out, function);
+    for (const Relay& relay : function.relays) {
+      Function written = relay.expression.empty() ? function : Function{.name = {}, .type = {}, .expression = relay.expression};
+      written.name = relay.name;
+      if (relay.name == function.name) written.reasons = std::exchange(reasons, {});
+      write_function(out, written, relay.parameters);
+    }
+  }
 }
 
 void write_phase(std::ostream& out, const Program& program) {
@@ -94,12 +111,9 @@ void write_profile(std::ostream& out, const Program& program, const Placement& p
     out << " Rank with the profile that it is for, and do not edit this one.\n    " << into_mark
         << program.into << '\n';
   for (const std::string& line : profile_header(program, placement)) out << "    " << line << '\n';
-  if (program.is_backend_only) {
-    out << "    # Not for the global phase: the container would lose NaN in the activations.\n";
-  }
   write_inputs(out, program);
-  for (const Function& function : program.functions) write_function(out, function);
-  write_phase(out, program);
+ write_functions(out, program);
+write_phase(out, program);
   write_match_features(out, program);
   write_properties(out, program);
   for (const std::string& statement : program.statements) out << "    " << statement << '\n';

@@ -45,4 +45,11 @@ Id guarded_score(Graph& graph, Id score) {
   return graph.map(score, graph.branch(is_valid.id(), a.id(), graph.number(invalid_score)));
 }
 
+Id as_ranked(Graph& graph, Id score) {
+  const Id guarded = guarded_score(graph, score);
+  if (!graph[score].dependencies.has(Dependency::container)) return guarded;
+  const ScopedLabel label(graph, "match_feature");
+  return graph.join(guarded, graph.function(graph.number(0)), graph.argument(0));
+}
+
 }  // namespace onnx2expr::expr

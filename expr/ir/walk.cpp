@@ -68,6 +68,22 @@ std::vector<bool> Walk::feeding_steps(const std::function<bool(const Node&)>& pa
   return feeds;
 }
 
+bool is_sum_of_branches(const Graph& graph, Id id, std::size_t fewest) {
+  std::size_t count = 0;
+  for (Ids pending = {id}; !pending.empty();) {
+    const Node& node = graph[pending.back()];
+    pending.pop_back();
+    if (!node.type->is_scalar()) return false;
+    if (node.op == Op::sum || node.is_call(Builtin::add))
+      pending.insert(pending.end(), node.children.begin(), node.children.end());
+    else if (node.op == Op::branch)
+      ++count;
+    else
+      return false;
+  }
+  return count >= fewest;
+}
+
 Ids substituted(Graph& graph, const Ids& roots, const std::map<Id, Id>& replacements) {
   const ScopedLabel outer_label(graph, "");
   Walk walk(graph, roots);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 
 #include "expr/eval/interpreter.h"
 #include "expr/mapped/forms.h"
@@ -108,6 +109,11 @@ class Lifter {
   }
 
   bool is_open(const Dimension& dimension) const { return rows_.sets.contains(dimension.size); }
+  /// Whether it has the rows together with another axis.
+  bool is_merged(const Dimension& dimension) const {
+    return std::ranges::any_of(std::views::keys(rows_.sets), [&](std::int64_t id) { return dimension.size > id && dimension.size % id == 0; });
+  }
+
   bool has_rows(Id id) const {
     return std::ranges::any_of(graph_.type(id).dimensions(),
                                [&](const Dimension& each) { return is_open(each); });
@@ -145,6 +151,8 @@ class Lifter {
       return term.at(input->second);
     if (rows_.ids.contains(term.id())) return ids_as_numbers(term.type().dimensions()[0]);
     if (term->op == Op::constant) return term;
+    if (std::ranges::any_of(term.type().dimensions(), [&](const Dimension& each) { return is_merged(each); }))
+      throw by_position;
     const auto with_rows = [&](Id id) { return has_rows(id); };
     if (!has_rows(term.id()) && std::ranges::none_of(reads, with_rows)) return rebuilt(term);
     if (term->op == Op::generate) return generated(term);
@@ -336,16 +344,6 @@ std::int64_t count_of_ids(Graph& graph, const Ids& roots, Id ids) {
       count = read->size();
   }
   return count;
-}
-
-std::string first_difference(Term one, Term other) {
-  while (one->op == other->op && one->operands().size() == other->operands().size()) {
-    const auto [own, others] = std::ranges::mismatch(one->operands(), other->operands());
-    if (own == one->operands().end() || one.at(*own)->children.empty()) break;
-    other = other.at(*others);
-    one = one.at(*own);
-  }
-  return one.graph().label(one.id());
 }
 
 }  // namespace onnx2expr::expr

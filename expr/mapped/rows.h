@@ -5,8 +5,7 @@
 
 #include "expr/ir/term.h"
 
-/// Any number of rows. A model is first built with a size that stands for each open one. Its dense
-/// dimensions of those sizes then become mapped ones, which is sound for what only maps and
+/// Any number of rows. A model is first built with the id of a symbol for each open size. Its dense dimensions of those sizes then become mapped ones, which is sound for what only maps and
 /// reduces along them.
 namespace onnx2expr::expr {
 
@@ -18,7 +17,7 @@ struct RowSet {
 };
 
 struct OpenRows {
-  std::map<std::int64_t, RowSet> sets;  ///< By the size that stands for them.
+  std::map<std::int64_t, RowSet> sets;  ///< By the id of their size.
   /// For each reference that stands for an input, a term of the same dimension names. One that is
   /// the same for all rows may lack the mapped dimension.
   std::map<Id, Id> inputs;
@@ -41,8 +40,5 @@ Lifted lift_rows(Graph& graph, const Ids& roots, const OpenRows& rows);
 
 /// The rows of the shortest table in which `ids` are looked up; 0 if there is none.
 std::int64_t count_of_ids(Graph& graph, const Ids& roots, Id ids);
-
-/// The label of a node at which two terms start to differ.
-std::string first_difference(Term one, Term other);
 
 }  // namespace onnx2expr::expr

@@ -2,6 +2,10 @@
 
 #include <limits>
 
+#include "expr/mapped/forms.h"
+#include "expr/syntax/forms.h"
+#include "expr/syntax/division.h"
+
 namespace onnx2expr::expr {
 namespace {
 
@@ -27,11 +31,63 @@ Term with_guarded_erf(Term body) {
       term.graph().branch(Term::call(Builtin::is_nan, {term.operand()}).id(), nan.id(), term.id()));
 }
 
+/// The container's `erf` of NaN never returns.
+Term without_nan_in_erf(Term term) {
+  if (term->is_call(Builtin::erf))
+    return map(term.operand(), with_guarded_erf(erf(term.argument())));
+  if (term->op != Op::map && term->op != Op::join && term->op != Op::merge) return term;
+  Ids children = term->children;
+  children.back() = with_guarded_erf(term.body()).id();
+  return term.at(term.graph().with_children(term.id(), std::move(children)));
+}
+
+/// The container gives wrong cells for a dense and a mapped tensor that share a dimension, and that
+/// each have one of their own. It is right once the dense one is repeated for each label.
+Term with_safe_join(Term term) {
+  if (!term->is_cellwise() || term.left().type().is_dense() == term.right().type().is_dense())
+    return term;
+  const bool is_dense_left = term.left().type().is_dense();
+  const Term dense = is_dense_left ? term.left() : term.right();
+  const Term mapped = is_dense_left ? term.right() : term.left();
+  const auto is_shared = [&](const Dimension& each) { return mapped.type().find(each.name) != nullptr; };
+  const std::vector<Dimension>& dimensions = dense.type().dimensions();
+  if (std::ranges::none_of(dimensions, is_shared) || std::ranges::all_of(dimensions, is_shared)) return term;
+  Graph& graph = term.graph();
+  const Id repeated = graph.join(keys_of(mapped).id(), dense.id(), graph.argument(1));
+  const Ids operands = is_dense_left ? Ids{repeated, mapped.id()} : Ids{mapped.id(), repeated};
+  return term.at(apply(graph, formula_of(term).id(), operands));
+}
+
+/// Deployment drops the quotes of a label, and the container then reads `007` as 7 and `true` as 1.
+/// A constant keeps its labels, so the product with one selects what the peek would.
+Term with_safe_labels(Term term) {
+  if (term->op != Op::peek) return term;
+  Graph& graph = term.graph();
+  Term source = term.operand();
+  Names names;
+  Ids indices;
+  for (std::size_t i = 0; i < term->names.size(); ++i) {
+    const Term index = term.at(term->indices()[i]);
+    const std::string& name = term->names[i];
+    if (index->op == Op::label) {
+      const Term one = ones_for(graph, index->names, name, source.type().decayed().cell());
+      source = sum_over(source * one, {name});
+    } else {
+      names.push_back(name);
+      indices.push_back(index.id());
+    }
+  }
+  if (source == term.operand()) return term;
+  const Id rest = names.empty() ? source.id() : graph.peek(source.id(), names, indices);
+  return term.at(cast_cells(graph, rest, term.type().cell()));
+}
+
 }  // namespace
 
 Ids protect_shared_doubles(Walk walk) {
   std::vector<bool> is_double(walk.graph().size());
-  return walk.run([&](Term term) {
+  const Ids originals = walk.roots();
+  Ids roots = walk.run([&](Term term) {
     const Node& old = walk.graph()[walk.original()];
     const bool follows_left = old.op == Op::call || old.op == Op::function;
     const bool chooses = old.op == Op::branch && !old.open && old.type->is_scalar();
@@ -41,17 +97,29 @@ Ids protect_shared_doubles(Walk walk) {
         old.op == Op::call && is_double[old.left()] && walk.is_shared(term.left());
     return overwrites ? as_lambda(term) : term;
   });
+  // The user's own expressions may read a root twice.
+  for (std::size_t i = 0; i < roots.size(); ++i) {
+    const Term root(walk.graph(), roots[i]);
+    if (is_double[originals[i]] && root->dependencies.has(Dependency::container))
+      roots[i] = map(root, root.argument()).id();
+  }
+  return roots;
 }
 
-Ids keep_nan_from_erf(Walk walk) {
-  return walk.run([](Term term) {
-    if (term->is_call(Builtin::erf))
-      return map(term.operand(), with_guarded_erf(erf(term.argument())));
-    if (term->op != Op::map && term->op != Op::join && term->op != Op::merge) return term;
-    Ids children = term->children;
-    children.back() = with_guarded_erf(term.body()).id();
-    return term.at(term.graph().with_children(term.id(), std::move(children)));
+Optimized for_container(Graph& graph, Optimized optimized, const Target& target) {
+  const Division division(graph, optimized.roots);
+  Walk walk(graph, optimized.roots);
+  optimized.roots = walk.run([&](Term term) {
+    const Term finite = without_nan_in_erf(term);
+    const Term safe = with_safe_labels(with_safe_join(finite));
+    // Those two forms are slow in the backend.
+    const Term chosen = target.placed == Placed::in_container || division.may_be_in_container(walk.original()) ? safe
+                        : target.may_run_in_container(term.node()) ? finite
+                                                                   : term;
+    optimized.is_backend_only |= chosen != safe;
+    return chosen;
   });
+  return optimized;
 }
 
 }  // namespace onnx2expr::expr

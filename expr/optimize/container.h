@@ -1,6 +1,7 @@
 #pragma once
 
 #include "expr/ir/walk.h"
+#include "expr/optimize/driver.h"
 
 /// Faults of the container's evaluator that no single spelling avoids. Each gives new roots.
 namespace onnx2expr::expr {
@@ -11,7 +12,7 @@ namespace onnx2expr::expr {
 /// `f`, when that value is a plain double. It holds all other scalars as tensors.
 Ids protect_shared_doubles(Walk walk);
 
-/// The container's `erf` of NaN never returns.
-Ids keep_nan_from_erf(Walk walk);
+/// Replaces the forms that the container gets wrong, wherever it may compute them.
+Optimized for_container(Graph& graph, Optimized optimized, const Target& target);
 
 }  // namespace onnx2expr::expr

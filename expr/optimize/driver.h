@@ -10,7 +10,7 @@ struct Optimized {
   std::vector<RuleSaving> savings = {};
   /// Of the rules that the budget for constants did not allow.
   std::optional<MissedSaving> missed = {};
-  /// Whether the result loses NaN in the container.
+  /// Whether the container would get some of it wrong, if it were asked for all.
   bool is_backend_only = false;
 };
 

@@ -43,37 +43,22 @@ Ids without_markers(Walk walk) {
 
 }  // namespace
 
-std::vector<Rules> stages_of(Optimization level) {
-  if (level == Optimization::none) return {};
-  const auto for_backend = [&](const Rules& rules) {
-    return level == Optimization::container ? Rules() : rules;
-  };
+std::vector<Rules> stages() {
   // Each would hide from those before it what they look for.
-  std::vector<Rules> stages = {
-      narrowing_rules(),     reading_rules(),     folding_rules(),
-      reassociation_rules(), forest_rules(),      for_backend(mirroring_rules()),
-      merging_rules(),       splitting_rules(),   table_rules(),
-      merging_rules(),       small_table_rules(), pooling_rules(),
-      layout_rules(),        reading_rules(),     for_backend(series_rules()),
-      activation_rules(),    fusion_rules()};
-  for (Rules& rules : stages) {
-    std::erase_if(rules, [&](const Rule& rule) {
-      return includes(rule.changes, Changes::nan_in_container) && level != Optimization::backend;
-    });
-  }
-  return stages;
+  return {narrowing_rules(), reading_rules(), folding_rules(), reassociation_rules(),
+          forest_rules(), mirroring_rules(), merging_rules(), splitting_rules(), table_rules(),
+          merging_rules(), small_table_rules(), pooling_rules(), layout_rules(), reading_rules(),
+          series_rules(), activation_rules(), fusion_rules()};
 }
 
 Optimized optimize(Graph& graph, const Ids& roots, const Target& target) {
   const Ids settled = graph.contains(Op::either) ? settle_rounding({graph, roots}) : roots;
   const Sealing sealing(graph, settled, target);
-  Optimized result = rewrite(graph, sealing.roots(), stages_of(target.level), sealing.target());
+  Optimized result = rewrite(graph, sealing.roots(), target.applies_rules ? stages() : std::vector<Rules>(), sealing.target());
   result.roots = without_markers({graph, sealing.opened(result.roots)});
   if (graph.contains(Op::forest) || graph.contains(Op::branch))
     result.roots = protect_shared_doubles({graph, result.roots});
-  if (target.level != Optimization::backend)
-    result.roots = keep_nan_from_erf({graph, result.roots});
-  return result;
+  return for_container(graph, std::move(result), target);
 }
 
 }  // namespace onnx2expr::expr

@@ -5,7 +5,7 @@
 namespace onnx2expr::expr {
 
 /// The rules of each stage.
-std::vector<Rules> stages_of(Optimization level);
+std::vector<Rules> stages();
 
 /// Makes the graph under `roots` ready to cut.
 Optimized optimize(Graph& graph, const Ids& roots, const Target& target);

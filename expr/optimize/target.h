@@ -4,14 +4,15 @@
 #include <vector>
 
 #include "expr/syntax/limits.h"
+#include "expr/ir/graph.h"
 
 namespace onnx2expr::expr {
 
-enum class Optimization : std::uint8_t {
-  none,
-  container,  ///< Leaves out the forms that only the backend's kernels make faster.
-  portable,
-  backend,  ///< Also allows forms that lose NaN in the container.
+/// Which of Vespa's engines computes a model.
+enum class Placed : std::uint8_t {
+  in_backend,  ///< Except for what reads an input that only the container has.
+  anywhere,    ///< Whoever takes the bare functions decides.
+  in_container,
 };
 
 /// What to optimise for.
@@ -19,7 +20,12 @@ struct Target {
   /// A million floats load in about 2 s as JSON.
   static constexpr std::int64_t default_extra_bytes = 4'000'000;
 
-  Optimization level = Optimization::portable;
+  bool may_run_in_container(const Node& node) const {
+    return placed != Placed::in_backend || node.dependencies.has(Dependency::container);
+  }
+
+  Placed placed = Placed::anywhere;
+  bool applies_rules = true;
   /// How many share the work that is done for a query.
   double documents = 1000;
   /// By how much the constants may grow.

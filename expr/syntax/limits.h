@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 /// How deep expressions may go before Vespa fails to deploy or to evaluate them.
 namespace onnx2expr::expr::limits {
 
@@ -21,5 +23,8 @@ constexpr int levels_per_model_file = 33;
 
 /// Levels of one decision tree, which Vespa's parsers read by recursion.
 constexpr int levels_per_tree = 256;
+
+/// ZooKeeper takes 50 MiB by default for a request, which also holds the file's path.
+inline constexpr std::size_t bytes_per_profile = 52'000'000;
 
 }  // namespace onnx2expr::expr::limits

@@ -74,8 +74,9 @@ struct Feature {
   std::string default_value = {};
   /// A default in the old form, which is a rank property.
   std::optional<std::string> default_property = {};
-  /// Whether the user gave its type, and so vouches for a rank feature that we do not know.
-  bool is_stated = false;
+  bool is_stated = false;  ///< Whether the user gave its type.
+  /// The rank features that it is or reads, which we do not know but the user vouches for.
+  Names vouched = {};
   /// The cells that it stands for when it is not set; empty if it has no such default.
   std::vector<double> when_unset = {};
   std::string name = ref.to_string();  ///< The key of its value.
@@ -92,6 +93,13 @@ struct Constant {
   Names labels = {};  ///< Of the blocks of cells, if a dimension is mapped.
 };
 
+/// A function of a profile, which may take arguments. Deployment leaves such a call to the backend.
+struct Relay {
+  std::string name;
+  Names parameters = {};
+  std::string expression = {};  ///< Empty for the one that has the expression of the function itself.
+};
+
 struct Function {
   std::string name;
   Type type;
@@ -102,6 +110,9 @@ struct Function {
   double share_of_failures = 0.5;
   /// Why it has a form that looks odd, for each form that no earlier function has.
   Names reasons = {};
+  /// What a profile has in its place, so that a global phase gets it from the backend. The last has its name.
+  std::vector<Relay> relays = {};
+  bool is_in_container = false;  ///< Whether only the container can compute it.
 };
 
 /// A class of a classifier.
@@ -160,7 +171,7 @@ struct Program {
   std::optional<int> rerank_count;
   std::vector<std::string> match_features;
   bool use_fast_forest = false;
-  /// Whether some activations take a form that loses NaN in the container.
+  /// Whether the container would get some functions wrong, if they were taken without their relays.
   bool is_backend_only = false;
 
   /// The user's profile that is to have the model and its phase, if it does not stand alone.

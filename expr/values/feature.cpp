@@ -14,6 +14,10 @@ bool FeatureRef::is_tensor_of_collection() const {
   return (name == "tensorFromLabels" || name == "tensorFromWeightedSet") && !arguments.empty();
 }
 
+bool FeatureRef::is_normalizer() const {
+  return !arguments.empty() && (name == "normalize_linear" || name == "reciprocal_rank" || name == "reciprocal_rank_fusion");
+}
+
 std::string FeatureRef::key() const {
   std::string text = arguments.size() < 2 ? "" : arguments[1].to_string();
   std::erase(text, '"');

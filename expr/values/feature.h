@@ -16,7 +16,8 @@ enum class Dependency : std::uint8_t {
   match,         ///< How the query matches the document, and whatever else differs between hits.
   first_phase,   ///< Its score.
   second_phase,  ///< Its score.
-  all_hits,      ///< What only the global phase has, such as a rank among the hits.
+  container,     ///< What the backend cannot compute, such as a rank among all hits.
+  backend,       ///< What the container would misread, such as a query's text.
   fed,           ///< A field whose value is known when the document is fed. See FedInputs.
 };
 
@@ -38,7 +39,7 @@ class Dependencies {
 
   constexpr Side side() const {
     if (bits_ == 0) return Side::constant;
-    return bits_ == bit(Dependency::query) ? Side::query : Side::document;
+    return (bits_ & ~bit(Dependency::backend)) == bit(Dependency::query) ? Side::query : Side::document;
   }
 
  private:
@@ -72,9 +73,13 @@ struct FeatureRef {
   bool is_element() const {
     return kind() == Kind::attribute && arguments.size() == 2 && output.empty();
   }
+  /// Whether it reads a weighted set, as `attribute(f,"a b").weight` does.
+  bool has_quoted_key() const { return kind() == Kind::attribute && arguments.size() == 2 && arguments[1].name.starts_with('"'); }
   /// Whether it is `tensorFromLabels` or `tensorFromWeightedSet`.
   bool is_tensor_of_collection() const;
 
+  /// Whether it is `normalize_linear`, `reciprocal_rank` or `reciprocal_rank_fusion`.
+  bool is_normalizer() const;
   /// The first argument as text, such as the field of an attribute. Empty if there is none.
   std::string subject() const { return arguments.empty() ? "" : arguments[0].to_string(); }
   /// The second argument without its quotes: a position in an array, or a key of a weighted set.

@@ -28,7 +28,7 @@ std::optional<FeatureRef> readable_feature(std::string_view text) {
 bool is_built_in(const FeatureRef& feature) {
   const expr::RankFeature* found = expr::find_rank_feature(feature.name);
   if (found == nullptr) return feature.kind() != FeatureRef::Kind::named;
-  return !feature.arguments.empty() || found->takes == expr::RankFeature::Takes::anything;
+  return !feature.arguments.empty() || found->needs_no_arguments();
 }
 
 bool may_be_tensor(const FeatureRef& feature) {

@@ -55,10 +55,9 @@ BindingRule::BindingRule(const model::Model& of_model, const std::string& profil
                          const Options& given)
     : model(of_model),
       options(given),
-      score(model.graph, options.score),
-
       earlier(options.stateless ? std::nullopt : options.schema, profile),
       profile_(profile) {
+  score = {model.graph, options.score, profile, std::bind_front(&BindingRule::reads_namesake, this)};
   find_columns();
   const std::set<std::string> needed =
       model.graph.needed_for(wanted_values(model.graph, options, score));
@@ -77,6 +76,14 @@ BindingRule::BindingRule(const model::Model& of_model, const std::string& profil
         choose(named, taken.claim(expr::to_identifier(named.name, "input")));
     }
   }
+}
+
+bool BindingRule::reads_namesake(const std::string& input) const {
+  if (std::ranges::count(model.graph.inputs, input, &model::InputDef::name) == 0) return false;
+  const auto bound = options.bindings.find(input);
+  if (bound != options.bindings.end()) return bound->second == input;
+  const Features meanings = names().meanings(input);
+  return meanings.size() == 1 && meanings[0].to_string() == input;
 }
 
 const ApplicationNames& BindingRule::names() const {

@@ -49,11 +49,13 @@ class BindingRule {
 
   const model::Model& model;
   const Options& options;
-  const ScoreText score;
+  ScoreText score;
   const EarlierProfile earlier;
   std::vector<NamedInput> inputs;  ///< Those that are not made constant.
 
  private:
+  /// Whether the input is bound to the function or the rank feature of its own name.
+  bool reads_namesake(const std::string& input) const;
   void find_columns();
   void choose(NamedInput& named, const std::string& query_name) const;
 

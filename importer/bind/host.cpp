@@ -124,8 +124,8 @@ const expr::Meaning& Host::inherited() const {
   return *inherited_;
 }
 
-bool Host::may_run_in_container() const {
-  if (options_.phase == Phase::global) return true;
+bool Host::is_for_global_phase() const {
+  if (options_.wanted_phase() != Phase::none) return options_.phase == Phase::global;
   if (options_.into.empty() || resolver_ == nullptr) return false;
   const expr::Profile& target = resolver_->profile();
   const auto has_global_phase = [](const expr::Profile* profile) {
@@ -193,24 +193,35 @@ void Host::choose_forest_evaluator(expr::Program& program, Remarks& remarks) con
     program.use_fast_forest = expr::canonical(set->statement->first(expr::Role::value)) == "true";
     return;
   }
-  const auto would_change = [&](const expr::Profile* profile) {
-    return profile->parents.size() > 1 ||
-           meaning_of_all(*application_, application_->resolver(*profile)).has_trees;
-  };
-  if (options_.into.empty()
-          ? !inherited().has_trees
-          : std::ranges::none_of(application_->descendants(expr::host_of(resolver_->profile())),
-                                 would_change)) {
-    return;
-  }
+  const expr::Profile* harmed = harmed_by_fast_forest();
+  if (harmed == nullptr) return;
   program.use_fast_forest = false;
   add_remark(
       remarks,
       {Severity::note,
-       "the trees would be faster with Vespa's fast-forest evaluator, which is left off since it "
-       "could change your own trees or profiles",
-       fmt::format("add '{}: true' to the rank-properties of your profile",
-                   expr::fast_forest_property)});
+       fmt::format("the trees would be faster with Vespa's fast-forest evaluator, which is left off since it "
+       "could change {}", harmed == new_profile_.get() ? "your own trees" : fmt::format("the profile '{}' at {}", harmed->name, harmed->place().to_string())),
+       fmt::format("add '{}: true' to the rank-properties of your profile", expr::fast_forest_property)});
+}
+
+const expr::Profile* Host::harmed_by_fast_forest() const {
+  const auto would_change = [&](const expr::Profile* profile) {
+    expr::Resolver& resolver = application_->resolver(*profile);
+    const expr::Definition* set = resolver.find(Part::property, expr::fast_forest_property);
+    if (set != nullptr && !set->owner->is_generated) return false;
+    return profile->parents.size() > 1 || meaning_of_all(*application_, resolver).has_trees;
+  };
+  if (options_.into.empty() && inherited().has_trees) return new_profile_.get();
+  std::vector<const expr::Profile*> heirs;
+  if (!options_.into.empty()) heirs = {&expr::host_of(resolver_->profile())};
+  // A child may name the model's profile before that is written.
+  for (const expr::Profile* each : schema_->reachable_profiles()) {
+    if (each->statement != nullptr && std::ranges::count(each->statement->all(expr::Role::parent), name_) > 0)
+      heirs.push_back(each);
+  }
+  const std::vector<const expr::Profile*> below = application_->descendants(heirs);
+  const auto found = std::ranges::find_if(below, would_change);
+  return found == below.end() ? nullptr : *found;
 }
 
 void Host::check_stated_types(std::span<const expr::FeatureRef> features) const {

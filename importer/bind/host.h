@@ -10,8 +10,7 @@ namespace onnx2expr::importer {
 struct ResolvedFeature {
   expr::Feature feature;
   expr::Content content = expr::Content::any;
-  /// Whether it reads text from the query, which the container cannot.
-  bool reads_text_input = false;
+  
   bool reads_query = false;
 };
 
@@ -34,8 +33,7 @@ class Host {
   bool has_function(std::string_view name, std::size_t arity) const;
   /// Declares a query input with a default, which is spelled as in a schema. Throws Error.
   void give_default(expr::Feature& input, const std::string& value) const;
-  /// Whether the container may compute the model, for its own phase or for a child's.
-  bool may_run_in_container() const;
+  
 
   /// How many documents the model's phase scores for a query, as far as that is known.
   double documents_per_query() const;
@@ -50,13 +48,17 @@ class Host {
   void check_stated_types(std::span<const expr::FeatureRef> features) const;
   void choose_place(std::span<const expr::FeatureRef> features);
   std::optional<expr::Feature> stated(const std::string& feature) const;
+  /// Whether a global phase is to read the model: its own, or else one of the user's.
+  bool is_for_global_phase() const;
   ResolvedFeature unchecked(const expr::Feature& natural, Remarks& remarks) const;
   ResolvedFeature query_input(const expr::Feature& natural,
                               const std::optional<std::string>& unbound_input,
                               Remarks& remarks) const;
   void adopt_declaration(ResolvedFeature& resolved, const std::optional<std::string>& unbound_input,
                          Remarks& remarks) const;
-  ResolvedFeature other_feature(const expr::Feature& natural) const;
+  ResolvedFeature other_feature(const expr::Feature& natural, Remarks& remarks) const;
+  /// Whether the user has stated the type of a feature that we do not know, or ranks with it already.
+  bool is_vouched_for(const expr::FeatureRef& feature) const;
   void check_attribute(const expr::FeatureRef& feature) const;
   [[noreturn]] void fail(const expr::Problem& problem) const;
   /// Of all the user's functions and phases that the model's profile has.
@@ -64,6 +66,8 @@ class Host {
   void check_later_phases(const expr::Program& program, Remarks& remarks) const;
   void keep_match_features(expr::Program& program) const;
   void choose_forest_evaluator(expr::Program& program, Remarks& remarks) const;
+  /// A profile that would inherit that evaluator, and that it could change; null if there is none.
+  const expr::Profile* harmed_by_fast_forest() const;
 
   const Options& options_;
   std::string name_;

@@ -12,6 +12,7 @@
 #include "expr/syntax/scanner.h"
 #include "importer/bind/host.h"
 #include "importer/request/binding_syntax.h"
+#include "expr/application/problems.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -170,10 +171,15 @@ std::optional<Feature> Host::stated(const std::string& feature) const {
 ResolvedFeature Host::resolve(const Feature& natural,
                               const std::optional<std::string>& unbound_input,
                               Remarks& remarks) const {
-  if (resolver_ == nullptr) return unchecked(natural, remarks);
-  return natural.ref.is_whole(FeatureRef::Kind::query)
-             ? query_input(natural, unbound_input, remarks)
-             : other_feature(natural);
+  const bool is_input = natural.ref.is_whole(FeatureRef::Kind::query);
+  ResolvedFeature resolved = resolver_ == nullptr ? unchecked(natural, remarks)
+             : is_input ? query_input(natural, unbound_input, remarks)
+             : other_feature(natural, remarks);
+  // The container fails on a query's text, and ignores a default under the name `$input`.
+  const bool has_old_default = resolver_ != nullptr && resolver_->find(Part::property, "$" + natural.ref.subject()) != nullptr;
+  if (is_input ? resolved.feature.is_string || has_old_default : natural.ref.has_quoted_key())
+    resolved.feature.dependencies.add(expr::Dependency::backend);
+  return resolved;
 }
 
 ResolvedFeature Host::unchecked(const Feature& natural, Remarks& remarks) const {
@@ -193,7 +199,16 @@ ResolvedFeature Host::unchecked(const Feature& natural, Remarks& remarks) const 
                                      name, natural.type_text()),
                          "name the package with -o and --schema, or state the type with --type"});
   }
-  return {feature, feature.is_string ? Content::text : Content::any, is_query && feature.is_string,
+  // A function that we cannot see may read anything that a global phase has.
+  const expr::RankFeature* built_in = expr::find_rank_feature(ref.name);
+  const bool may_need_container = built_in == nullptr ? ref.is_bare() : ref.name.starts_with("onnx");
+  if ((built_in != nullptr && built_in->dependencies.has(expr::Dependency::container)) || (may_need_container && is_for_global_phase()))
+    feature.dependencies.add(expr::Dependency::container);
+  if (ref.is_normalizer()) {
+    expr::normalized_by(ref);
+    feature.type = {};
+  }
+  return {feature, feature.is_string ? Content::text : Content::any,
           ref.kind() != FeatureRef::Kind::attribute && !options_.stateless};
 }
 
@@ -224,7 +239,7 @@ ResolvedFeature Host::query_input(const Feature& natural,
     adopt_declaration(resolved, unbound_input, remarks);
   }
   resolved.content = resolved.feature.is_string ? Content::text : Content::any;
-  resolved.reads_text_input = resolved.feature.is_string;
+  
   resolved.reads_query = true;
   return resolved;
 }
@@ -332,16 +347,33 @@ void Host::fail(const Problem& problem) const {
   throw problem.with_hint(hint);
 }
 
-ResolvedFeature Host::other_feature(const Feature& natural) const {
+bool Host::is_vouched_for(const FeatureRef& feature) const {
+  if (feature.arguments.empty()) return false;
+  if (stated_.contains(feature.to_string())) return true;
+  // A function of another profile, or a misspelling, is not made right by being there already.
+  if (!schema_->definers_of({Part::function, feature.name}).empty() || expr::find_rank_feature(feature.name) != nullptr ||
+      !expr::suggestion(feature.name, expr::rank_feature_names()).empty())
+    return false;
+  return std::ranges::any_of(schema_->reachable_profiles(), [&](const expr::Profile* profile) {
+    return !profile->is_generated && std::ranges::any_of(problems_of(*application_, *profile), [&](const Problem& problem) { return problem.subject == feature; });
+  });
+}
+
+ResolvedFeature Host::other_feature(const Feature& natural, Remarks& remarks) const {
   const std::string& name = natural.name;
   const std::optional<Feature> given = stated(name);
   check_attribute(natural.ref);
   expr::Meaning meaning = resolver_->meaning(name);
+  std::vector<std::string> vouched;
   for (const Problem& problem : meaning.problems) {
     // The others depend on the phase, and are found in the check of the package.
     if (problem.kind != Problem::Kind::unknown_name) continue;
-    if (!given || problem.subject != natural.ref || natural.ref.arguments.empty()) fail(problem);
-    meaning.type.reset();
+    if (!problem.subject || !is_vouched_for(*problem.subject)) fail(problem);
+    meaning.later_features.insert(vouched.emplace_back(problem.subject->to_string()));
+    if (given) meaning.type.reset();
+  }
+  for (const std::string& later : meaning.later_features) {
+    add_remark(remarks, {Severity::note, fmt::format("Vespa {} does not have {}, so it is taken to be from a later release", expr::checked_release, later)});
   }
   if (!meaning.type && !given) {
     throw wrong_usage("the type of {} cannot be known from the package", name)
@@ -363,8 +395,13 @@ ResolvedFeature Host::other_feature(const Feature& natural) const {
     }
     feature = real;
   }
-  feature.dependencies = meaning.type ? meaning.dependencies : expr::Dependencies::unknown();
-  return {feature, meaning.content, !meaning.text_input.empty(),
+  feature.vouched = std::move(vouched);
+ feature.dependencies = meaning.type ? meaning.dependencies : expr::Dependencies::unknown();
+  if (!meaning.container_fault.empty()) feature.dependencies.add(expr::Dependency::backend);
+// A model that the user runs in the container stays there, where it may have a GPU.
+  if (meaning.needs_container() || (meaning.runs_model && is_for_global_phase()))
+    feature.dependencies.add(expr::Dependency::container);
+  return {feature, meaning.content,
           meaning.dependencies.has(expr::Dependency::query)};
 }
 

@@ -9,6 +9,8 @@
 #include "expr/syntax/names.h"
 #include "importer/builder/builder.h"
 #include "importer/builder/placement.h"
+#include "importer/graph/symbolic_sizes.h"
+#include "importer/graph/padding.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -46,7 +48,7 @@ Inputs::Inputs(Context& context, const Options& options, const Bindings& binding
 Item Inputs::make(const model::InputDef& input) {
   Builder& builder = context_.builder;
   if (const std::shared_ptr<const Array> constant = sizes_.constant(input))
-    return builder.stored(constant);
+    return with_open_axes(builder.stored(constant), {});
   const auto& [binding, by, columns] = bindings_.at(input.name);
   const PartialShape partial = sizes_.partial_shape(input);
   Wanted wanted{element_type(input), {}};
@@ -57,10 +59,10 @@ Item Inputs::make(const model::InputDef& input) {
     wanted.shape.push_back((*partial)[axis].size.value_or(1));
   try {
     builder.admit(wanted.shape);
+ for (const std::int64_t size : wanted.shape) builder.open_sizes().note_fixed(size);
     if (cell_count(wanted.shape) == 0) return builder.filled(wanted.shape, 0, wanted.dtype);
     if (info(wanted.dtype).kind == Kind::complex) throw unsupported("Vespa has no complex numbers");
-    if (is_integer(wanted.dtype) && info(wanted.dtype).bits == 64)
-      context_.caveats.insert(Caveat::wide_integer);
+    
     LoweredInputs::Input& made = made_[input.name];
     made = {{input.name, std::string(to_string(wanted.dtype)), binding.to_string(),
              natural_feature({}, wanted).type},
@@ -70,8 +72,10 @@ Item Inputs::make(const model::InputDef& input) {
     made.input.columns = columns;
     wiring.ignores_misfits = options_.cut_rows;
     features_.take_recent();
-    Item item = bind({input, wanted, wiring, by});
+ unset_.reset();
+ Item item = bind({input, wanted, wiring, by});
     made.references = features_.take_recent();
+ item.overflow = either_overflow(item.overflow, std::exchange(unset_, std::nullopt));
     if (wiring.open_axis) {
       std::vector<expr::Dimension> axes = interface_type(wanted.dtype, wanted.shape).dimensions();
       std::ranges::find(axes, fmt::format("d{}", *wiring.open_axis), &expr::Dimension::name)->size =
@@ -99,7 +103,7 @@ Item Inputs::bind(Target target) {
     for (const expr::InputSource& source : wiring.sources)
       cells.push_back(features_.read({source.ref, {}, strings}));
     Item row = row_of(cells, wanted);
-    row.may_hold_any_id = true;
+    row.may_be_unset = true;
     return row;
   }
   if (const std::optional<Collection> collection = host_.collection(wiring.sources[0].ref)) {
@@ -183,10 +187,10 @@ Item Inputs::bind_tensor(const Target& target, const Bound& bound) {
                                          : adapt(builder, source, {delivered, wanted.shape});
   if (!value) throw mismatch(target, feature);
   if (form == Form::cells) note_square(context_, target.input.name, feature, wanted);
-  const Value cells = cast(*value, wanted.dtype);
+  const Value cells = form == Form::cells ? as_input(*value, bound.resolved, wanted.dtype) : cast(*value, wanted.dtype);
   // Vespa may deliver more digits than the model's type has.
   Item item = feature.type.is_scalar() || !is_own ? loosely_rounded(cells) : cells;
-  item.may_hold_any_id = !is_own && (feature.type.is_scalar() || feature.ref.is_text);
+  item.may_be_unset = !is_own && (feature.type.is_scalar() || feature.ref.is_text);
   if (!feature.type.is_dense() && !options_.cut_rows) {
     const std::int64_t rows =
         form == Form::present
@@ -198,7 +202,16 @@ Item Inputs::bind_tensor(const Target& target, const Bound& bound) {
   return item;
 }
 
-Value Inputs::row_of(const std::vector<Bound>& cells, const Wanted& wanted) const {
+Value Inputs::as_input(const Value& delivered, const ResolvedFeature& resolved, DType wanted) {
+  if (wanted != DType::boolean || delivered.dtype() == wanted || delivered.is_constant() || !resolved.feature.type.is_scalar())
+    return cast(delivered, wanted);
+  // A cast would make NaN true.
+  if (resolved.content == expr::Content::flag_or_unset) return compare(Builtin::equal, delivered, 1);
+  unset_ = either_overflow(unset_, any_of(map(delivered, DType::boolean, is_nan)));
+  return cast(delivered, wanted);
+}
+
+Value Inputs::row_of(const std::vector<Bound>& cells, const Wanted& wanted) {
   const bool strings = wanted.dtype == DType::string;
   Values values;
   for (const auto& [term, resolved] : cells) {
@@ -214,7 +227,7 @@ Value Inputs::row_of(const std::vector<Bound>& cells, const Wanted& wanted) cons
                            ? context_.builder.filled({1}, term->number(), delivered)
                            : Value(context_.builder, delivered,
                                    sum_over(term, term.type().names()).id(), {1}, {""});
-    values.push_back(loosely_rounded(cast(cell, wanted.dtype)));
+    values.push_back(loosely_rounded(as_input(cell, resolved, wanted.dtype)));
   }
   return reshape(concat(values, 0), wanted.shape);
 }

@@ -1,7 +1,5 @@
 #include "importer/bind/lowered_inputs.h"
 
-#include "expr/application/rank_features.h"
-#include "expr/syntax/names.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -29,24 +27,6 @@ DType delivered_as(const ResolvedFeature& resolved, DType wanted) {
     case expr::Content::int64: return DType::int64;
     default: return DType::float64;
   }
-}
-
-std::vector<expr::Root> LoweredInputs::read_for_container(const expr::Graph& graph,
-                                                          const expr::Ids& roots) const {
-  std::vector<expr::Root> found;
-  const expr::Ids read = expr::reachable(graph, roots);
-  for (const auto& [id, resolved] : features) {
-    // The container takes a built-in feature for a number, unless it comes through a function.
-    const bool is_built_in_tensor = !resolved.feature.type.is_scalar() &&
-                                    expr::find_rank_feature(resolved.feature.ref.name) != nullptr;
-    // The backend names a feature without its quotes, and the container then does not find it.
-    const std::vector<expr::FeatureRef>& arguments = resolved.feature.ref.arguments;
-    const bool has_quoted_key = arguments.size() == 2 && arguments[1].name.starts_with('"');
-    if ((resolved.reads_text_input || is_built_in_tensor || has_quoted_key) &&
-        std::ranges::binary_search(read, id))
-      found.push_back({id, expr::to_identifier(resolved.feature.name, "input")});
-  }
-  return found;
 }
 
 std::vector<expr::FedInput> LoweredInputs::fed_inputs(expr::FedFeatures& fed) const {

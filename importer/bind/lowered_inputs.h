@@ -1,6 +1,5 @@
 #pragma once
 
-#include "expr/emit/emit.h"
 #include "importer/bind/host.h"
 #include "importer/data/dtype.h"
 
@@ -20,9 +19,6 @@ struct LoweredInputs {
     DType dtype;
   };
 
-  /// The features under `roots` that the backend must read for the container, each with a label.
-  std::vector<expr::Root> read_for_container(const expr::Graph& graph,
-                                             const expr::Ids& roots) const;
   /// The bound features that follow from fed fields.
   std::vector<expr::FedInput> fed_inputs(expr::FedFeatures& fed) const;
   /// What `nodes` read. They must be in ascending order.

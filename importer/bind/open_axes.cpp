@@ -12,9 +12,8 @@ namespace {
 using expr::Term;
 using Form = expr::Wiring::Form;
 
-/// Primes, which no merged axes make, and too large for a look-up to be written row by row.
-constexpr std::int64_t stand_in_sizes[][2] = {{521, 577}, {523, 587}, {541, 593}, {547, 599},
-                                              {557, 601}, {563, 607}, {569, 613}, {571, 617}};
+// Their ids are multiplied in the sizes of tensors.
+constexpr std::size_t max_row_sets = 8;
 
 /// The dimension of each axis that is longer than 1.
 expr::Names long_names(const Shape& shape) {
@@ -42,16 +41,18 @@ std::int64_t OpenAxes::size_for(const Request& request) {
                           : sharing_ == Sharing::by_symbol && !request.symbol.empty()
                               ? request.symbol
                               : request.wiring->sources[0].text;
-  const auto set = static_cast<std::size_t>(std::ranges::find(sets_, key) - sets_.begin());
-  if (set == std::size(stand_in_sizes))
+  const auto set = static_cast<std::size_t>(std::ranges::find(sets_, key, &RowSet::key) - sets_.begin());
+  if (set == max_row_sets)
     throw unsupported("at most {} fields may have any number of rows", set)
         .with_hint("fix some sizes with --dim");
-  if (set == sets_.size()) sets_.push_back(key);
   request.wiring->row_set = set;
-  const std::int64_t size = stand_in_sizes[set][has_other_sizes_ ? 1 : 0];
-  context_.builder.open_sizes()[size] = request.source.graph().reference(
-      fmt::format("count {}", size), {}, request.source->dependencies);
-  return size;
+  if (set < sets_.size()) return sets_[set].id;
+  Builder& builder = context_.builder;
+  const std::int64_t id = sets_.emplace_back(key, builder.open_sizes().new_id()).id;
+  const expr::ScopedLabel label(builder.graph(), std::string(OpenSizes::label));
+  const expr::Id count = builder.graph().reference(fmt::format("count {} {}", id, request.input), {}, request.source->dependencies);
+  builder.open_sizes().add(id, builder.bounded({builder, DType::int64, count, {}, {}}, {0, INT32_MAX}));
+  return id;
 }
 
 std::optional<Item> OpenAxes::make(Request request) {
@@ -97,8 +98,8 @@ void OpenAxes::forget() {
   context_.builder.open_sizes().clear();
 }
 
-void OpenAxes::change_sizes() {
-  has_other_sizes_ = true;
+void OpenAxes::take_other_ids() {
+  context_.builder.open_sizes().retire_ids();
   forget();
 }
 
@@ -110,7 +111,7 @@ bool OpenAxes::try_another_way() {
              : sharing_ == Sharing::by_source ? Sharing::by_symbol
                                               : Sharing::all;
   opens_first_axis_ &= can_share_more;
-  has_other_sizes_ = false;
+  
   forget();
   return can_share_more || has_first_axis;
 }
@@ -150,7 +151,7 @@ expr::Lifted OpenAxes::lift(const expr::Ids& roots) {
     const Term first = request.source.at(
         rows.sets.try_emplace(made.size, expr::RowSet{request.source.id(), wiring.id_count})
             .first->second.rows);
-    rows.inputs[context_.builder.open_sizes().at(made.size)] = count_of_labels(first).id();
+    rows.inputs[context_.builder.open_sizes().count_of(made.size).node()] = count_of_labels(first).id();
     const std::string mapped = request.source.type().mapped_names()[0];
     if (made.misfit) {
       Term misfit = first.number(0);

@@ -28,8 +28,8 @@ class OpenAxes {
   /// Whether a first axis has come through to this type, and so was a batch after all.
   bool shows_batch(const expr::Type& output) const;
 
-  /// Forgets the inputs. They will get other sizes, on which a sound model does not depend.
-  void change_sizes();
+  /// Forgets the inputs, whose sizes will get other symbols.
+  void take_other_ids();
   /// Forgets the inputs, and moves on to the next way of telling which of them share their rows.
   /// Returns whether there is one.
   bool try_another_way();
@@ -40,7 +40,12 @@ class OpenAxes {
  private:
   enum class Sharing : std::uint8_t { by_source, by_symbol, all };
 
-  struct Made {
+  struct RowSet {
+ std::string key;  ///< What the inputs that share these rows have in common.
+ std::int64_t id;
+ };
+
+ struct Made {
     Request request;
     std::int64_t size;
     expr::Id stand_in;
@@ -55,8 +60,8 @@ class OpenAxes {
   Context& context_;
   bool opens_first_axis_ = true;
   Sharing sharing_ = Sharing::by_source;
-  bool has_other_sizes_ = false;
-  Strings sets_;  ///< What tells each set of rows.
+  
+  std::vector<RowSet> sets_;
   std::vector<Made> inputs_;
 };
 

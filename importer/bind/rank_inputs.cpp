@@ -12,6 +12,7 @@
 #include "importer/bind/bound_expression.h"
 #include "importer/data/json_tensor.h"
 #include "importer/request/binding_syntax.h"
+#include "expr/application/rank_features.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -61,6 +62,23 @@ void check_tensor_of_field(const Host& host, const expr::FeatureRef& reference) 
   throw wrong_usage("{} is always empty, since {} is {} of {}", reference.to_string(), field,
                     collection->is_set ? "a weighted set" : "an array", collection->element)
       .with_hint(fmt::format("bind {} itself", field));
+}
+
+/// An element of an array. The backend gives NaN for a byte of -128, which in a single field marks
+/// that it is not set, and 0 for a text past the end, where an unset text is the empty one.
+Term as_fed(Term element, const ResolvedFeature& resolved, const std::vector<double>& padding) {
+  expr::Graph& graph = element.graph();
+  const Term a = element.argument();
+  const auto replacing = [&](Term is_marker, double value) {
+    const expr::ScopedLabel label(graph, expr::to_identifier(resolved.feature.name, "element"));
+    return map(element, a.at(graph.branch(is_marker.id(), graph.number(value), a.id())));
+  };
+  if (resolved.content == expr::Content::int8)
+    return replacing(Term::call(Builtin::is_nan, {a}), lowest(DType::int8));
+  
+  if (resolved.feature.is_string && padding.empty())
+    return replacing(binary(Builtin::equal, a, 0), expr::hash_of(""));
+  return element;
 }
 
 }  // namespace
@@ -193,7 +211,14 @@ void RankInputs::check_defaults_are_used() const {
 Bound RankInputs::delivered(const expr::Feature& natural, const std::vector<double>& when_unset,
                             const std::optional<std::string>& unbound_input) {
   check_tensor_of_field(host_, natural.ref);
-  const ResolvedFeature resolved = host_.resolve(natural, unbound_input, context_.remarks);
+  return declared(host_.resolve(natural, unbound_input, context_.remarks), when_unset);
+}
+
+expr::Id RankInputs::own_normalizer(const expr::FeatureRef& normalizer) {
+  return declared({{.ref = normalizer, .type = {}, .dependencies = expr::Dependency::container}}, {}).term.id();
+}
+
+Bound RankInputs::declared(const ResolvedFeature& resolved, const std::vector<double>& when_unset) {
   const expr::Feature& feature = resolved.feature;
   if (options_.stateless && !feature.type.is_scalar() &&
       !expr::can_name_model_input(feature.name)) {
@@ -211,7 +236,10 @@ Bound RankInputs::delivered(const expr::Feature& natural, const std::vector<doub
   if (!when_unset.empty()) known.when_unset = when_unset;
   if (feature.is_string && resolved.reads_query) context_.query_texts.insert(id);
   recent_.push_back(id);
-  return {{graph, id}, resolved};
+  const Term value = feature.ref.is_element() ? as_fed({graph, id}, resolved, when_unset) : Term(graph, id);
+  if (!expr::is_expanded_by_deployment(feature.ref)) return {value, resolved};
+  const expr::ScopedLabel label(graph, expr::to_identifier(feature.name, "feature"));
+  return {{graph, graph.function(id)}, resolved};
 }
 
 }  // namespace onnx2expr::importer

@@ -29,6 +29,9 @@ class RankInputs {
   /// The same for a feature as Vespa delivers it, which stands for `when_unset` if it is not set.
   Bound delivered(const expr::Feature& natural, const std::vector<double>& when_unset = {},
                   const std::optional<std::string>& unbound_input = {});
+  /// A normaliser of one of the model's own functions, which the application does not have yet.
+  expr::Id own_normalizer(const expr::FeatureRef& normalizer);
+
   /// An expression in which `values` have names too.
   expr::Term expression(const std::string& text,
                         const std::map<std::string, expr::Id>& values = {});
@@ -47,7 +50,8 @@ class RankInputs {
 
  private:
   Bound with_default(const expr::Feature& natural, const std::optional<std::string>& unbound_input);
-  expr::Term or_default(const Bound& bound, const std::vector<double>& cells);
+  Bound declared(const ResolvedFeature& resolved, const std::vector<double>& when_unset);
+ expr::Term or_default(const Bound& bound, const std::vector<double>& cells);
 
   Context& context_;
   const Options& options_;

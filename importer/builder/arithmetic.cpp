@@ -50,7 +50,12 @@ Value operator/(const Value& x, const Value& y) {
 
 Value wrapped(const Value& x) {
   if (!can_wrap(x.dtype()) || x.is_constant()) return x;
-  return map(x, [&](const Scalar& a) { return wrap_around(a, x.dtype()); });
+  // A sum of products of 32 bits may have lost the very digits that are to remain.
+  const bool may_be_rounded = info(x.dtype()).bits >= 16;
+  return map(x, [&](const Scalar& a) {
+    const Scalar low = wrap_around(a, x.dtype());
+    return may_be_rounded ? select(fabs(a) < largest_exact, low, not_a_number) : low;
+  });
 }
 
 Value square(const Value& x) {

@@ -9,4 +9,5 @@
 #include "importer/builder/primitives.h"
 #include "importer/data/array.h"
 #include "importer/data/budget.h"
+#include "importer/builder/open_sizes.h"
 // IWYU pragma: end_exports

@@ -111,7 +111,7 @@ struct Roles {
 };
 
 bool is_open_axis(const Value& x, const Value& y, std::int64_t axis) {
-  return x.builder().open_sizes().contains(std::max(x.dim(axis), y.dim(axis)));
+  return x.builder().open_sizes().is_open(std::max(x.dim(axis), y.dim(axis)));
 }
 
 Roles find_roles(const Value& x, const Value& y, const Axes& summed) {

@@ -76,7 +76,7 @@ Value reduce(const Value& x, Aggregator aggregator, const Axes& axes) {
   const Shape shape = remove_axes(x.shape(), axes, true);
   if (x.size() == 0) return x.builder().filled(shape, identity(aggregator, x.dtype()), x.dtype());
   const auto is_counted = [&](auto axis) {
-    return !x.varies(axis) && x.builder().open_sizes().contains(x.dim(axis));
+    return !x.varies(axis) && x.builder().open_sizes().is_open(x.dim(axis));
   };
   if (std::ranges::any_of(axes, is_counted))
     return emit_reduction(over_all_cells(x), aggregator, normalize_axes(axes, x.rank()));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "expr/base/error.h"
+#include "importer/builder/open_sizes.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -126,7 +127,7 @@ Builder::Builder(const Limits& limits)
     : graph_(std::make_unique<expr::Graph>()),
       limits_(limits),
       budget_(std::make_unique<Budget>(limits)),
-      ranges_(std::make_unique<expr::Ranges>()) {
+      ranges_(std::make_unique<expr::Ranges>()), open_sizes_(std::make_unique<OpenSizes>()) {
   graph_->observe([this] { budget_->spend_nodes(cost_of_ir_node); });
 }
 

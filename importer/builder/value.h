@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <set>
 
@@ -20,6 +19,7 @@ struct Axis;
 struct Layout;
 class Budget;
 class Builder;
+class OpenSizes;
 
 /// An ONNX tensor of known shape: a Layout over either constant cells or an IR node.
 ///
@@ -95,11 +95,9 @@ class Builder {
   expr::Range range_of(const Value& x);
   /// Returns `x`, of which more is known than its formula shows.
   Value bounded(const Value& x, expr::Range range);
-  /// The sizes that stand for any number of rows, each with a node for that number; see
-  /// expr/mapped/rows.h. An axis of such a size must stay a dimension of its own.
-  std::map<std::int64_t, expr::Id>& open_sizes() { return open_sizes_; }
+  OpenSizes& open_sizes() { return *open_sizes_; }
 
-  /// Throws Error unless a value may have this shape, and pays for making one.
+/// Throws Error unless a value may have this shape, and pays for making one.
   void admit(const Shape& shape);
   /// Zeros, which are paid for as folded cells.
   Array allocate(DType dtype, const Shape& shape);
@@ -123,7 +121,7 @@ class Builder {
   std::unique_ptr<Budget> budget_;
   std::unique_ptr<expr::Ranges> ranges_;
   std::set<std::shared_ptr<const Array>> stored_;
-  std::map<std::int64_t, expr::Id> open_sizes_;
+  std::unique_ptr<OpenSizes> open_sizes_;
 };
 
 }  // namespace onnx2expr::importer

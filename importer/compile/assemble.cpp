@@ -74,7 +74,11 @@ Phase checked_phase(Context& context, const Outputs& outputs,
         {Severity::note, "no output is the obvious score, so the profile has no phase", remedy});
     return Phase::none;
   }
-  if (context.builder.graph()[outputs.roots[*outputs.score]].side() != expr::Side::document) {
+  const expr::Node& score = context.builder.graph()[outputs.roots[*outputs.score]];
+  // With an application, its check names the place.
+  if (phase != Phase::global && !options.schema && score.dependencies.has(expr::Dependency::container))
+    throw wrong_usage("the score reads a feature that only the global phase has").with_hint("rank with --phase global").about("phase");
+  if (score.side() != expr::Side::document) {
     context.remark({Severity::warning,
                     "the score depends on no document feature, so every document ties",
                     fmt::format("bind an input to one, as in --bind '{}=attribute(FIELD)'",
@@ -98,6 +102,7 @@ Assembled assemble(Context& context, const Lowered& lowered, const Plan& plan,
   program.features = std::move(declarations.features);
   program.constants = std::move(code.constants);
   program.functions = std::move(code.functions);
+  for (expr::Function& function : program.functions) function.is_in_container |= options.stateless;
   program.use_fast_forest = code.use_fast_forest;
   program.is_backend_only = plan.optimized.is_backend_only;
   program.outputs = with_functions(outputs.outputs, code.roots);
@@ -113,7 +118,7 @@ Assembled assemble(Context& context, const Lowered& lowered, const Plan& plan,
 
   check_output_size(program, options.limits);
   if (options.stateless) warn_of_slow_deployment(plan.cuts.levels, context);
-  if (program.is_backend_only) context.caveats.insert(Caveat::nan_in_container);
+  
 
   Interface interface{with_functions(outputs.inner_values, code.roots), outputs.scored_cell,
                       lowered.inputs.whole_features(), outputs.terms};

@@ -44,7 +44,7 @@ Compilation run_stages(Context& context, const Options& options) {
   const Lowered lowered = lower(context, bindings, options);
 
   announce(options, "optimising");
-  const expr::Target target = target_for(lowered, bindings.host, options);
+  const expr::Target target = target_for(context.builder.graph(), lowered, bindings.host, options);
   const Plan plan = precompute(context, optimize(context, lowered, target), lowered, target,
                                bindings.host, options);
 

@@ -23,6 +23,10 @@ Outputs lower_in_some_way(Context& context, Inputs& inputs, const Options& optio
   for (;; context.remarks = remarks) {
     try {
       Outputs outputs = lower_once(context, inputs, options, score);
+      if (context.builder.open_sizes().has_clash()) {
+        open.take_other_ids();
+        continue;
+      }
       const auto shows_batch = [&](expr::Id root) {
         return open.shows_batch(context.builder.graph().type(root));
       };
@@ -30,7 +34,10 @@ Outputs lower_in_some_way(Context& context, Inputs& inputs, const Options& optio
         return outputs;
 
     } catch (const Error&) {
-      if (!open.try_another_way()) throw;
+      if (context.builder.open_sizes().has_clash())
+        open.take_other_ids();
+      else if (!open.try_another_way())
+        throw;
     }
   }
 }
@@ -49,24 +56,18 @@ Error in_the_way_of_rows(Context& context, const std::vector<expr::RowsObstacle>
   return Error::all_of(entries);
 }
 
-expr::Ids lifted(Context& context, Inputs& inputs, const Outputs& outputs) {
-  const expr::Lifted result = inputs.open_axes().lift(outputs.roots);
-  if (!result.obstacles.empty()) throw in_the_way_of_rows(context, result.obstacles);
-  return result.roots;
-}
-
-/// A number of rows may have been folded into a constant, which then differs for another number.
-expr::Ids for_any_rows(Context& context, Inputs& inputs, const Options& options,
-                       const ScoreText& score, const Outputs& outputs) {
-  expr::Graph& graph = context.builder.graph();
-  expr::Ids roots = lifted(context, inputs, outputs);
-  inputs.open_axes().change_sizes();
-  const expr::Ids others = lifted(context, inputs, lower_once(context, inputs, options, score));
-  const auto [own, other] = std::ranges::mismatch(roots, others);
-  if (own != roots.end())
-    throw in_the_way_of_rows(context, {{expr::first_difference({graph, *own}, {graph, *other}),
-                                        "it computes with their number as a size"}});
-  return roots;
+/// With a mapped dimension for each open size.
+Outputs lower_for_any_rows(Context& context, Inputs& inputs, const Options& options, const ScoreText& score) {
+  OpenAxes& open = inputs.open_axes();
+  // A size that a node computes may equal an id by chance, and then looks like an obstacle.
+  for (bool is_last_try = false;; is_last_try = true) {
+    Outputs outputs = lower_in_some_way(context, inputs, options, score);
+    if (!open.is_used()) return outputs;
+    const expr::Lifted lifted = open.lift(outputs.roots);
+    if (lifted.obstacles.empty()) return outputs.with_roots(context.builder.graph(), lifted.roots);
+    if (is_last_try) throw in_the_way_of_rows(context, lifted.obstacles);
+    open.take_other_ids();
+  }
 }
 
 }  // namespace
@@ -74,11 +75,8 @@ expr::Ids for_any_rows(Context& context, Inputs& inputs, const Options& options,
 Lowered lower(Context& context, const Bindings& bindings, const Options& options) {
   expr::Graph& graph = context.builder.graph();
   Inputs inputs(context, options, bindings);
-  Outputs outputs = lower_in_some_way(context, inputs, options, bindings.score);
-  if (inputs.open_axes().is_used())
-    outputs =
-        outputs.with_roots(graph, for_any_rows(context, inputs, options, bindings.score, outputs));
-  // The budget covers only lowering, so that optimising cannot make a conversion fail.
+  Outputs outputs = lower_for_any_rows(context, inputs, options, bindings.score);
+// The budget covers only lowering, so that optimising cannot make a conversion fail.
   graph.observe(nullptr);
   outputs = outputs.with_roots(graph, inputs.with_entries(outputs.roots));
   inputs.features().check_defaults_are_used();
@@ -86,12 +84,7 @@ Lowered lower(Context& context, const Bindings& bindings, const Options& options
       context, inputs.features(),
       outputs.score ? expr::Ids{outputs.roots[*outputs.score]} : outputs.roots);
 
-  Lowered lowered{inputs.result(), std::move(outputs)};
-  if (bindings.host.may_run_in_container()) {
-    for (const auto& [id, label] : lowered.inputs.read_for_container(graph, lowered.outputs.roots))
-      lowered.outputs.exposed.push_back(lowered.outputs.add_root(id, label));
-  }
-  return lowered;
+  return {inputs.result(), std::move(outputs)};
 }
 
 }  // namespace onnx2expr::importer

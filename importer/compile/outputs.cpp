@@ -13,6 +13,8 @@
 #include "importer/graph/dispatch.h"
 #include "importer/graph/node.h"
 #include "importer/graph/padding.h"
+#include "expr/emit/score_guard.h"
+#include "importer/graph/drift.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -108,7 +110,8 @@ OutputLowering::OutputLowering(Scope& scope, const Options& options, const Score
     wanted.push_back(term.value);
     require_value(scope, wanted.back(), "--score");
   }
-  const Items items = scope.resolve(wanted);
+  Items items = scope.resolve(wanted);
+  for (Item& item : items) item.overflow = either_overflow(item.overflow, lacks_leading_digits(item));
 
   std::vector<Error> obstacles;
   for (std::size_t i = 0; i < names.size() + options.exposed.size(); ++i) {
@@ -166,7 +169,18 @@ void OutputLowering::add_blend(const ScoreText& score, std::span<const Item> ite
                                               : place_fully(cells, interface_names(cells.rank())));
     result.terms.push_back({term.name, described(term.value, item), offset});
     overflow = either_overflow(overflow, item.overflow);
+    if (term.normalized.empty()) continue;
+    if (!offset)
+      throw wrong_usage("--score: '{}' has several cells, and a normaliser takes a number", term.text)
+          .with_hint(fmt::format("pick one, as in {}[0]", term.text));
+    // A normaliser then ranks a hit with no valid value last, and leaves the others alone.
+    const expr::Id guarded = expr::guarded_score(graph, place(show_overflow(row(flatten(cells), 0, *offset), item.overflow), {}));
+    result.add_root(guarded, term.normalized);
+    const Value value(context_.builder, DType::float64, guarded, {}, {});
+    overflow = either_overflow(overflow, compare(Builtin::equal, value, expr::invalid_score));
   }
+  for (const expr::FeatureRef& normalizer : score.normalizers)
+    values[normalizer.to_string()] = inputs.features().own_normalizer(normalizer);
   const expr::ScopedLabel label(graph, "score");
   try {
     const expr::Term blend = inputs.features().expression(score.expression, values);
@@ -188,9 +202,7 @@ Outputs::Entry OutputLowering::add_value(const std::string& name, const Item& it
   const Value cells = show_overflow(visible_cells(name, item), item.overflow);
   if (item.wide) {
     context_.remark(
-        {Severity::warning,
-         fmt::format(
-             "the output '{}' is a 64-bit integer that may pass 2^53, where Vespa rounds it",
+        {Severity::note, fmt::format("the output '{}' is a 64-bit integer that may pass 2^53, where Vespa rounds it",
              name)});
   }
   const expr::Id id = place_fully(cells, interface_names(cells.rank()));

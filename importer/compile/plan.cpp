@@ -7,11 +7,11 @@
 namespace onnx2expr::importer {
 namespace {
 
-expr::Optimization level_for(bool is_ranked_by, const Host& host, const Options& options) {
-  if (!options.optimize) return expr::Optimization::none;
-  if (options.stateless || options.phase == Phase::global) return expr::Optimization::container;
-  return is_ranked_by && !host.may_run_in_container() ? expr::Optimization::backend
-                                                      : expr::Optimization::portable;
+/// A profile keeps the model in the backend by itself, but for large tensors. JSON can do so only for its own phase.
+expr::Placed placed_by(const expr::Division& division, const Options& options, bool is_ranked_by) {
+  if (options.stateless) return expr::Placed::in_container;
+  if (division.has_shared_tensors()) return expr::Placed::anywhere;
+  return is_ranked_by || !options.into.empty() ? expr::Placed::in_backend : expr::Placed::anywhere;
 }
 
 Diagnostic why_nothing_is_stored(const expr::Storage& storage,
@@ -30,9 +30,9 @@ Diagnostic why_nothing_is_stored(const expr::Storage& storage,
       fmt::format("add --max-stored {}", storage.choices[1].bytes)};
 }
 
-expr::Cuts cut_for(expr::Graph& graph, const Outputs& outputs, expr::Ids roots) {
-  if (outputs.score) roots[*outputs.score] = expr::guarded_score(graph, roots[*outputs.score]);
-  return expr::cut(graph, roots);
+expr::Cuts cut_for(expr::Graph& graph, const Outputs& outputs, expr::Ids roots, const expr::Target& target) {
+  if (outputs.score) roots[*outputs.score] = expr::as_ranked(graph, roots[*outputs.score]);
+  return target.placed == expr::Placed::in_container ? expr::cut(graph, roots) : expr::cut_for_profile(graph, roots);
 }
 
 Plan with_storage(Context& context, const Plan& whole, const Lowered& lowered,
@@ -50,7 +50,7 @@ Plan with_storage(Context& context, const Plan& whole, const Lowered& lowered,
   fed.explain(storage.chosen->precomputation);
   expr::Ids roots = storage.chosen->optimized.roots;
   roots.push_back(storage.chosen->guard);
-  Plan plan{storage.chosen->optimized, cut_for(graph, lowered.outputs, roots), storage};
+  Plan plan{storage.chosen->optimized, cut_for(graph, lowered.outputs, roots, target), storage};
   if (!options.schema) {
     context.remark({Severity::note,
                     fmt::format("the document needs: {} indexing: attribute }}",
@@ -62,10 +62,10 @@ Plan with_storage(Context& context, const Plan& whole, const Lowered& lowered,
 
 }  // namespace
 
-expr::Target target_for(const Lowered& lowered, const Host& host, const Options& options) {
+expr::Target target_for(const expr::Graph& graph, const Lowered& lowered, const Host& host, const Options& options) {
   const Outputs& outputs = lowered.outputs;
   const bool is_ranked_by = outputs.score && options.wanted_phase() != Phase::none;
-  expr::Target target{.level = level_for(is_ranked_by, host, options)};
+  expr::Target target{placed_by({graph, outputs.roots}, options, is_ranked_by), options.optimize};
   if (is_ranked_by) {
     target.served = outputs.exposed;
     target.served.push_back(*outputs.score);
@@ -81,11 +81,15 @@ Plan optimize(Context& context, const Lowered& lowered, const expr::Target& targ
   expr::Graph& graph = context.builder.graph();
   try {
     const expr::Optimized optimized = expr::optimize(graph, lowered.outputs.roots, target);
-    return {optimized, cut_for(graph, lowered.outputs, optimized.roots)};
+    if (target.placed == expr::Placed::in_backend && optimized.is_backend_only && expr::Division(graph, optimized.roots).has_shared_tensors()) {
+      expr::Target portable = target;
+      portable.placed = expr::Placed::anywhere;
+      return optimize(context, lowered, portable);
+    }
+    return {optimized, cut_for(graph, lowered.outputs, optimized.roots, target)};
   } catch (const Error& error) {
     if (error.cause() != Cause::depth) throw;
-    if (target.level != expr::Optimization::none)
-      return optimize(context, lowered, {.level = expr::Optimization::none});
+    if (target.applies_rules) return optimize(context, lowered, {target.placed, false});
     throw blame(context, error.diagnostic().node,
                 error.with_hint("serve a model this deep with Vespa's onnx() feature"));
   }

@@ -8,12 +8,11 @@
 
 namespace onnx2expr::importer {
 
-/// A case in which Vespa cannot reproduce ONNX. See docs/numbers.md.
+/// A case whose result ONNX leaves open. See docs/numbers.md.
 enum class Caveat : std::uint8_t {
-  index_out_of_range,
-  wide_integer,
+  
   nan_in_extreme,
-  nan_in_container,
+  
   integer_division
 };
 

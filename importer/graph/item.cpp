@@ -15,6 +15,11 @@ const Value& Item::tensor() const {
   throw invalid("a tensor is needed where there is {}", is_absent() ? "nothing" : "a sequence");
 }
 
+std::span<const Value> Item::tensors() const {
+  if (is_absent()) return {};
+  return is_tensor() ? std::span(&tensor(), 1) : std::span(elements());
+}
+
 const Values& Item::elements() const {
   if (const auto* values = std::get_if<Values>(&content)) return *values;
   throw invalid("a sequence is needed where there is {}", is_absent() ? "nothing" : "a tensor");

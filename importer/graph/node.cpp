@@ -10,6 +10,8 @@
 #include "importer/graph/node_attributes.h"
 #include "importer/graph/padding.h"
 #include "importer/graph/scope.h"
+#include "importer/graph/symbolic_sizes.h"
+#include "importer/graph/drift.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -106,6 +108,10 @@ Values Node::inputs(std::size_t first) const {
 const Value& Node::constant_input(std::size_t index) const {
   const Value& value = input(index);
   if (value.is_constant()) return value;
+  if (inputs_behind(value).contains(std::string(OpenSizes::label))) {
+    throw unsupported("'{}' decides a shape, and follows from the number of rows", definition_.inputs[index])
+        .with_hint("fix that number with --dim");
+  }
   const std::set<std::string> sources = inputs_behind(value);
   throw unsupported("'{}' decides a shape, but is known only at run time",
                     definition_.inputs[index])
@@ -118,15 +124,35 @@ std::int64_t Node::integer_input(std::size_t index) const {
   return reshape(constant_input(index), {}).integers()[0];
 }
 
+Shape Node::shape_input(std::size_t index) const {
+  if (item(index).symbols) return item(index).symbols->integers();
+  Shape sizes = constant_input(index).integers();
+  for (const std::int64_t size : sizes) builder().open_sizes().note_fixed(size);
+  return sizes;
+}
+
 Value Node::index_input(std::size_t index, std::int64_t size) {
-  Value indices = fill_padding(input(index), item(index).length, 0);
-  if (!item(index).may_hold_any_id || indices.is_constant()) return indices;
-  const auto bound = static_cast<double>(size);
-  const auto fits = [&](const Scalar& a) { return a >= -bound && a < bound; };
-  const Value faults = map(indices, DType::float32,
-                           [&](const Scalar& a) { return select(fits(a), 0, not_a_number); });
-  const Value any = reshape(reduce(faults, Aggregator::sum, axes_between(0, faults.rank())), {});
-  depend_on(any.with_dtype(DType::boolean));
+  return checked_indices(fill_padding(input(index), item(index).length, 0), size, index);
+}
+
+Value Node::checked_indices(const Value& indices, std::int64_t size, std::size_t source) {
+  return checked_between(indices, static_cast<double>(-size), static_cast<double>(size - 1), source);
+}
+
+Value Node::input_up_to(std::size_t index, std::int64_t most) {
+  return checked_between(input(index), 0, static_cast<double>(most), index);
+}
+
+Value Node::checked_between(const Value& indices, double low, double high, std::size_t source) {
+  if (indices.is_constant() || item(source).holds_labels) return indices;
+  if (const std::optional<Drift>& drift = item(source).drift; drift && drift->may_be_small)
+    depend_on(drift->bound.with_dtype(DType::boolean));
+  
+  const expr::Range range = builder().range_of(indices);
+  if (!item(source).may_be_unset && range.low >= low && range.high <= high) return indices;
+  const auto fits = [&](const Scalar& a) { return a >= low && a <= high; };
+  const Value distinct = indices.with_layout(indices.layout().without_repeats());
+  depend_on(any_of(map(distinct, DType::boolean, [&](const Scalar& a) { return select(fits(a), 0, not_a_number); })));
   return map(indices, [&](const Scalar& a) { return select(fits(a), a, 0); });
 }
 
@@ -285,31 +311,21 @@ bool Node::may_be_query_text(const Value& text) const {
                              [&](expr::Id id) { return sources.contains(id); });
 }
 
-void Node::read_counts_at_run_time() {
-  const auto& counts = builder().open_sizes();
-  if (counts.empty()) return;
-  const std::string& op = definition_.op_type;
-  const auto number_in = [](const Item* input) {
-    const bool is_one = input->is_tensor() && input->tensor().size() == 1 &&
-                        input->tensor().is_constant() && is_integer(input->tensor().dtype());
-    return is_one ? input->tensor().integers()[0] : 0;
-  };
-  // Exporters compare a shape with -1.
-  const bool compares = op.starts_with("Less") || op.starts_with("Greater") || op == "Min" ||
-                        op == "Max" || op == "Clip" ||
-                        (op == "Equal" && std::ranges::none_of(inputs_, [&](auto* input) {
-                           return number_in(input) < 0;
-                         }));
-  if (!compares && !(op == "Cast" && is_float(dtype("to"))) &&
-      !(op == "CastLike" && is_float(input(1).dtype())))
-    return;
-  for (const Item*& input : inputs_) {
-    const auto count = counts.find(number_in(input));
-    if (count == counts.end()) continue;
-    const Value& known = input->tensor();
-    input = &counts_.emplace_back(
-        Value(builder(), known.dtype(), count->second, known.shape(), expr::Names(known.rank())));
+Items Node::lower_over_symbols(const Operator& op) {
+  const std::vector<const Item*> counted = inputs_;
+  Items known;
+  for (const Item* input : counted) known.push_back(input->symbols ? Item(*input->symbols) : *input);
+  std::ranges::transform(known, inputs_.begin(), [](const Item& each) { return &each; });
+  Items results = op.lower(*this).items;
+  inputs_ = counted;
+  for (Item& result : results) {
+    // A narrow type holds a small count, but not an id.
+    const DTypeInfo& type = info(result.tensor().dtype());
+    if (definition_.op_type.starts_with("Cast") && (type.bits < 32 || result.tensor().dtype() == DType::string || (is_float(result.tensor().dtype()) && builder().range_of(result.tensor()).magnitude() >= 0x1p24)))
+      return op.lower(*this).items;
+    result = sizes_item(result.tensor());
   }
+  return results;
 }
 
 Items Node::lower(const Operator& op) {
@@ -319,21 +335,23 @@ Items Node::lower(const Operator& op) {
     if (!scope_.frame().is_definition && definition_.op_type != "DictVectorizer")
       attributes_->schema->check_types(signatures_of(inputs_));
   }
-  read_counts_at_run_time();
   for (const Item* input : inputs_) {
     if (input->length && op.padding == Padding::refused) throw cannot_take_padding();
     depend_on(input->overflow);
   }
-  const bool has_any_ids = std::ranges::any_of(inputs_, &Item::may_hold_any_id);
-  Items results = op.lower(*this).items;
+  const std::string& name = definition_.op_type;
+  const bool may_be_unset = std::ranges::any_of(inputs_, &Item::may_be_unset);
+  Items results = keeps_symbols(name, inputs_) ? lower_over_symbols(op) : op.lower(*this).items;
   for (Item& result : results) {
-    if (op.padding == Padding::cellwise && result.is_tensor()) {
-      result.length = common_length(inputs_, result.tensor().rank());
-    }
+    // The nodes of a subgraph have seen to this, and may have taken symbols from around it.
+    if (definition_.captures.empty()) result = with_open_axes(std::move(result), inputs_);
     result.overflow = either_overflow(result.overflow, overflow_);
-    result.may_hold_any_id |=
-        has_any_ids && result.is_tensor() &&
-        (is_integer(result.tensor().dtype()) || only_moves_cells(definition_.op_type));
+    if (!result.is_tensor()) continue;
+    if (op.padding == Padding::cellwise) result.length = common_length(inputs_, result.tensor().rank());
+    const bool has_integers = is_integer(result.tensor().dtype());
+    result.may_be_unset |= may_be_unset && (has_integers || only_moves_cells(name));
+    result.holds_labels |= inputs_.size() > 0 && inputs_[0]->holds_labels && only_moves_cells(name) && name != "Concat";
+    if (has_integers && !result.drift) result.drift = common_drift(inputs_);
   }
   add_caveats(definition_, inputs_, results, scope_.context().caveats);
   return results;

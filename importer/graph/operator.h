@@ -1,6 +1,5 @@
 #pragma once
 
-#include <list>
 #include <tuple>
 #include <variant>
 
@@ -29,6 +28,12 @@ struct Length {
   Value count;  ///< An int64 scalar, no greater than the padded size.
 };
 
+/// How far doubles may have taken some integers from their true values.
+struct Drift {
+  Value bound;  ///< A scalar, which is 0 where they are exact.
+  bool may_be_small = false;  ///< Whether they may be off even though they are small.
+};
+
 /// Whatever a name in an ONNX graph can stand for.
 struct Item {
   /// An omitted input, or an optional with no element.
@@ -44,6 +49,8 @@ struct Item {
   /// These two throw Error if the item is something else.
   const Value& tensor() const;
   const Values& elements() const;
+  /// The tensor, the elements of a sequence, or nothing.
+  std::span<const Value> tensors() const;
 
   std::variant<std::monostate, Value, Values> content;
   std::optional<Length> length;
@@ -52,8 +59,14 @@ struct Item {
   std::shared_ptr<const WideInteger> wide;
   /// For a classifier's scores, the class of each column.
   std::vector<expr::Label> classes;
-  /// Whether it comes from a field that may hold any id, or be unset. A look-up then tests it.
-  bool may_hold_any_id = false;
+  /// For a list of sizes of which some are open: a constant with the ids of their symbols.
+  std::optional<Value> symbols;
+  /// For a result of 64-bit integers that may have been rounded on the way.
+  std::optional<Drift> drift;
+  /// Whether it comes from a field that may be unset. A look-up then tests it, whatever its range.
+  bool may_be_unset = false;
+  /// Whether its cells are the labels of a mapped tensor, which are tested where they are read.
+  bool holds_labels = false;
 };
 
 using Items = std::vector<Item>;
@@ -94,9 +107,15 @@ class Node {
   const Value& constant_input(std::size_t index) const;
   /// A constant input of one cell.
   std::int64_t integer_input(std::size_t index) const;
-  /// An input of indices into an axis of that size. If it may hold any id, one that is out of range
-  /// makes every result NaN.
+  /// The same for a list of sizes, which may also have the symbols of open ones.
+  Shape shape_input(std::size_t index) const;
+  /// An input of indices into an axis of that size, after checked_indices().
   Value index_input(std::size_t index, std::int64_t size);
+  /// Indices from `-size` up to `size`, which are a part of the input `source` or follow from it.
+  /// Any other becomes 0, and leaves the hit with no valid score.
+  Value checked_indices(const Value& indices, std::int64_t size, std::size_t source);
+  /// The same for an input of lengths or positions from 0 to `most`.
+  Value input_up_to(std::size_t index, std::int64_t most);
 
   std::size_t output_count() const;
   bool has_output(std::size_t index) const;
@@ -146,15 +165,16 @@ class Node {
   Items lower(const Operator& op);
 
  private:
-  /// A number of rows is a constant only for as long as it goes into a shape.
-  void read_counts_at_run_time();
+  Value checked_between(const Value& indices, double low, double high, std::size_t source);
+/// The results of a node that assembles a list of sizes.
+ Items lower_over_symbols(const Operator& op);
 
-  Scope& scope_;
+Scope& scope_;
   const model::NodeDef& definition_;
   int opset_;
   std::unique_ptr<NodeAttributes> attributes_;
   std::vector<const Item*> inputs_;
-  std::list<Item> counts_;
+  
   std::optional<Value> overflow_;
 };
 

@@ -116,6 +116,11 @@ Item append(const Item& first, const Item& second, std::int64_t axis) {
   return {take(both, axis, sources), Length{axis, size + true_size(second, axis)}};
 }
 
+Value any_of(const Value& flags) {
+  const Value count = reduce(flags.with_dtype(DType::float32), Aggregator::sum, axes_between(0, flags.rank()));
+  return reshape(count, {}).with_dtype(DType::boolean);
+}
+
 std::optional<Value> either_overflow(const std::optional<Value>& a, const std::optional<Value>& b) {
   if (!a || !b) return a ? a : b;
   const expr::Term first(a->graph(), place(*a, {}));

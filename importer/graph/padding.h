@@ -38,6 +38,9 @@ Item choose(const Value& condition, const Item& if_true, const Item& if_false);
 /// The real cells of `first`, and then those of `second`.
 Item append(const Item& first, const Item& second, std::int64_t axis);
 
+/// A scalar that is positive if any of the flags is set.
+Value any_of(const Value& flags);
+
 /// Whether either overflowed.
 std::optional<Value> either_overflow(const std::optional<Value>& a, const std::optional<Value>& b);
 

@@ -197,6 +197,7 @@ Items Scope::lower(Operation& operation, std::vector<const Item*> inputs) {
     if (operation.argument != nullptr) return {operation.argument->make()};
     const std::shared_ptr<const Array>& array = operation.initializer->second.get();
     const bool is_main = &graph_ == &context_.model.graph;
+    for (const std::int64_t size : array->shape) context_.builder.open_sizes().note_fixed(size);
     return {is_main ? context_.builder.stored_once(array) : context_.builder.stored(array)};
   }
   const model::NodeDef& node = *operation.node;

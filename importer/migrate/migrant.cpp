@@ -198,6 +198,18 @@ void Migrant::edit(expr::Edits& edits) const {
   if (forwards_) add_forwarders(edits);
 }
 
+int Migrant::nodes_per_query() const {
+  const std::map<std::string, int>& nodes = application_->sources().nodes_per_query;
+  const auto known = nodes.find(used_.schema->name);
+  return known == nodes.end() || needs_container() ? 1 : known->second;
+}
+
+bool Migrant::needs_container() const {
+  return std::ranges::any_of(copies_, [](const Copy& copy) {
+    return std::ranges::any_of(copy.compilation.conversion.program.functions, &expr::Function::is_in_container);
+  });
+}
+
 Strings Migrant::renames() const {
   Strings lines;
   for (const expr::OnnxUse& use : used_.uses) {

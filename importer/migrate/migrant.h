@@ -22,6 +22,10 @@ class Migrant {
   };
 
   const expr::UsedModel& used() const { return used_; }
+  /// How many content nodes would compute it for a global phase.
+  int nodes_per_query() const;
+  /// Whether it has an input that the backend cannot compute.
+  bool needs_container() const;
   bool is_booster() const { return !used_.model.booster_feature.empty(); }
   const model::Model& model() const { return model_; }
   const Source& source() const { return source_; }

@@ -53,12 +53,12 @@ bool attempt(Migration::Model& report, const std::string& reason, Work work) {
   return false;
 }
 
-/// Records the estimates for the profile with the smallest speed-up.
-void estimate_times(const Migrant& migrant, bool in_container, Migration::Model& report) {
+/// Records the estimates for the profile with the smallest speed-up. Ours is for `nodes` evaluations.
+void estimate_times(const Migrant& migrant, int nodes, Migration::Model& report) {
   for (const Migrant::Copy& copy : migrant.copies()) {
     expr::Program program = copy.compilation.conversion.program;
     program.score_function.clear();  // The uses read the outputs.
-    const double ours = expr::microseconds_per_evaluation(program, in_container);
+    const double ours = expr::estimate(program).microseconds_per_evaluation() * nodes;
     const double theirs = copy.compilation.census.workload.nanoseconds() / 1000;
     if (report.onnx_microseconds &&
         ours / theirs <= *report.expression_microseconds / *report.onnx_microseconds)
@@ -69,13 +69,17 @@ void estimate_times(const Migrant& migrant, bool in_container, Migration::Model&
 }
 
 void weigh(const Migrant& migrant, bool takes_all, Migration::Model& report) {
-  const bool in_container = migrant.used().readers.contains("global-phase");
-  estimate_times(migrant, in_container, report);
+  // The container ran it for the best hits of all nodes. Each node will run it for its own best.
+  const bool is_global = migrant.used().readers.contains("global-phase");
+  const int nodes = is_global ? migrant.nodes_per_query() : 1;
+  estimate_times(migrant, nodes, report);
   const double gain = *report.onnx_microseconds / *report.expression_microseconds;
   if (migrant.used().model.uses_gpu)
     keep(report, Verdict::gpu, "it asks for a GPU, which expressions cannot use");
-  else if (in_container)
-    keep(report, Verdict::global_phase, "a global phase runs it, and expressions are slow there");
+  else if (gain <= 1 && migrant.needs_container())
+    keep(report, Verdict::global_phase, "only the container has its inputs, and expressions are slow there");
+  else if (gain <= 1 && nodes > 1)
+    keep(report, Verdict::global_phase, fmt::format("a global phase runs it once, but each of {} content nodes would run the expressions", nodes));
   else if (gain <= 1)
     keep(report, Verdict::slower,
          fmt::format("expressions would be {:.1f} times slower", 1 / gain));

@@ -23,9 +23,11 @@ inline constexpr std::array bitwise_operators = {std::pair("BitwiseAnd", Builtin
 /// Combines each bit of `x` with that of `y`.
 Value bit_by_bit(const Value& x, const Value& y, Builtin combine);
 
-/// All 64 bits of an input. The node's result depends on the lowest, so it warns if those may have
-/// been lost.
-Words exact_words(const Node& n, std::size_t index);
+/// Leaves a hit with no valid score if a double has lost the last digits of an integer input.
+void need_digits(Node& n, std::size_t index);
+
+/// All 64 bits of an input, after need_digits().
+Words exact_words(Node& n, std::size_t index);
 
 /// A result of `count` cells along its last axis, which `make` builds given the room for them.
 /// `most` is a bound that needs no --max-length.
@@ -46,9 +48,8 @@ Value equal_text(const Node& n, const Value& x, const Value& y, DType dtype);
 /// A matrix, transposed if the node has that flag.
 Value matrix_operand(const Node& n, const Value& x, std::string_view transpose_flag);
 
-/// For Gather-like nodes: the rows of `data` that the last axis of `indices` addresses, as
-/// row-major offsets into the first axes of `data` after `batch_axes`.
-Value flat_offsets(const Shape& data, const Value& indices, std::int64_t batch_axes);
+/// For Gather-like nodes: the rows of the first input that the last axis of the second addresses, as row-major offsets into its first axes after `batch_axes`.
+Value flat_offsets(Node& n, std::int64_t batch_axes);
 
 /// `target` with the rows at `offsets` replaced by the rows of `updates`, or combined with them.
 Value scatter_rows(const Value& target, const Value& offsets, const Value& updates,

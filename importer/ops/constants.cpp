@@ -37,7 +37,7 @@ void add_constants(Registry& registry) {
   ops.add("Constant", 1, constant);
   ops.add("ConstantOfShape", 9, [](Node& n) {
     const Value cell = n.has("value") ? n.tensor("value") : n.builder().scalar(0, DType::float32);
-    return broadcast_to(reshape(cell, {}), n.constant_input(0).integers());
+    return broadcast_to(reshape(cell, {}), n.shape_input(0));
   });
   ops.add("EyeLike", 9, eye_like);
   ops.add("Identity", 1, [](Node& n) { return n.item(0); }, Padding::handled);

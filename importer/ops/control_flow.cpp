@@ -3,6 +3,7 @@
 
 #include "importer/graph/padding.h"
 #include "importer/ops/operators.h"
+#include "importer/graph/drift.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -18,7 +19,8 @@ Item either(const Value& condition, const Item& if_true, const Item& if_false) {
     chosen.overflow =
         where(condition, if_true.overflow.value_or(none), if_false.overflow.value_or(none));
   }
-  chosen.may_hold_any_id = if_true.may_hold_any_id || if_false.may_hold_any_id;
+  chosen.drift = common_drift(std::array{&if_true, &if_false});
+ chosen.may_be_unset = if_true.may_be_unset || if_false.may_be_unset;
   return chosen;
 }
 

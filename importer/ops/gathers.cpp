@@ -31,11 +31,10 @@ Item gather_nd(Node& n) {
   const Value& data = n.input(0);
   const std::optional<Length>& length = n.item(1).length;
   const std::int64_t batch_axes = n.integer("batch_dims", 0);
-  const Value indices = n.input(1).dim(-1) == 1 ? n.index_input(1, data.dim(batch_axes))
-                                                : fill_padding(n.input(1), length, 0);
-  if (n.item(0).length || (length && length->axis + 1 == indices.rank()))
+  const Value& indices = n.input(1);
+if (n.item(0).length || (length && length->axis + 1 == indices.rank()))
     throw cannot_take_padding();
-  const Value offsets = flat_offsets(data.shape(), indices, batch_axes);
+  const Value offsets = flat_offsets(n, batch_axes);
   const std::int64_t addressed = batch_axes + indices.dim(-1);
   const Value rows = split_axis(to_matrix(data, addressed), 1,
                                 project(data.shape(), axes_between(addressed, data.rank())));
@@ -59,7 +58,8 @@ Value reverse_sequence(Node& n) {
   const Value& x = n.input(0);
   const std::int64_t time = n.flag("time_axis") ? 1 : 0;
   if (n.integer("batch_axis") != 1 - time) throw invalid("its time and batch axes must be 0 and 1");
-  const Value sources = join(positions_along(x, time), along(n.input(1), 1 - time, x.rank()),
+  const Value lengths = n.input_up_to(1, x.dim(time));
+  const Value sources = join(positions_along(x, time), along(lengths, 1 - time, x.rank()),
                              DType::int64, [](const Scalar& t, const Scalar& length) {
                                return select(t < length, (length - 1) - t, t);
                              });
@@ -71,7 +71,9 @@ Value reverse_sequence(Node& n) {
 
 }  // namespace
 
-Value flat_offsets(const Shape& data, const Value& indices, std::int64_t batch_axes) {
+Value flat_offsets(Node& n, std::int64_t batch_axes) {
+  const Shape data = n.input(0).shape();
+  const Value indices = fill_padding(n.input(1), n.item(1).length, 0);
   const std::int64_t depth = indices.dim(-1);
   if (batch_axes < 0 || batch_axes >= indices.rank() || batch_axes + depth > std::ssize(data) ||
       project(data, axes_between(0, batch_axes)) !=
@@ -84,7 +86,7 @@ Value flat_offsets(const Shape& data, const Value& indices, std::int64_t batch_a
   Value offsets = reshape(indices.builder().iota(cell_count(batches)), batches);
   for (std::int64_t i = 0; i < depth; ++i) {
     const std::int64_t size = data[batch_axes + i];
-    offsets = (offsets * static_cast<double>(size)) + from_end(row(indices, -1, i), size);
+    offsets = (offsets * static_cast<double>(size)) + from_end(n.checked_indices(row(indices, -1, i), size, 1), size);
   }
   return broadcast_to(offsets, remove_axes(indices.shape(), {-1}, false));
 }

@@ -5,6 +5,7 @@
 #include "importer/ops/choice.h"
 #include "importer/ops/common.h"
 #include "importer/ops/ml_common.h"
+#include "importer/graph/padding.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -52,10 +53,11 @@ Value normalizer(Node& n) {
 }
 
 /// Along a new last axis, 1 where a cell of `x` is that key.
-Value match_keys(const Node& n, const Value& x, const Value& keys) {
+Value match_keys(Node& n, const Value& x, const Value& keys) {
   if (keys.rank() != 1 || (keys.dtype() == DType::string) != (x.dtype() == DType::string)) {
     throw invalid("its keys do not fit an input of type {}", to_string(x.dtype()));
   }
+  if (is_integer(keys.dtype()) && n.builder().range_of(keys).magnitude() >= largest_exact) need_digits(n, 0);
   if (keys.dtype() != DType::string)
     return join(unsqueeze(exact(x), {-1}), keys, DType::float32,
                 is_float(keys.dtype()) ? matches : equal);
@@ -82,7 +84,7 @@ Value with_fallback(const Value& values, const Value& fallback) {
 }
 
 /// The value of the key that each cell of the input equals. Of equal keys, the last counts.
-Value translate(const Node& n, const Value& keys, const Value& values, const Value& fallback) {
+Value translate(Node& n, const Value& keys, const Value& values, const Value& fallback) {
   if (keys.shape() != values.shape()) throw invalid("it has not one value for each key");
   const Value ranks = n.builder().iota(keys.size(), DType::float32) + 1;
   const Value found = reduce(match_keys(n, n.input(0), keys) * ranks, Aggregator::max, {-1});
@@ -93,7 +95,7 @@ Value translate(const Node& n, const Value& keys, const Value& values, const Val
 }
 
 /// From strings to integers or back, by the type of the input.
-Value map_categories(const Node& n, const Value& strings, const Value& integers) {
+Value map_categories(Node& n, const Value& strings, const Value& integers) {
   return n.input(0).dtype() == DType::string
              ? translate(n, strings, integers, n.tensor("default_int64"))
              : translate(n, integers, strings, n.tensor("default_string"));
@@ -116,9 +118,14 @@ Value label_encoder(Node& n) {
 
 Value one_hot_encoder(Node& n) {
   const Value& x = n.input(0);
-  if (!n.flag("zeros")) n.warn("an unknown category gives zeros, where ONNX would raise an error");
-  return x.dtype() == DType::string ? match_keys(n, x, n.tensor("cats_strings"))
+  const Value hot = x.dtype() == DType::string ? match_keys(n, x, n.tensor("cats_strings"))
                                     : match_keys(n, cast(x, DType::int64), n.tensor("cats_int64s"));
+  if (n.flag("zeros")) return hot;
+  const Value is_unknown = compare(Builtin::equal, reduce(hot, Aggregator::sum, {-1}), 0);
+  if (is_unknown.splat() ? is_unknown.splat()->number() != 0 : is_unknown.is_constant())
+    throw invalid("its input has a category that it does not know");
+  if (!is_unknown.is_constant()) n.depend_on(any_of(is_unknown));
+  return hot;
 }
 
 Value feature_vectorizer(Node& n) {
@@ -155,7 +162,7 @@ void add_ml_preprocessing(Registry& registry) {
   ops.add("LabelEncoder", 2, label_encoder);
   ops.add("ArrayFeatureExtractor", 1, [](Node& n) {
     const Value& x = n.input(0);
-    return take(x.rank() == 1 ? with_rank(x, 2) : x, -1, flatten(n.index_input(1, x.dim(-1))));
+    return take(x.rank() == 1 ? with_rank(x, 2) : x, -1, flatten(n.input_up_to(1, x.dim(-1) - 1)));
   });
   // The loader has made a row of its map.
   ops.add("DictVectorizer", 1, [](Node& n) { return n.input(0); });

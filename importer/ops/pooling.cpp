@@ -62,7 +62,7 @@ Value max_unpool(Node& n) {
     throw unsupported("ONNX and ONNX Runtime disagree on what a larger output shape means");
   }
   const Value zeros = broadcast_to(x.like(0), {cell_count(shape), 1});
-  const Value offsets = reshape(n.input(1), {x.size()});
+  const Value offsets = reshape(n.input_up_to(1, cell_count(shape) - 1), {x.size()});
   return reshape(scatter_rows(zeros, offsets, to_matrix(x, x.rank()), std::nullopt), shape);
 }
 

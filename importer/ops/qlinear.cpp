@@ -79,7 +79,7 @@ Value qlinear_global_average(Node& n) {
   const Target target(n, 3, x.steps);
   const Value cells = channels_first(n, from_zero(x));
   const Axes axes = axes_between(2, cells.rank());
-  const auto count = static_cast<double>(cell_count(project(cells.shape(), axes)));
+  const auto count = cells.builder().open_sizes().fixed(cell_count(project(cells.shape(), axes)));
   const Value steps = reduce(cells, Aggregator::sum, axes) * (x.scale / (target.scale * count));
   return channels_back(n, to_integers(steps, target.zero_point));
 }

@@ -74,13 +74,13 @@ Value scatter_cells(const Value& data, std::int64_t axis, const Value& indices,
 Value scatter_elements(Node& n) {
   const Value& data = n.input(0);
   const std::int64_t axis = n.integer("axis");
-  return scatter_cells(data, axis, from_end(n.input(1), data.dim(axis)), n.input(2),
+  return scatter_cells(data, axis, from_end(n.index_input(1, data.dim(axis)), data.dim(axis)), n.input(2),
                        reduction_of(n));
 }
 
 Value scatter_nd(Node& n) {
   const Value& data = n.input(0);
-  const Value offsets = flatten(flat_offsets(data.shape(), n.input(1), 0));
+  const Value offsets = flatten(flat_offsets(n, 0));
   const Value rows = to_matrix(data, n.input(1).dim(-1));
   const Value updates = reshape(n.input(2), {offsets.size(), rows.dim(1)});
   return reshape(scatter_rows(rows, offsets, updates, reduction_of(n)), data.shape());
@@ -91,8 +91,12 @@ Value tensor_scatter(Node& n) {
   const Value& update = n.input(1);
   const std::int64_t axis = n.integer("axis");
   Value positions = positions_along(update, axis);
-  if (n.has_input(2)) positions = positions + along(n.input(2), 0, update.rank());
-  if (choice<CacheMode>(n, "mode", Case::lower) == CacheMode::circular) {
+  const bool is_circular = choice<CacheMode>(n, "mode", Case::lower) == CacheMode::circular;
+  if (n.has_input(2)) {
+    const Value starts = is_circular ? n.input(2) : n.input_up_to(2, cache.dim(axis) - update.dim(axis));
+    positions = positions + along(starts, 0, update.rank());
+  }
+  if (is_circular) {
     positions = map(
         positions, [&](const Scalar& a) { return floor_mod(a, Scalar::integer(cache.dim(axis))); });
   }

@@ -3,32 +3,35 @@
 #include "importer/graph/padding.h"
 #include "importer/ops/choice.h"
 #include "importer/ops/operators.h"
+#include "importer/graph/symbolic_sizes.h"
 
 namespace onnx2expr::importer {
 namespace {
 
 enum class DepthOrder : std::uint8_t { dcr, crd };
 
-/// The sizes of an item, with its true length in place of a padded size.
-Value shape_of(const Item& item) {
-  Value sizes = item.tensor().builder().vector(item.tensor().shape(), DType::int64);
-  if (!item.length) return sizes;
-  const std::int64_t axis = item.length->axis;
-  return concat({slice(sizes, 0, 0, axis), flatten(item.length->count),
-                 slice(sizes, 0, axis + 1, sizes.size() - axis - 1)},
-                0);
+/// The sizes of the input's axes from `start` up to `end`, with a true length for a padded size.
+Item sizes_between(const Node& n, std::int64_t start, std::int64_t end) {
+  const Item sizes = sizes_item(n.builder().vector(project(n.input(0).shape(), axes_between(start, end)), DType::int64));
+  const std::optional<Length>& length = n.item(0).length;
+  if (!length || length->axis < start || length->axis >= end) return sizes;
+  const std::int64_t axis = length->axis - start;
+  return concat({slice(sizes.tensor(), 0, 0, axis), flatten(length->count), slice(sizes.tensor(), 0, axis + 1, end - length->axis - 1)}, 0);
 }
 
-Value shape_node(Node& n) {
+Item shape_node(Node& n) {
   const std::int64_t rank = n.input(0).rank();
   const auto bound = [&](std::int64_t axis) {
     return std::clamp<std::int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
   };
   const std::int64_t start = bound(n.integer("start", 0));
-  const std::int64_t end = std::max(start, bound(n.integer("end", rank)));
-  const std::optional<Length>& length = n.item(0).length;
-  const bool is_open = length && length->axis >= start && length->axis < end;
-  return slice(shape_of(is_open ? n.item(0) : Item(n.input(0))), 0, start, end - start);
+  return sizes_between(n, start, std::max(start, bound(n.integer("end", rank))));
+}
+
+Item size_node(Node& n) {
+  const Value& x = n.input(0);
+  if (!n.item(0).length) return sizes_item(n.builder().scalar(Scalar::integer(x.size()), DType::int64));
+  return squeeze(reduce(sizes_between(n, 0, x.rank()).tensor(), Aggregator::prod, {0}), {0});
 }
 
 Value reshaped(const Node& n, Shape shape) {
@@ -50,7 +53,7 @@ Value reshaped(const Node& n, Shape shape) {
 
 /// A padded axis must stay an axis, whose size the node leaves open.
 Item reshape_node(Node& n) {
-  const Shape wanted = n.ints_or_input("shape", 1).value_or(Shape());
+  const Shape wanted = n.has_input(1) ? n.shape_input(1) : n.ints("shape");
   const Value result = reshaped(n, wanted);
   const std::optional<Length>& length = n.item(0).length;
   if (!length) return result;
@@ -150,25 +153,22 @@ Value space_to_depth(Node& n) {
 void add_shapes(Registry& registry) {
   Registry::Domain ops = registry.domain("");
   ops.add("Shape", 1, shape_node, Padding::handled);
-  ops.add(
-      "Size", 1,
-      [](Node& n) { return squeeze(reduce(shape_of(n.item(0)), Aggregator::prod, {0}), {0}); },
-      Padding::handled);
-  ops.add("Reshape", 1, reshape_node, Padding::handled);
+  ops.add("Size", 1, size_node, Padding::handled);
+ops.add("Reshape", 1, reshape_node, Padding::handled);
   ops.add("Flatten", 1, [](Node& n) { return to_matrix(n.input(0), n.integer("axis")); });
   // PyTorch puts these three between NonZero and the Gather of x[mask].
   ops.add("Squeeze", 1, squeeze_node, Padding::handled);
   ops.add("Unsqueeze", 1, unsqueeze_node, Padding::handled);
   ops.add("Transpose", 1, transpose_node, Padding::handled);
   ops.add("Expand", 8, [](Node& n) {
-    return broadcast_to(n.input(0), broadcast(n.input(0).shape(), n.constant_input(1).integers()));
+    return broadcast_to(n.input(0), broadcast(n.input(0).shape(), n.shape_input(1)));
   });
   ops.add("Tile", 1, [](Node& n) {
     Ints repeats(static_cast<std::size_t>(n.input(0).rank()), 1);
     repeats[normalize_axis(n.integer_input(2), n.input(0).rank())] = n.integer_input(1);
     return tile(n.input(0), repeats);
   });
-  ops.add("Tile", 6, [](Node& n) { return tile(n.input(0), n.constant_input(1).integers()); });
+  ops.add("Tile", 6, [](Node& n) { return tile(n.input(0), n.shape_input(1)); });
   ops.add("DepthToSpace", 1, depth_to_space);
   ops.add("SpaceToDepth", 1, space_to_depth);
 }

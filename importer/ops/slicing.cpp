@@ -4,6 +4,7 @@
 #include "importer/graph/padding.h"
 #include "importer/ops/choice.h"
 #include "importer/ops/operators.h"
+#include "importer/graph/symbolic_sizes.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -14,10 +15,8 @@ Value slice_axis(const Value& x, std::int64_t axis, Int128 start, Int128 end, st
   if (size == 0) return x;
   const Int128 last = step > 0 ? size : size - 1;
   // Exporters write "to the end" as a bound that no tensor reaches.
-  const auto may_cut = [&](Int128 bound) {
-    return std::max(bound, -bound) > size && std::max(bound, -bound) < INT32_MAX;
-  };
-  if (x.builder().open_sizes().contains(x.dim(axis)) && (may_cut(start) || may_cut(end)))
+  const bool keeps_all = (start == 0 || start <= -INT32_MAX) && end >= INT32_MAX && step == 1;
+  if (x.builder().open_sizes().symbols_in(x.dim(axis)) > 1 && !keeps_all)
     throw unsupported("it keeps only some of the rows, by their positions")
         .with_hint("fix their number with --dim");
   start = std::clamp<Int128>(start < 0 ? start + size : start, 0, last);
@@ -58,6 +57,15 @@ Item slice_at_run_time(const Value& x, std::int64_t axis, const Value& size, con
   return padded(take(x, axis, sources), axis, count);
 }
 
+/// One of the `bounds` in the input `index`. An end that is the axis's own open `size` cuts nothing.
+Value bound_of(const Node& n, std::size_t index, const Value& bounds, std::int64_t position, std::int64_t size) {
+  const std::optional<Value>& symbols = n.item(index).symbols;
+  if (!symbols) return row(bounds, 0, position);
+  const Value bound = row(flatten(*symbols), 0, position);
+  const bool is_whole = bound.integers()[0] == size && n.builder().open_sizes().symbols_in(size) > 1;
+  return is_whole ? bound.like(INT32_MAX) : sizes_item(bound).tensor();
+}
+
 Item slice_node(Node& n) {
   const auto bounds = [&](std::string_view name, std::size_t index) {
     return n.has_input(index) ? flatten(unpadded(n.item(index)))
@@ -74,8 +82,8 @@ Item slice_node(Node& n) {
     throw invalid("its starts, ends, axes and steps differ in length");
   }
   for (std::int64_t i = 0; i < starts.size(); ++i) {
-    const Value start = row(starts, 0, i);
-    const Value end = row(ends, 0, i);
+    const Value start = bound_of(n, 1, starts, i, 0);
+    const Value end = bound_of(n, 2, ends, i, x.tensor().dim(axes[i]));
     if (start.is_constant() && end.is_constant() && (!x.length || x.length->axis != axes[i])) {
       x.content = slice_axis(x.tensor(), axes[i], start.integers()[0], end.integers()[0], steps[i]);
       continue;

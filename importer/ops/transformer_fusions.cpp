@@ -92,9 +92,10 @@ Value rotary_embedding(Node& n) {
   const std::int64_t count = n.integer("num_heads", 0);
   const Value x =
       split_heads(given, count > 0 ? count : given.dim(-1) / std::max<std::int64_t>(2 * half, 1));
-  Value positions = n.index_input(1, n.input(2).dim(0));
+  const bool is_first_only = n.input(1).rank() < 2;
+  Value positions = n.input_up_to(1, n.input(2).dim(0) - (is_first_only ? x.dim(2) : 1));
   // A single number is the position of the first step.
-  if (positions.rank() < 2) positions = with_rank(n.builder().iota(x.dim(2)) + positions, 2);
+  if (is_first_only) positions = with_rank(n.builder().iota(x.dim(2)) + positions, 2);
   const auto at_positions = [&](std::size_t index) {
     return unsqueeze(take(slice(n.input(index), 1, 0, half), 0, positions), {1});
   };
@@ -116,7 +117,7 @@ Value rotary_embedding(Node& n) {
 Values embed(Node& n, const std::function<Value(std::size_t)>& weights, bool has_positions) {
   const auto rows = [&](std::size_t table, std::size_t ids) {
     const Value all = weights(table);
-    return take(all, 0, from_end(n.index_input(ids, all.dim(0)), all.dim(0)));
+    return take(all, 0, n.input_up_to(ids, all.dim(0) - 1));
   };
   const Value words = rows(2, 0);
   if (!has_positions && n.input(3).dim(0) < words.dim(1))

@@ -103,10 +103,6 @@ Request with_schema(Request request) {
   return request;
 }
 
-bool runs_in_container(const Request& request, const expr::Program& program) {
-  return request.format == Format::model || program.phase == Phase::global;
-}
-
 void write_in_format(std::ostream& out, const expr::Program& program, Format format) {
   switch (format) {
     case Format::profile: return write_profile(out, program);
@@ -124,9 +120,10 @@ void check_budgets(const Request& request, const expr::Program& program,
                   *request.max_size)
         .in_file(request.model.file);
   }
-  const bool in_container = runs_in_container(request, program);
+  const bool in_container = std::ranges::any_of(program.functions, &expr::Function::is_in_container);
   if (!request.max_cost && !in_container) return;
-  const double microseconds = expr::microseconds_per_evaluation(program, in_container);
+  const expr::Estimate cost = expr::estimate(program);
+ const double microseconds = cost.microseconds_per_evaluation();
   if (request.max_cost && microseconds > *request.max_cost) {
     throw invalid(
         "a document takes an estimated {:.3g} microseconds, over the budget of {} (--max-cost)",
@@ -134,12 +131,12 @@ void check_budgets(const Request& request, const expr::Program& program,
         .with_hint("'onnx2expr inspect' shows where the time goes")
         .in_file(request.model.file);
   }
-  if (in_container && microseconds > slow_microseconds) {
+  if (cost.nanoseconds_in_container / 1000 > slow_microseconds) {
     remarks.push_back({Severity::warning,
                        fmt::format("the container evaluates tensors about {} times slower than the "
                                    "backend: expect {:.2g} ms for each evaluation",
                                    expr::container_slowdown, microseconds / 1000),
-                       "rank with --phase second, or keep Vespa's onnx() feature"});
+                       request.options.stateless ? "put the ONNX file itself under models/" : "bind inputs that the backend can compute, or keep Vespa's onnx() feature"});
   }
 }
 

@@ -17,7 +17,7 @@ bool needs_schema(const Request& request);
 /// The request with its schema read into its options, for the commands that write nothing.
 Request with_schema(Request request);
 
-bool runs_in_container(const Request& request, const expr::Program& program);
+
 
 void write_in_format(std::ostream& out, const expr::Program& program, Format format);
 

@@ -42,7 +42,9 @@ double number_in(element value) {
   return number;
 }
 
-double single_value(const std::string& type, element value) {
+/// The lowest integer marks a single field that is not set. In an array it is a value like any other,
+/// though for a byte the expressions have to restore it from the backend's NaN.
+double single_value(const std::string& type, element value, bool is_element = false) {
   if (type == "string" || type == "uri") return expr::hash_of(text_of(value));
   if (type == "bool") return expr::lower_case(text_of(value)) == "true" ? 1 : 0;
   const double number = number_in(value);
@@ -51,7 +53,7 @@ double single_value(const std::string& type, element value) {
   if (!lowest.contains(type)) return type == "float" ? static_cast<float>(number) : number;
   if (number != std::trunc(number) || std::abs(number + 0.5) > -lowest.at(type))
     throw invalid("{} is not a value of the type {}", text_of(value), type);
-  return number == lowest.at(type) ? unset : number;
+  return number == lowest.at(type) && !is_element ? unset : number;
 }
 
 /// The length of an array or a weighted set, one of its elements, or the weight of a key.
@@ -65,7 +67,7 @@ double from_collection(const expr::FeatureRef& feature, const std::string& decla
   auto item = value.is_array() ? value.at_pointer('/' + feature.key()) : value[feature.key()];
   if (item.error() != simdjson::SUCCESS) return 0;
   if (feature.output == "contains") return 1;
-  return single_value(value.is_array() ? declared : "double", item.value());
+  return single_value(value.is_array() ? declared : "double", item.value(), true);
 }
 
 /// An array's elements, each with the weight 1, or a weighted set as it is.

@@ -67,7 +67,7 @@ def test_an_error_carries_its_diagnostics():
 
 
 def test_a_warning_points_at_the_caller_and_a_note_is_no_warning():
-    with pytest.warns(onnx2expr.ConversionWarning, match="container") as caught:
+    with pytest.warns(onnx2expr.ConversionWarning, match="every document ties") as caught:
         onnx2expr.convert(CORPUS / "din_ts13" / "model.onnx", dims={"history": 50}, phase="global")
     assert {each.filename for each in caught} == {__file__}
     with warnings.catch_warnings(action="error"):

@@ -17,6 +17,8 @@ struct RandomApplication {
   Options options;
   std::vector<std::string> row;
   std::string vector;
+  /// The global phase of a child that is written after the model. It gives three times the score.
+  std::string later_child;
 };
 
 /// The type of a feature that the generator uses, in a profile that has it.

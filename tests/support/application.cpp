@@ -11,7 +11,7 @@ namespace {
 std::string objection_in(const Verdict& verdict, const std::string& text,
                          std::vector<std::string> path) {
   static const std::regex name(
-      R"((rankingExpression\([\w@.]+\))|\b(firstPhase|secondPhase)\b|\b(missing|s\d|t\d|u)\b)");
+      R"((rankingExpression\([\w@.]+\))|\b(firstPhase|secondPhase)\b|\b(missing|s\d|t\d|u|normalize|rrank)\b)");
   for (std::sregex_iterator found(text.begin(), text.end(), name), end; found != end; ++found) {
     // The names that random applications may leave undefined. Deployment wraps a function's.
     if ((*found)[3].matched) return found->str() + " is unknown";

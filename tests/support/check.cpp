@@ -12,6 +12,7 @@
 #include "importer/package/package.h"
 #include "importer/rows/features.h"
 #include "tests/support/vespa.h"
+#include "tests/support/ranking.h"
 
 namespace onnx2expr::test {
 namespace {
@@ -152,14 +153,14 @@ std::string faults_as_model_file(const expr::Program& program, std::vector<Row> 
   return faults(program, std::move(rows), tolerance, package.path(), true);
 }
 
-std::string faults_in_backend(const std::string& evaluator, const expr::Program& program, Row row,
-                              const Tolerance& tolerance) {
-  const Verdict verdict =
-      ask_backend(evaluator, program, importer::to_features(program, row.inputs));
-  return with_expressions(verdict.error.empty()
-                              ? differences("the backend", program, {row}, verdict.rows, tolerance)
-                              : "the backend: " + verdict.error,
-                          program);
+std::string faults_in_backend(const expr::Program& program, Row row, const Tolerance& tolerance) {
+  const TemporaryFolder folder;
+  write_application(folder, program);
+  write_inline(folder, program);
+  expr::Names functions;
+  for (const expr::Output& output : program.outputs) functions.push_back(output.function);
+  const expr::Values results = Deployed(folder.path()).in_real_backend(program.name, functions, importer::to_features(program, row.inputs));
+  return with_expressions(differences("the backend", program, {row}, {results}, tolerance), program);
 }
 
 Conversion convert_with_constants(const Source& source, const Arrays& constants, Options options) {

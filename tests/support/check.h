@@ -55,8 +55,8 @@ std::string faults_as_model_file(const expr::Program& program, std::vector<Row> 
 std::string faults_in_evaluator(const expr::Program& program, std::vector<Row> rows,
                                 const Tolerance& tolerance);
 
-/// The same for Vespa's C++ backend, through the `evaluator` that docs/performance.md describes.
-std::string faults_in_backend(const std::string& evaluator, const expr::Program& program, Row row,
+/// The same for Vespa's real backend, if there is one; see ranking.h.
+std::string faults_in_backend(const expr::Program& program, Row row,
                               const Tolerance& tolerance);
 
 /// Converts with the given inputs stored in the model, so that everything that depends on them

@@ -1,13 +1,10 @@
 #include "tests/support/vespa.h"
 
-#include <cmath>
-#include <sstream>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "expr/emit/writers.h"
-#include "expr/syntax/scanner.h"
+#include "tests/support/judge.h"
 
 namespace onnx2expr::test {
 namespace {
@@ -23,33 +20,9 @@ constexpr std::string_view services = R"(<services version="1.0">
   </content>
 </services>)";
 
-json to_json(const expr::Tensor& tensor) {
-  json cells = json::array();
-  for (const double cell : tensor.cells) {
-    cells.push_back(std::isfinite(cell) ? json(cell)
-                                        : json(expr::Tensor::scalar(cell).to_string()));
-  }
-  return {{"type", tensor.type.to_string()}, {"cells", cells}, {"labels", tensor.labels}};
-}
-
-expr::Tensor to_tensor(const json& value) {
-  expr::Tensor tensor{expr::parse_type(value["type"].get<std::string>()), {}};
-  for (const json& cell : value["cells"]) {
-    tensor.cells.push_back(cell.is_string() ? std::stod(cell.get<std::string>())
-                                            : cell.get<double>());
-  }
-  return tensor;
-}
-
 }  // namespace
 
 Verdict ask_vespa(const Request& request) {
-  if (!has_java()) throw std::logic_error("a test that needs Vespa must have the tag [java]");
-  static const std::string classes = (build_folder / "tests" / "judge").string();
-  // Vespa imports a .model file in the working folder, and leaves files there if it is stopped.
-  static Conversation judge({"java", "-XX:+UseSerialGC", "-Xms512m", "-classpath",
-                             classes + ':' + classes + "/jars/*", "Judge"},
-                            classes);
   json question = {{"root", request.root.string()},  {"profile", request.profile},
                    {"functions", request.functions}, {"stateless", request.stateless},
                    {"unsent", request.unsent},       {"schema", request.schema},
@@ -59,7 +32,7 @@ Verdict ask_vespa(const Request& request) {
     json& features = question["rows"].emplace_back(json::object());
     for (const auto& [name, tensor] : row) features[name] = to_json(tensor);
   }
-  const json answer = json::parse(judge.ask(question.dump()));
+  const json answer = ask_judge(question);
   Verdict verdict;
   verdict.error = answer.value("error", "");
   verdict.warnings = answer.value("warnings", verdict.warnings);
@@ -69,30 +42,6 @@ Verdict ask_vespa(const Request& request) {
   for (const json& row : answer.value("rows", json::array())) {
     expr::Values& values = verdict.rows.emplace_back();
     for (const auto& [name, value] : row.items()) values[name] = to_tensor(value);
-  }
-  return verdict;
-}
-
-Verdict ask_backend(const std::string& evaluator, const expr::Program& program,
-                    const expr::Values& features) {
-  static Conversation backend({evaluator});
-  std::ostringstream conversion;
-  expr::write_json(conversion, program);
-  json document = json::object();
-  for (const auto& [name, tensor] : features) document[name] = to_json(tensor)["cells"];
-  const TemporaryFolder folder;
-  const json question = {
-      {"conversions", json::array({folder.write("conversion.json", conversion.view()).string()})},
-      {"documents", json::array({document})}};
-  const json answer = json::parse(backend.ask(question.dump()));
-  Verdict verdict;
-  verdict.error = answer.value("error", "");
-  if (!verdict.error.empty()) return verdict;
-  expr::Values& values = verdict.rows.emplace_back();
-  for (const expr::Output& output : program.outputs) {
-    values[output.function] =
-        to_tensor({{"type", output.type.to_string()},
-                   {"cells", answer["conversions"][0]["outputs"][0][output.name]}});
   }
   return verdict;
 }
@@ -114,8 +63,12 @@ void write_application(const TemporaryFolder& folder, const expr::Program& progr
 
 expr::Program as_deployed(expr::Program program, const Verdict& verdict) {
   for (expr::Function& function : program.functions) {
-    function.expression =
-        verdict.properties.at("rankingExpression(" + function.name + ").rankingScript");
+    const auto script_of = [&](const std::string& feature) { return verdict.properties.at(feature + ".rankingScript"); };
+    const auto holder = std::ranges::find(function.relays, "", &expr::Relay::expression);
+    const bool is_moved = holder != function.relays.end();
+    // A relay that only names another function has no text for deployment to change.
+    if (is_moved || function.relays.empty())
+      function.expression = script_of("rankingExpression(" + (is_moved ? holder->name : function.name) + ")");
   }
   for (expr::Constant& constant : program.constants) {
     // A constant that is written inline is printed again too.

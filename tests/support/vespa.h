@@ -33,10 +33,6 @@ struct Verdict {
 
 Verdict ask_vespa(const Request& request);
 
-/// The outputs of `program` in the C++ backend. `evaluator` is started on the first call.
-Verdict ask_backend(const std::string& evaluator, const expr::Program& program,
-                    const expr::Values& features);
-
 /// An application with one schema `doc`, which has an attribute for each that `program` reads.
 void write_application(const TemporaryFolder& folder, const expr::Program& program);
 

@@ -41,10 +41,11 @@ import net.jpountz.lz4.LZ4FrameOutputStream;
 final class Deployment {
   final List<String> warnings = new ArrayList<>();
 
-  private final Map<String, File> files = new HashMap<>();
+  final Map<String, File> files = new HashMap<>();
+  final DocumentDatabase database;
+  final RankProfilesConfig profiles;
+
   private final Map<String, String> blobs = new HashMap<>();
-  private final DocumentDatabase database;
-  private final RankProfilesConfig profiles;
 
   /** `schema` may be empty for the first. */
   Deployment(Path root, String schema, Path scratch) throws Exception {
@@ -85,7 +86,7 @@ final class Deployment {
         // A long expression is moved into a file.
         if (property.name().endsWith(".expressionName")) {
           var name = property.name().replace(".expressionName", ".rankingScript");
-          properties.put(name, blobs.get(fileOfExpression(property.value())));
+          properties.put(name, textOfExpression(property.value()));
         } else {
           properties.merge(property.name(), property.value(), (a, b) -> a + " " + b);
         }
@@ -95,14 +96,11 @@ final class Deployment {
   }
 
   /**
-   * The evaluator that the container uses for the global phase, of one profile or all. `types` are
-   * those of the tensors that only the backend makes, and that the caller gives in its place.
+   * The container's evaluator for every function of one profile or all, whichever engine would run it.
+   * `types` are those of the tensors that only the backend makes, and that the caller gives in its place.
    */
   ModelsEvaluator evaluator(String onlyProfile, Map<String, String> types) {
-    var constants = new RankingConstantsConfig.Builder();
-    var models = new OnnxModelsConfig.Builder();
-    database.getConfig(constants);
-    database.getConfig(models);
+    
     // Otherwise the container expects the backend to have computed these functions.
     var computed = new RankProfilesConfig.Builder();
     for (var profile : profiles.rankprofile()) {
@@ -122,35 +120,51 @@ final class Deployment {
     var expressions = new RankingExpressionsConfig.Builder(expressions());
     if (onlyProfile != null)
       expressions.expression.removeIf(each -> !each.build().name().startsWith(onlyProfile + "."));
-    return new ModelsEvaluator(computed.build(), constants.build(), expressions.build(),
-        models.build(), MockFileAcquirer.returnFiles(files));
+    return new ModelsEvaluator(computed.build(), constants(), expressions.build(), models(), MockFileAcquirer.returnFiles(files));
   }
 
   /** The rank properties that the container makes of a request's parameters. */
   Map<String, List<Object>> rankProperties(String request) {
+    return query(request).getRanking().getProperties().asMap();
+  }
+
+  /** A request as the container has it once it has been sent to the content nodes. */
+  Query query(String request) {
     var config = new SchemaInfoConfig.Builder();
     database.getConfig(config);
     var schemas = new SchemaInfo(config.build(), new QrSearchersConfig.Builder().build());
     var query = new Query.Builder().setSchemaInfo(schemas).setRequest(request).build();
     query.getRanking().prepare();
-    return query.getRanking().getProperties().asMap();
+    return query;
   }
 
-  private RankingExpressionsConfig expressions() {
+  RankingConstantsConfig constants() {
+    var config = new RankingConstantsConfig.Builder();
+    database.getConfig(config);
+    return config.build();
+  }
+
+  OnnxModelsConfig models() {
+    var config = new OnnxModelsConfig.Builder();
+    database.getConfig(config);
+    return config.build();
+  }
+
+  RankingExpressionsConfig expressions() {
     var config = new RankingExpressionsConfig.Builder();
     database.getConfig(config);
     return config.build();
   }
 
-  private String fileOfExpression(String name) {
-    return expressions()
+  String textOfExpression(String name) {
+    return blobs.get(expressions()
         .expression()
         .stream()
         .filter(expression -> expression.name().equals(name))
         .findFirst()
         .orElseThrow()
         .fileref()
-        .value();
+        .value());
   }
 
   /** Stands in for file distribution. */

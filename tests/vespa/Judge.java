@@ -3,9 +3,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.yahoo.io.IOUtils;
-import com.yahoo.tensor.IndexedTensor;
 import com.yahoo.tensor.Tensor;
-import com.yahoo.tensor.TensorType;
 import com.yahoo.vespa.model.container.ml.ModelsEvaluatorTester;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
@@ -15,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.concurrent.FutureTask;
 import java.util.logging.LogManager;
 
@@ -27,6 +26,9 @@ import java.util.logging.LogManager;
  * "schema", the profile is in that one and not the first. With "stateless", the profile is a model
  * under models/. With "query", the answer also has the rank properties of that request. With
  * "again", the package is the last one and is not deployed anew.
+ *
+ * <p>With "backend", the answer has all that a content node is given. With "hits", it has their
+ * "relevances" after the profile's global phase.
  */
 public final class Judge {
   private static final ObjectMapper JSON = new ObjectMapper();
@@ -75,6 +77,10 @@ public final class Judge {
         deployment.rankProperties(request.get("query").asText())
             .forEach((name, values) -> properties.put(name, values.get(0).toString()));
       }
+      if (request.path("backend").asBoolean())
+        answer.set("backend", BackendConfig.of(deployment));
+      if (request.has("hits"))
+        answer.putPOJO("relevances", inContainer(() -> GlobalPhase.rank(deployment, request)));
       if (request.get("functions").isEmpty())
         return;
       var types = new HashMap<String, String>();
@@ -86,21 +92,25 @@ public final class Judge {
       evaluator = deployment.evaluator(
           request.path("again").asBoolean() ? request.get("profile").asText() : null, types);
     }
-    var task = new FutureTask<Void>(() -> evaluate(evaluator, defaults, request, answer), null);
-    new Thread(null, task, "container", CONTAINER_STACK_BYTES).start();
-    task.get();
+    answer.set("rows", inContainer(() -> evaluate(evaluator, defaults, request)));
   }
 
-  private static void evaluate(
-      ModelsEvaluator models, Map<String, String> defaults, JsonNode request, ObjectNode answer) {
-    var rows = answer.putArray("rows");
+  /** Runs the work on a stack of the container's size. */
+  private static <T> T inContainer(Callable<T> work) throws Exception {
+    var task = new FutureTask<>(work);
+    new Thread(null, task, "container", CONTAINER_STACK_BYTES).start();
+    return task.get();
+  }
+
+  private static JsonNode evaluate(ModelsEvaluator models, Map<String, String> defaults, JsonNode request) {
+    var rows = JSON.createArrayNode();
     for (JsonNode features : request.get("rows")) {
       var results = rows.addObject();
       for (JsonNode function : request.get("functions")) {
         var evaluator = models.evaluatorOf(request.get("profile").asText(), function.asText());
         for (String argument : evaluator.function().arguments()) {
           if (features.has(argument))
-            evaluator.bind(argument, toTensor(features.get(argument)));
+            evaluator.bind(argument, Tensors.read(features.get(argument)));
           else if (request.path("unsent").asBoolean() && argument.startsWith("query("))
             // Of two defaults, the backend takes the first.
             evaluator.bind(argument,
@@ -109,43 +119,10 @@ public final class Judge {
           else
             throw new IllegalArgumentException("no " + argument);
         }
-        write(evaluator.evaluate(), results.putObject(function.asText()));
+        Tensors.write(evaluator.evaluate(), results.putObject(function.asText()));
       }
     }
-  }
-
-  private static Tensor toTensor(JsonNode json) {
-    String spec = json.get("type").asText();
-    TensorType type = spec.equals("double") ? TensorType.empty : TensorType.fromSpec(spec);
-    var builder = Tensor.Builder.of(type);
-    long position = 0;
-    for (JsonNode value : json.get("cells")) {
-      var cell = builder.cell();
-      long rest = position++;
-      for (int i = type.rank() - 1; i >= 0; i--) {
-        var dimension = type.dimensions().get(i);
-        if (dimension.isMapped())
-          continue;
-        cell.label(dimension.name(), rest % dimension.size().get());
-        rest /= dimension.size().get();
-      }
-      int next = 0;
-      for (var dimension : type.mappedSubtype().dimensions()) {
-        cell.label(dimension.name(), json.get("labels").get((int) rest).get(next++).asText());
-      }
-      cell.value(value.asDouble());
-    }
-    return builder.build();
-  }
-
-  private static void write(Tensor tensor, ObjectNode json) {
-    json.put("type", tensor.type().toString());
-    var cells = json.putArray("cells");
-    if (tensor instanceof IndexedTensor dense) {
-      for (long i = 0; i < dense.size(); i++) cells.add(dense.get(i));
-    } else {
-      tensor.valueIterator().forEachRemaining(cells::add);
-    }
+    return rows;
   }
 
   private static String describe(Throwable failure) {

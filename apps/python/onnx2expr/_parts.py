@@ -53,6 +53,8 @@ class Function:
     type: str
     expression: str
     comments: list[str] = field(default_factory=list, compare=False)
+    relays: list[dict[str, Any]] = field(default_factory=list)
+    """What a profile has in its place, so that a global phase gets it from the backend."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,8 @@ class Program:
     rerank_count: int | None = None
     inherits: list[str] = field(default_factory=list)
     match_features: list[str] = field(default_factory=list)
+    for_global_phase: list[str] = field(default_factory=list)
+    """The match features that a profile with the relays does not need."""
     rank_properties: dict[str, str] = field(default_factory=dict)
     into: str | None = None
     precomputed: dict[str, str] | None = None

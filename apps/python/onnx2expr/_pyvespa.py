@@ -74,12 +74,21 @@ def expression_text(function: Function, header: list[str]) -> str:
     return "\n".join([*safe, function.expression.replace(") + if(", ")\n+ if(")])
 
 
+def functions_of(function: Function, header: list[str]) -> list[Any]:
+    """A global phase leaves a call with an argument to the content nodes."""
+    import vespa.package
+
+    text = expression_text(function, header)
+    return [
+        vespa.package.Function(each["name"], each.get("expression", text), each.get("parameters"))
+        for each in function.relays or [{"name": function.name}]
+    ]
+
+
 def new_entries(
     conversion: Program, constants: dict[str, str], profile: Any, checked: Checked
 ) -> dict[str, list[Any]]:
     """What the profile lacks for the model."""
-    import vespa.package
-
     declared = {name for name, *_ in profile.inputs or []}
     inputs = [
         (each.name, each.type, each.default) if each.default else (each.name, each.type)
@@ -96,8 +105,9 @@ def new_entries(
         "inputs": inputs,
         "constants": list(constants),
         "functions": [
-            vespa.package.Function(each.name, expression_text(each, [] if i else header))
+            added
             for i, each in enumerate(functions)
+            for added in functions_of(each, [] if i else header)
         ],
         "rank_properties": [
             p for p in conversion.rank_properties.items() if p[0] not in own_properties
@@ -162,7 +172,8 @@ def add(
     """Without `checked`, the model is added as it is."""
     from vespa.package import Field
 
-    checked = checked or Checked(None, conversion.match_features, conversion.rerank_count)
+    exposed = [n for n in conversion.match_features if n not in conversion.for_global_phase]
+    checked = checked or Checked(None, exposed, conversion.rerank_count)
     schema = schema_of(package, schema_name)
     profile = profile_for(conversion, schema)
     folder = Path(directory or folder_until_exit().name).absolute()
@@ -179,9 +190,7 @@ def add(
             setattr(profile, member, [*(getattr(profile, member) or []), *new])
     set_phase(conversion, profile, checked)
     # The features of the user's that were listed again stay.
-    entries["match_features"] = [
-        n for n in entries["match_features"] if n in conversion.match_features
-    ]
+    entries["match_features"] = [n for n in entries["match_features"] if n in exposed]
     addition = Addition(
         {label, conversion.name},
         conversion.into is None,

@@ -1,4 +1,10 @@
+#include <nlohmann/json.hpp>
+
 #include "tests/support/application.h"
+#include "tests/support/ranking.h"
+#include "expr/application/application.h"
+#include "expr/application/resolver.h"
+#include "expr/base/files.h"
 
 namespace onnx2expr::test {
 namespace {
@@ -17,7 +23,6 @@ std::string in_a_row(const char* feature) { return fmt::format("--bind 'x=[{}, 1
 
 }  // namespace
 
-// The verdicts are those of the blueprints in Vespa's searchlib.
 TEST_CASE("A rank feature that the backend would refuse is refused") {
   const App app(schema_with("", fields_of_each_kind));
   for (const char* feature :
@@ -59,8 +64,44 @@ TEST_CASE("The key of a weighted set reaches the backend as it was written") {
   for (const auto& [key, value] : verdict.properties) scripts += value + '\n';
   CHECK_HAS(scripts, R"(attribute(ws,"007").weight)");
   CHECK_HAS(scripts, R"(attribute(ws,"sci-fi").contains)");
-  const std::string profile = app.read("schemas/doc/m.profile");
-  CHECK_HAS(profile.substr(profile.find("match-features")), "m_attribute_ws_007_weight");
+  const expr::Values hit = values({{R"(attribute(ws,"007").weight)", "5"}, {R"(attribute(ws,"sci-fi").contains)", "1"}});
+  if (!has_real_backend()) CHECK(Deployed(app.path()).rank("m", {hit}) == std::vector{25.0});
+}
+
+TEST_CASE("A rank feature from a later Vespa gets a note") {
+  const App app(schema_with("rank-profile logged { match-features: novel(title) }\n"
+                            "rank-profile other { function later() { expression: newer(title) * 2 } }", fields_of_each_kind));
+  for (const char* feature : {"bm25(title,heading)", "num_docs_indexed", "novel(title)"})
+    CHECK_HAS(app.add("pair", in_a_row(feature)), "taken to be from a later release");
+  CHECK_HAS(app.refuse("pair", in_a_row("later")), "state its type with --type");
+  CHECK_HAS(app.add("pair", in_a_row("later") + " --type 'newer(title)=double'"), "a later release");
+}
+
+TEST_CASE("A feature that deployment expands must not stand in a cell") {
+  const App app(schema_with(R"(rank-profile own {
+      function row() { expression: tensor(x[2]):[normalize_linear(attribute(price)), 1] } })"));
+  CHECK_HAS(app.refuse("pair", "--phase global --bind x=row"), "in the cell of a tensor");
+}
+
+TEST_CASE("The check accepts the rank features that the backend's verifier accepts") {
+  const fs::path folder = testdata / "backend";
+  const expr::Application application(expr::Sources::read(folder));
+  expr::Resolver& resolver = application.resolver(*application.schema("doc").find_profile("default"));
+  const std::string text = read_file(folder / "features.json");
+  for (const auto& [verdict, features] : nlohmann::json::parse(text).get<std::map<std::string, expr::Names>>()) {
+    for (const std::string& feature : features) {
+      std::string objection;
+      try {
+        const expr::Meaning meaning = resolver.meaning(feature);
+        if (!meaning.problems.empty()) objection = meaning.problems[0].what();
+        if (!meaning.later_features.empty()) objection = "it is from a later release";
+      } catch (const Error& error) {
+        objection = error.what();
+      }
+      CAPTURE(feature, objection);
+      CHECK(objection.empty() == (verdict == "accepted"));
+    }
+  }
 }
 
 TEST_CASE("A count for each node cannot join a total count") {

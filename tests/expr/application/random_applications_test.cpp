@@ -10,6 +10,7 @@
 #include "importer/package/package.h"
 #include "tests/random/application.h"
 #include "tests/support/application.h"
+#include "tests/support/ranking.h"
 
 namespace onnx2expr::test {
 namespace {
@@ -77,6 +78,11 @@ class ApplicationTrial {
     return ask_vespa({.root = package.path(), .profile = profile, .schema = "doc"});
   }
 
+  /// The real backend's verifier judges the whole schema, and the imitation of it one profile.
+  static std::string objection_to(const TemporaryFolder& package, const Verdict& verdict) {
+    return has_real_backend() ? Deployed(package.path(), "doc").objection_of_backend() : backend_objection(verdict);
+  }
+
   /// Our check finds a fault just where Vespa does, and else the same types. Returns whether it
   /// deploys.
   bool check_reading() const {
@@ -91,7 +97,7 @@ class ApplicationTrial {
       if (profile.statement == nullptr || profile.schema->name != "doc") continue;
       const Verdict verdict = deploy(before_, profile.name);
       INFO(profile.name << ": " << verdict.error);
-      if (!verdict.error.empty() || !backend_objection(verdict).empty()) {
+      if (!verdict.error.empty() || !objection_to(before_, verdict).empty()) {
         CHECK(!problems.empty());
         return false;
       }
@@ -116,7 +122,7 @@ class ApplicationTrial {
 
   bool is_rejected(const expr::Profile* profile) const {
     const Verdict verdict = deploy(after_, profile->name);
-    return !verdict.error.empty() || !backend_objection(verdict).empty();
+    return !verdict.error.empty() || !objection_to(after_, verdict).empty();
   }
 
   std::string check_fault_elsewhere(const PackageUpdate& update) const {
@@ -131,15 +137,17 @@ class ApplicationTrial {
   }
 
   /// The model's score on what the bound features were before the change.
-  double expected_score(const std::vector<std::string>& parents,
-                        const expr::Values& features) const {
+  double expected_score(const std::vector<std::string>& parents, const expr::Values& features) const {
+    // Of two hits, this one has the higher price and the larger stock.
+    const std::string& second = generated_.row[1];
+    const std::string x1 = second.starts_with("normalize") ? "1" : second.starts_with("reciprocal") ? "1 / 61" : second;
     const TemporaryFolder probed;
     fs::copy(before_.path(), probed.path(), fs::copy_options::recursive);
     const std::string probes = fmt::format(
         "function x0() {{ expression: {} }}\nfunction x1() {{ expression: {} }}\nfunction t() {{ "
         "expression: {} }}\n"
         "inputs {{ query(q) tensor<float>(x[4]) }}\n",
-        generated_.row[0], generated_.row[1], generated_.vector);
+        generated_.row[0], x1, generated_.vector);
     const std::string& into = options_.into;
     for (auto [path, text] : generated_.files) {
       const std::size_t start = text.find("rank-profile " + into.substr(into.rfind('.') + 1) + ' ');
@@ -169,6 +177,30 @@ class ApplicationTrial {
            (2 * t[1]) + (3 * t[2]) + (5 * t[3]);
   }
 
+  /// The score of a hit after all phases, and in the global phase of a child that is added later.
+  void check_scores(const std::string& ranking, expr::Values hit, double expected, Phase phase) const {
+    const TemporaryFolder grown;
+    fs::copy(after_.path(), grown.path(), fs::copy_options::recursive);
+    // Vespa cannot parse a parent that has both a dot and a dash in its name.
+    const bool has_child = !has(ranking, ".") || !has(ranking, "-");
+    if (has_child)
+      grown.write("schemas/doc/later.profile",
+                fmt::format("rank-profile later inherits {} {{ global-phase {{ expression: {}\nrerank-count: 9 }} }}", ranking, generated_.later_child));
+    if (phase == Phase::first) hit.erase("firstPhase");
+expr::Values other = hit;
+    other["attribute(price)"] = other["attribute(stock)"] = expr::Tensor::scalar(1);
+    const Deployed deployed(grown.path(), "doc");
+    const auto check = [&](const std::string& profile, double wanted) {
+      const double score = deployed.rank(profile, {hit, other})[0];
+      CAPTURE(profile, score, wanted);
+      CHECK(std::fabs(score - wanted) <= 1e-5 * (1 + std::fabs(wanted)));
+    };
+    if (has_child) check("later", 3 * expected);
+    const auto has_phase = [&](const char* name) { return deploy(after_, ranking).properties.contains(fmt::format("vespa.rank.{}phase", name)); };
+    if (phase == Phase::global || (phase != Phase::none && !has_phase("global") && (phase == Phase::second || !has_phase("second"))))
+      check(ranking, expected);
+  }
+
   void check_accepted(const expr::Program& program) {
     INFO(shell("tail -n +1 $(grep -rlE 'inherits m\\b|rank-profile m ' .)", after_.path()).out);
     const bool is_into = !options_.into.empty();
@@ -182,19 +214,11 @@ class ApplicationTrial {
     for (const expr::Feature& feature : program.features) {
       if (feature.name == "query(q)") sent.at(feature.name).type = feature.type;
     }
-    const Verdict verdict = ask_vespa({.root = after_.path(),
-                                       .profile = ranking,
-                                       .functions = {"m_rank_score"},
-                                       .rows = {sent},
-                                       .unsent = true,
-                                       .schema = "doc"});
+    const Verdict verdict = deploy(after_, ranking);
     REQUIRE(verdict.error == "");
-    CHECK(backend_objection(verdict) == "");
+    CHECK(objection_to(after_, verdict) == "");
     if (is_into) CHECK(backend_objection(deploy(after_, "m")) == "");
-    const double expected = expected_score(program.inherits, features);
-    CHECK(std::fabs(verdict.rows[0].at("m_rank_score").cells[0] - expected) <=
-          1e-5 * (1 + std::fabs(expected)));
-
+    check_scores(ranking, sent, expected_score(program.inherits, features), program.phase);
     const std::string phase = fmt::format("vespa.rank.{}phase", to_string(program.phase));
     if (program.phase != Phase::none)
       CHECK(verdict.properties.at(phase) == "rankingExpression(m_rank_score)");
@@ -233,6 +257,7 @@ class ApplicationTrial {
     }
     Options unchecked = options_;
     unchecked.schema.reset();
+    unchecked.phase = Phase::none;
     for (const std::string& feature : {generated_.row[0], generated_.row[1], generated_.vector})
       unchecked.types[feature] = type_in_random_application(feature);
     if (options_.into.empty() && options_.inherits.empty()) {
@@ -242,7 +267,8 @@ class ApplicationTrial {
         if (has(message, "cannot inherit both")) return "refused, for want of one parent";
       }
     }
-    const expr::Program program = convert(two_input_model(), unchecked).program;
+    expr::Program program = convert(two_input_model(), unchecked).program;
+ program.phase = options_.wanted_phase();
     expr::Change change(
         std::make_shared<const expr::Application>(expr::Sources::read(after_.path())));
     change.add(program, "doc", ConstantFormat::json, false);

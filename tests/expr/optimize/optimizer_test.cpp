@@ -195,7 +195,7 @@ TEST_CASE("The main patterns reach the backend's fast kernels") {
       weights("w", {16, 64}), weights("b", {64}), weights("v", {64, 1})));
   CHECK(kernels(mlp, from_document("x")) ==
         std::vector{matrix_vector, vector_arithmetic, concat, reduce, dot_product});
-  CHECK(kernels(mlp, from_document("x", Phase::global)) ==
+  CHECK(kernels(mlp, from_document("x", Phase::none)) ==
         std::vector{matrix_vector, vector_arithmetic, builtin_per_cell, dot_product});
 
   const Source batched =
@@ -323,16 +323,21 @@ TEST_CASE("Arithmetic in a wider type stays out of float weights") {
                 {.relative = 1e-6}) == "");
 }
 
-TEST_CASE("The forms that lose NaN in the container are only for the backend's phases") {
+TEST_CASE("The forms that lose NaN in the container are only for what the backend is sure to compute") {
   const Source source = model("(float[64] x) => (y) { r = Relu(x) y = ReduceSum(r) }");
   CHECK(convert(source).program.is_backend_only);
   std::vector<double> cells(64, 1);
   cells[7] = nan;
   const std::vector<Row> rows = {{"", {{"x", floats(cells)}}, {{"y", floats({nan})}}}};
   CHECK(faults_in_evaluator(convert(source).program, rows, no_tolerance) == "");
-  for (const Phase phase : {Phase::global, Phase::none}) {
-    CHECK(faults(convert(source, from_document("x", phase)).program, rows, no_tolerance) == "");
-  }
+  CHECK(convert(source, from_document("x", Phase::global)).program.is_backend_only);
+  CHECK(faults(convert(source, from_document("x", Phase::none)).program, rows, no_tolerance) == "");
+
+  // A global phase would have to compute an output this large by itself.
+  Options with_layer = from_document("x");
+  with_layer.outputs = {"y", "r"};
+  with_layer.score = "y";
+  CHECK_FALSE(convert(source, with_layer).program.is_backend_only);
 }
 
 TEST_CASE("A spelled-out GELU is one lambda when small, and vector arithmetic when large") {

@@ -3,6 +3,7 @@
 #include "importer/report/inspect.h"
 #include "tests/random/ranker.h"
 #include "tests/support/models.h"
+#include "tests/support/ranking.h"
 
 namespace onnx2expr::test {
 
@@ -10,7 +11,7 @@ TEST_CASE("Random ranking architectures keep their results, also those that are 
           "[random]") {
   constexpr Tolerance close{.relative = 1e-4, .absolute = 1e-4};
   constexpr unsigned deployed_every = 5;
-  const std::string backend = setting("RANDOM_BACKEND", "");
+  
   const unsigned first = std::stoul(setting("RANDOM_FIRST", "0"));
   const unsigned count = std::stoul(setting("RANDOM_RANKERS", "120"));
   std::set<std::string> fired;
@@ -19,7 +20,7 @@ TEST_CASE("Random ranking architectures keep their results, also those that are 
     auto [text, options, inputs] = random_ranker(seed);
     const Source source = Source::from_bytes(text);
     const bool is_deployed = seed % deployed_every == 0;
-    if (is_deployed) options.phase = seed % 3 == 0 ? Phase::global : Phase::none;
+    if (is_deployed) options.phase = Phase::none;
     const Inspection inspection = inspect(source, options);
     REQUIRE(inspection.conversion);
     for (const expr::RuleSaving& saving : inspection.savings) fired.insert(saving.rule);
@@ -27,8 +28,8 @@ TEST_CASE("Random ranking architectures keep their results, also those that are 
     const std::vector<Row> rows = runtime_rows(source, program, inputs);
     CHECK((is_deployed ? faults(program, rows, close)
                        : faults_in_evaluator(program, rows, close)) == "");
-    for (const Row& row : backend.empty() ? std::vector<Row>() : rows)
-      CHECK(faults_in_backend(backend, program, row, close) == "");
+    for (const Row& row : has_real_backend() ? rows : std::vector<Row>())
+      CHECK(faults_in_backend( program, row, close) == "");
   }
   for (const char* rule :
        {"only the cells that are read", "extreme before rising functions",

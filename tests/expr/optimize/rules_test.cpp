@@ -288,7 +288,7 @@ class RuleBench {
   /// Returns whether it fired.
   bool apply(const expr::Rule& rule) {
     const expr::Optimized result =
-        expr::rewrite(graph_, roots_, {{rule}}, {});  // A copy, with no record of other graphs.
+        expr::rewrite(graph_, roots_, {{rule}}, {expr::Placed::in_backend});  // A copy, with no record of other graphs.
     roots_ = result.roots;
     return !result.savings.empty();
   }
@@ -390,7 +390,7 @@ void check_rule(const expr::Rule& rule, const RuleExample& example) {
 
 TEST_CASE("Each rule fires on its example, keeps its value, and leaves other terms alone") {
   std::map<std::string, expr::Rule> rules;
-  for (const expr::Rules& stage : expr::stages_of(expr::Optimization::backend)) {
+  for (const expr::Rules& stage : expr::stages()) {
     for (const expr::Rule& rule : stage) rules.emplace(rule.name, rule);
   }
   // The parser makes no forests, so trees_test.cpp has these.

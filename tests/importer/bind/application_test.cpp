@@ -191,7 +191,7 @@ TEST_CASE("A type that cannot be known is asked for") {
   CHECK_HAS(known.refuse("pair", "--bind 'x=[bm25(titel), now]'"), "did you mean 'title'?");
   CHECK_HAS(known.refuse("pair", "--bind 'x=[novel(title), now]'"),
             "if a later Vespa has this feature");
-  CHECK(known.add("pair", "--bind 'x=[novel(title), now]' --type 'novel(title)=double'") == "");
+  CHECK_HAS(known.add("pair", "--bind 'x=[novel(title), now]' --type 'novel(title)=double'"), "from a later release");
   CHECK_HAS(known.refuse("pair", "--bind 'x=[novel, now]' --type novel=double"),
             "neither a function");
   CHECK_HAS(known.refuse("pair", "--type 'x=tensor(k[2])'"), "did you mean 'query(x)'?");
@@ -359,7 +359,7 @@ TEST_CASE("Text from the query matches when it looks like a number", "[java]") {
   const App app("fields");
   app.add("postcode", "--bind 'p=attribute(price)' --phase global");
   // The container fails on text, so the backend must read it.
-  CHECK_HAS(app.property("m", "vespa.match.feature"), "m_query_zip");
+  CHECK_HAS(app.property("m", "vespa.match.feature"), "m_rank_score_on_node");
   for (const auto& [text, score] : {std::pair("10001", 6), {"3d", 7}, {"se", 8}, {"10002", 1}}) {
     const std::string sent =
         ask_vespa({.root = app.path(),

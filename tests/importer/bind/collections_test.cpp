@@ -115,14 +115,6 @@ TEST_CASE("A set, an array of labels and a mapped tensor are multi-hot inputs") 
   CHECK_SCORE(cut.score(unknown), cut.runtime({{"x", multi_hot(100, {{3, 1}})}}));
 }
 
-TEST_CASE("In the global phase the backend makes the tensor of a set, with its type", "[java]") {
-  const App app(schema_with("", "field tags type weightedset<int> { indexing: attribute }"));
-  app.add("quad", "--bind 'x=attribute(tags)' --phase global");
-  const std::string function = "rankingExpression(m_tensorFromWeightedSet_attribute_tags_key)";
-  CHECK(app.property("m", "vespa.match.feature") == function);
-  CHECK(app.property("m", function + ".type") == "tensor(key{})");
-}
-
 TEST_CASE("The profile of a multi-hot input does not grow with its width") {
   const auto size_for = [](std::int64_t width) {
     return Fielded(layer_over(width), collection_fields, bound_to({{"x", "attribute(tags)"}}))
@@ -299,7 +291,7 @@ TEST_CASE("An output may have a cell for each row, which the score may reduce") 
 }
 
 TEST_CASE(
-    "A model that depends on the positions or the number of its rows is refused by the node") {
+    "A model that depends on the positions of its rows is refused by the node") {
   CHECK_HAS(refusal_of_rows(over_rows("first = Gather <axis = 1> (x, one) y = ReduceSum(first)")),
             "depends on the order or the positions");
   CHECK_HAS(refusal_of_rows(over_rows("k = Squeeze(one) c = CumSum(x, k) y = ReduceMax(c)")),
@@ -309,11 +301,6 @@ TEST_CASE(
   CHECK_HAS(refusal_of_rows(over_rows("c = Slice(x, zero, many, one) y = ReduceSum(c)", "",
                                       ", int64[1] zero = {0}, int64[1] many = {9000}")),
             "'c' (Slice");
-  const std::string counted =
-      refusal_of_rows(over_rows("s = Shape(x) n = Gather(s, one) m = Add(n, one) f = Cast <to = 1> "
-                                "(m) t = ReduceSum(x) y = Div(t, f)"));
-  CHECK_HAS(counted, "3: m: 'y' (Div");
-  CHECK_HAS(counted, "--dim");
-}
+  }
 
 }  // namespace onnx2expr::test

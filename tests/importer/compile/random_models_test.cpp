@@ -3,6 +3,7 @@
 #include "expr/cost/estimate.h"
 #include "tests/random/random_model.h"
 #include "tests/support/models.h"
+#include "tests/support/ranking.h"
 
 namespace onnx2expr::test {
 namespace {
@@ -64,13 +65,13 @@ std::string stateless_faults(const RandomModel& model) {
 
 /// Checks a model in the project's evaluator, and adds the conversions that Vespa is to judge.
 std::string check(const RandomModel& model, Batches& batches) {
-  static const std::string backend = setting("RANDOM_BACKEND", "");
+  
   const Source source = Source::from_bytes(model.text);
   Options options = model.options;
   const auto faults_of = [&](const expr::Program& program) {
     const std::string found = faults_in_evaluator(program, {model.row}, tolerance);
-    return found.empty() && !backend.empty()
-               ? faults_in_backend(backend, program, model.row, tolerance)
+    return found.empty() && has_real_backend()
+               ? faults_in_backend( program, model.row, tolerance)
                : found;
   };
   Options unbound = options;

@@ -123,8 +123,13 @@ TEST_CASE("A model that would not gain stays, unless all are asked for", "[java]
     CHECK_HAS(app.migrate("--all"), "migrate: by --all");
     CHECK(std::fabs(app.score("p", {}, phase) - before) <= 1e-4 * std::fabs(before));
   };
-  check(Served(block() + row_function + "global-phase { expression: sum(onnx(m)) }\n"),
-        "keep: a global phase", "globalphase");
+  const Served global(block() + row_function + "global-phase { expression: sum(onnx(m)) }\n");
+  CHECK_HAS(global.run("onnx2expr migrate app --dry-run").out, "migrate: ");
+  std::string services = global.read("services.xml");
+  for (int node = 1; node < 40; ++node)
+    services.insert(services.find("</nodes>"), fmt::format(R"(<node hostalias="node" distribution-key="{}"/>)", node));
+  global.write("services.xml", services);
+  check(global, "each of 40 content nodes", "globalphase");
   check(Served(block() + row_function + first_phase,
                "(float[1,2] x) => (float[1,1] y) <float a = {0}, float b = {20000}, float c = {1}, "
                "int64[2] s = {-1, 1}> { r = Range(a, b, c) t = Reshape(r, s) u = Add(t, x) v = "

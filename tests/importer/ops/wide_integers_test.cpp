@@ -1,4 +1,5 @@
 #include "tests/support/models.h"
+#include "expr/syntax/scanner.h"
 
 namespace onnx2expr::test {
 
@@ -38,7 +39,7 @@ TEST_CASE("A hash of 64 bits is exact, and wraps around as in ONNX Runtime") {
       _up = BitShift <direction = "LEFT"> (_again, shift)
       spread = Mod(_up, buckets))");
   CHECK(against_runtime(source,
-                        {{{"a", integers({12345679, 0, -1, 0x1p53 - 1, -0x1p53, 3474701533})},
+                        {{{"a", integers({12345679, 0, -1, 0x1p53 - 1, 1 - 0x1p53, 3474701533})},
                           {"b", integers({0, 7, -98765432101, 0x1p53 - 3, 1, 4294967295})}}},
                         no_tolerance) == "");
 }
@@ -51,25 +52,40 @@ TEST_CASE("A truncated remainder of a hash has the sign of the hash") {
                 no_tolerance) == "");
 }
 
-TEST_CASE("The conversion warns where the last digits of a 64-bit value matter and may be lost") {
-  const auto warns = [](const char* type, const std::string& nodes) {
-    return has(remarks(model_of_lines(
-                   fmt::format("{0}[1] a, {0}[1] b", type),
-                   {"int64 m = {97}, int64 k = {2654435761}, float[3] table = {1, 2, 3}"},
-                   "_a = Cast <to = 7> (a)\n_b = Cast <to = 7> (b)\n" + nodes)),
-               "2^53");
+TEST_CASE("A hit has no valid score just where a double has lost digits that the model needs") {
+  // The expected values are those of Python's integers.
+  const auto score = [](const std::string& nodes, const char* a, const char* b = "3") {
+    const Source source = model(fmt::format(
+        "(int64[1] a, int64[1] b) => (y) <int64 m = {{97}}, int64 k = {{2654435761}}, int64 day = {{86400000000000}},"
+        " int64 thousand = {{1000}}, float[3] table = {{1, 2, 3}}> {{ {} y = Cast <to = 11> (r) }}", nodes));
+    const expr::Program program = convert(source).program;
+    const auto as_input = [](const char* number) { return expr::Tensor{expr::parse_type("tensor(d0[1])"), {std::stod(number)}}; };
+    return expr::Evaluator(program).run({{"query(a)", as_input(a)}, {"query(b)", as_input(b)}}).at(program.score_function).cells[0];
   };
-  for (const char* nodes :
-       {"y = Mod(_a, m)", "y = Equal(_a, _b)", "y = Sub(_a, _b)", "y = BitwiseAnd(_a, m)",
-        "y = Cast <to = 6> (_a)", "_h = Mul(_a, k)\ny = Mod(_h, m)"}) {
+  constexpr double invalid = -1e50;
+  const char* largest = "9007199254740991";
+  const char* beyond = "9007199254740993";
+  const char* now = "1700000000000000123";
+  for (const auto& [nodes, exact] : std::initializer_list<std::pair<const char*, double>>{
+           {"r = Mod(a, m)", 31}, {"r = BitwiseAnd(a, m)", 97}, {"r = Cast <to = 6> (a)", -1},
+           {"h = Mul(a, k) r = Mod(h, m)", 70}, {"h = Sub(a, m) r = Mod(h, m)", 31},
+           {"h = Concat <axis = 0> (a, b) s = ReduceSum(h) t = Sub(s, b) r = Mod(t, m)", invalid}}) {
     CAPTURE(nodes);
-    CHECK(warns("int64", nodes));
-    CHECK_FALSE(warns("int32", nodes));
+    CHECK(score(nodes, largest) == exact);
+    CHECK(score(nodes, beyond) == invalid);
   }
-  CHECK(warns("int32", "y = Mul(_a, k)"));
-  CHECK(warns("int32", "_h = Mul(_a, k)\n_all = ReduceSum(_h)\ny = Mod(_all, m)"));
-  for (const char* nodes : {"y = Gather(table, _a)", "y = Cast <to = 1> (_a)", "y = Equal(_a, m)"})
-    CHECK_FALSE(warns("int64", nodes));
+  CHECK(score("r = Equal(a, b)", beyond, "9007199254740992") == invalid);
+  CHECK(score("r = Less(b, a)", beyond, "9007199254740992") == invalid);
+  CHECK(score("r = Sub(a, b)", now, "1700000000000000000") == invalid);
+  CHECK(score("d = Sub(a, b) r = Gather(table, d)", "9007199254740993", "9007199254740992") == invalid);
+  CHECK(score("r = Mul(a, thousand)", now) == invalid);
+  CHECK(score("r = Add(a, b)", "9000000000000000000", "9000000000000000000") == invalid);
+
+  CHECK(score("r = Identity(a)", now) == 1.7e18);
+  CHECK(score("r = Equal(a, m)", now) == 0);
+  CHECK(score("r = Less(b, a)", now) == 1);
+  CHECK(score("d = Div(a, day) r = Mod(d, m)", now) == 81);
+  CHECK(score("d = Sub(a, b) r = Div(d, day)", now, "1699000000000000000") == 11);
 }
 
 }  // namespace onnx2expr::test
