@@ -83,7 +83,9 @@ class Application:
         shutil.rmtree(self.root, ignore_errors=True)
         (self.root / "schemas/doc").mkdir(parents=True)
         shutil.copy(SERVICES, self.root)
-        lines = [f"field {name} type {kind} {{ indexing: attribute }}" for name, kind in fields.items()]
+        lines = [
+            f"field {name} type {kind} {{ indexing: attribute }}" for name, kind in fields.items()
+        ]
         schema = ["schema doc {", "document doc {", *lines, "}", "}"]
         (self.root / "schemas/doc.sd").write_text("\n".join(schema))
 

@@ -57,7 +57,9 @@ class Served:
         ]
         self.query = {subject_of(e["source"]): cells(case.rows[0][e["name"]]) for e in sent}
         output = outputs[-1]
-        is_one_cell = len(outputs) == 1 and "score_function" in conversion and "[2]" not in output["type"]
+        is_one_cell = (
+            len(outputs) == 1 and "score_function" in conversion and "[2]" not in output["type"]
+        )
         self.options = [*case.options, *([] if is_one_cell else [f"--score=sum({output['name']})"])]
         self.application.add_file(case.file, "files")
         self.application.add_profile(
@@ -76,9 +78,13 @@ def measure(tools: Tools, case: Case, arguments: argparse.Namespace, folder: Pat
     if arguments.extra_constants:
         options = [*options, f"--extra-constants={arguments.extra_constants}"]
     other = options if arguments.beside else [*options, "--no-optimize"]
-    served.application.convert("other", case.file, *other, "--constants=binary", program=arguments.beside)
+    served.application.convert(
+        "other", case.file, *other, "--constants=binary", program=arguments.beside
+    )
     served.application.convert("ours", case.file, *options)
     timings = served.application.time(["runtime", "other", "ours"], served.documents, served.query)
+    if not any(timings[0].scores):
+        raise VespaError("onnx() gives 0, as it does when ONNX Runtime fails")
     check_scores(timings, 1e-3)
     command = [tools.program, "inspect", case.file, *options, "--json", "--quiet"]
     inspection = json.loads(subprocess.check_output(list(map(str, command))))

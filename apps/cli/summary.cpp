@@ -1,8 +1,8 @@
 #include "apps/cli/summary.h"
 
 #include <algorithm>
-#include <set>
 #include <ranges>
+#include <set>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -10,9 +10,9 @@
 #include "apps/cli/commands.h"
 #include "expr/base/text.h"
 #include "expr/emit/header.h"
+#include "expr/emit/package_files.h"
 #include "expr/syntax/precomputation.h"
 #include "importer/project/requests.h"
-#include "expr/emit/package_files.h"
 
 namespace onnx2expr::cli {
 namespace {
@@ -67,15 +67,14 @@ class Summary {
   std::vector<std::string> packages_;  ///< Those that have changed.
   Json models_ = Json::array();
   Json files_ = Json::array();
- std::uintmax_t package_bytes_ = 0;
+  std::uintmax_t package_bytes_ = 0;
   std::set<std::string> profiles_;  ///< Those that rank with a model.
 };
 
 void Summary::add(const Build::Model& model) {
   const Request& request = model.request;
   const Program& program = model.conversion->program;
-  const expr::Estimate cost =
-      expr::estimate(program);
+  const expr::Estimate cost = expr::estimate(program);
   models_.push_back({{"name", program.name},
                      {"file", label_of(request)},
                      {"profile", profile_to_query(program)},
@@ -83,9 +82,9 @@ void Summary::add(const Build::Model& model) {
                      {"score_function", program.score_function},
                      {"microseconds_per_document", cost.nanoseconds_per_document / 1000},
                      {"microseconds_per_query", cost.nanoseconds_per_query / 1000}});
-  
+
   const std::int64_t memory = expr::memory_of_constants(program, request.destination.constants);
-  
+
   models_.back()["memory_bytes"] = memory;
   std::string input_lines;
   Json& inputs = models_.back()["inputs"] = Json::object();
@@ -104,7 +103,8 @@ void Summary::add(const Build::Model& model) {
   model_lines_ += fmt::format("{}: {}\n{}  estimated cost: {}\n", program.name,
                               use_of(request, program), input_lines, cost_text(program, cost));
   if (memory >= notable_bytes && !request.options.stateless)
-    model_lines_ += fmt::format("  constants: about {} of memory on each content node\n", size_text(memory));
+    model_lines_ +=
+        fmt::format("  constants: about {} of memory on each content node\n", size_text(memory));
   if (program.precomputation)
     model_lines_ += fmt::format("  stored field: {}, which 'onnx2expr feed' fills\n",
                                 program.precomputation->field);
@@ -147,7 +147,8 @@ void Summary::add(const Build::Package& package) {
   }
   package_bytes_ += all_bytes;
   if (all_bytes >= notable_bytes && !package.is_check)
-    file_lines_ += fmt::format("the converted files take {} of the package\n", size_text(all_bytes));
+    file_lines_ +=
+        fmt::format("the converted files take {} of the package\n", size_text(all_bytes));
   if (update.stale.empty())
     file_lines_ += fmt::format("{} is up to date\n", expr::on_one_line(package.folder.string()));
   else if (!package.is_check)
@@ -163,17 +164,25 @@ std::string Summary::text() const {
 }
 
 Json Summary::json() const {
-  return {{"format_version", 1}, {"text", text()}, {"models", models_}, {"files", files_}, {"package_bytes", package_bytes_}};
+  return {{"format_version", 1},
+          {"text", text()},
+          {"models", models_},
+          {"files", files_},
+          {"package_bytes", package_bytes_}};
 }
 
 }  // namespace
 
 std::string cost_text(const Program& program, const expr::Estimate& cost) {
   const double in_container = cost.nanoseconds_in_container / 1000;
-  std::string text = fmt::format("{:.2f} us per document, {:.2f} us per query",
-                     cost.nanoseconds_per_document / 1000, cost.nanoseconds_per_query / 1000);
-  if (in_container > 0) return text + fmt::format("; {:.2f} us of each document's are in the container", in_container);
-  return program.phase == Phase::global ? text + ", on each content node for each hit that it returns" : text;
+  std::string text =
+      fmt::format("{:.2f} us per document, {:.2f} us per query",
+                  cost.nanoseconds_per_document / 1000, cost.nanoseconds_per_query / 1000);
+  if (in_container > 0)
+    return text + fmt::format("; {:.2f} us of each document's are in the container", in_container);
+  return program.phase == Phase::global
+             ? text + ", on each content node for each hit that it returns"
+             : text;
 }
 
 std::string summary_text(const Build& build) { return Summary(build, false).text(); }

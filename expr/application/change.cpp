@@ -158,8 +158,13 @@ void Change::add(const Program& program, const std::string& schema, ConstantForm
                 fmt::format("    {}{}\n", origin_mark, origin));
   files.back().path = path_for(schema, program.name);
   if (text.size() >= limits::bytes_per_profile) {
-    throw unsupported("the profile would take {} MB, but Vespa keeps each file under schemas/ in a ZooKeeper node of at most {} MB", text.size() / 1'000'000, limits::bytes_per_profile / 1'000'000)
-        .with_hint("train fewer or shallower trees, or convert parts of the model under names of their own");
+    throw unsupported(
+        "the profile would take {} MB, but Vespa keeps each file under schemas/ in a ZooKeeper "
+        "node of at most {} MB",
+        text.size() / 1'000'000, limits::bytes_per_profile / 1'000'000)
+        .with_hint(
+            "train fewer or shallower trees, or convert parts of the model under names of their "
+            "own");
   }
   put(files.back().path, std::move(text));
   forgotten_.erase(files.back().path);

@@ -115,7 +115,7 @@ class ChangeChecker {
       try {
         check_features(program, *below);
         if (below != ours) check_overrides(program, *below);
- if (below != ours && program.precomputation) check_stored_work(program, *below);
+        if (below != ours && program.precomputation) check_stored_work(program, *below);
       } catch (const Problem&) {
         continue;  // It is found again when the profile is checked.
       }
@@ -162,18 +162,21 @@ class ChangeChecker {
     }
   }
 
-  /// The feed computes the stored field by the model as it is, and the guard would not notice.
+  /// The feed computes the stored field by the model as it is, and the guard notices only inputs.
   void check_stored_work(const Program& program, const Profile& profile) {
     const auto check = [&](Part part, const std::string& name) {
       const Definition* own = find(profile.own, part, name);
       if (own == nullptr) return;
-      error({own->place(),
-             fmt::format("the profile '{}' overrides '{}', but the field {} is computed without that", profile.name, name, program.precomputation->field),
-             "leave out the override, or convert the model without --precompute"});
+      error(
+          {own->place(),
+           fmt::format("the profile '{}' overrides '{}', but the field {} is computed without that",
+                       profile.name, name, program.precomputation->field),
+           "leave out the override, or convert the model without --precompute"});
     };
     for (const Constant& constant : program.constants) check(Part::constant, constant.name);
     for (const Function& function : program.functions) {
-      if (function.name != program.score_function) check(Part::function, function.name);
+      if (!function.is_input && function.name != program.score_function)
+        check(Part::function, function.name);
     }
   }
 

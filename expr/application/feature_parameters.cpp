@@ -5,14 +5,15 @@
 
 #include <fmt/ranges.h>
 
-#include "expr/base/text.h"
 #include "expr/application/rank_features.h"
+#include "expr/base/text.h"
 
 namespace onnx2expr::expr {
 namespace {
 
 /// What the field would have to be, or nothing if it is that, or is of a kind that we cannot judge.
-std::optional<std::string_view> lacking(Parameter wanted, const std::string& name, const Fields& fields) {
+std::optional<std::string_view> lacking(Parameter wanted, const std::string& name,
+                                        const Fields& fields) {
   const auto declared = fields.types.find(name);
   if (declared == fields.types.end() || name.find('.') != std::string::npos) return std::nullopt;
   const std::string_view element = element_of(declared->second);
@@ -28,21 +29,27 @@ std::optional<std::string_view> lacking(Parameter wanted, const std::string& nam
   };
   switch (wanted) {
     case Parameter::searchable: return unless(is_index || is_attribute, "an index or an attribute");
-    case Parameter::primitive: return unless((is_index || is_attribute) && !is_tensor, "an index, or an attribute of numbers or text");
- case Parameter::index: return unless(is_index, "a text with an index");
+    case Parameter::primitive:
+      return unless((is_index || is_attribute) && !is_tensor,
+                    "an index, or an attribute of numbers or text");
+    case Parameter::index: return unless(is_index, "a text with an index");
     case Parameter::single_index:
       return unless(is_index && element == declared->second, "a single text with an index");
     case Parameter::attribute: return unless(is_attribute, "an attribute");
     case Parameter::primitive_attribute:
       return unless(is_attribute && !is_tensor, "an attribute of numbers or text");
     case Parameter::unindexed_attribute:
-      return unless(is_attribute && !is_tensor && !is_index, "an attribute of numbers or text with no index");
-    case Parameter::numeric_attribute: return unless(is_attribute && is_numeric, "a numeric attribute");
+      return unless(is_attribute && !is_tensor && !is_index,
+                    "an attribute of numbers or text with no index");
+    case Parameter::numeric_attribute:
+      return unless(is_attribute && is_numeric, "a numeric attribute");
     case Parameter::position: return unless(has_place, "an attribute that is a position");
     case Parameter::point:
-      return unless(has_place || (is_attribute && (is_tensor || element == "long")), "an attribute that is a tensor or a position");
+      return unless(has_place || (is_attribute && (is_tensor || element == "long")),
+                    "an attribute that is a tensor or a position");
     case Parameter::rows:
-      return unless(is_attribute && is_tensor && element.find('{') != std::string::npos && std::ranges::count(element, '[') == 1,
+      return unless(is_attribute && is_tensor && element.find('{') != std::string::npos &&
+                        std::ranges::count(element, '[') == 1,
                     "an attribute that is a tensor with mapped dimensions and one other");
     default: return std::nullopt;
   }
@@ -58,7 +65,9 @@ std::string field_in(const FeatureRef& argument) {
 Names outputs_of(const FeatureRef& feature, const FeatureForm& form, const Fields& fields) {
   if (form.parameters.empty() || form.parameters.back() != Parameter::point) return form.outputs;
   const auto field = fields.attributes.find(field_in(feature.arguments.back()));
-  return field != fields.attributes.end() && field->second.type.starts_with("tensor") ? Names{"out"} : form.outputs;
+  return field != fields.attributes.end() && field->second.type.starts_with("tensor")
+             ? Names{"out"}
+             : form.outputs;
 }
 
 std::string forms_text(const RankFeature& known) {
@@ -66,11 +75,15 @@ std::string forms_text(const RankFeature& known) {
   for (const FeatureForm& form : known.forms) {
     Names words;
     for (const Parameter each : form.parameters) {
-      words.emplace_back(each == Parameter::field_word ? "field" : each == Parameter::label_word ? "label" : each == Parameter::number ? "NUMBER"
-                         : each >= Parameter::searchable ? "FIELD" : "NAME");
+      words.emplace_back(each == Parameter::field_word   ? "field"
+                         : each == Parameter::label_word ? "label"
+                         : each == Parameter::number     ? "NUMBER"
+                         : each >= Parameter::searchable ? "FIELD"
+                                                         : "NAME");
     }
     if (form.repeats) words.back() = "...";
-    forms.push_back(words.empty() ? std::string(known.name) : fmt::format("{}({})", known.name, fmt::join(words, ",")));
+    forms.push_back(words.empty() ? std::string(known.name)
+                                  : fmt::format("{}({})", known.name, fmt::join(words, ",")));
   }
   return fmt::format("write {}", fmt::join(forms, " or "));
 }
@@ -126,21 +139,27 @@ std::optional<Problem> misuse_of(const FeatureRef& feature, const Fields& fields
     return problem;
   };
   const FeatureForm* form = known->form_of(feature);
-  if (form == nullptr) return unless_stated(refusal("it takes no such arguments", forms_text(*known)));
+  if (form == nullptr)
+    return unless_stated(refusal("it takes no such arguments", forms_text(*known)));
   const Names outputs = outputs_of(feature, *form, fields);
-  if (!feature.output.empty() && !outputs.empty() && std::ranges::count(outputs, feature.output) == 0)
-    return unless_stated(refusal("it has no such output", real_names("outputs", feature.output, outputs)));
+  if (!feature.output.empty() && !outputs.empty() &&
+      std::ranges::count(outputs, feature.output) == 0)
+    return unless_stated(
+        refusal("it has no such output", real_names("outputs", feature.output, outputs)));
   for (std::size_t i = 0; i < feature.arguments.size(); ++i) {
     const FeatureRef& argument = feature.arguments[i];
     const Parameter wanted = form->at(i);
     if (wanted == Parameter::number && !is_numeral(argument))
       return refusal(fmt::format("'{}' is not a number", argument.to_string()), forms_text(*known));
-    if (wanted == Parameter::source && !argument.is_whole(FeatureRef::Kind::attribute) && !argument.is_whole(FeatureRef::Kind::query) && !argument.is_text)
-      return refusal(fmt::format("'{}' is neither attribute(NAME) nor query(NAME)", argument.to_string()));
+    if (wanted == Parameter::source && !argument.is_whole(FeatureRef::Kind::attribute) &&
+        !argument.is_whole(FeatureRef::Kind::query) && !argument.is_text)
+      return refusal(
+          fmt::format("'{}' is neither attribute(NAME) nor query(NAME)", argument.to_string()));
     // In streaming mode, every field serves as both an index and an attribute.
     const auto lack = is_streaming ? std::nullopt : lacking(wanted, field_in(argument), fields);
     if (lack)
-      return refusal(fmt::format("the field '{}' is not {}", field_in(argument), *lack), "name another field, or change its indexing");
+      return refusal(fmt::format("the field '{}' is not {}", field_in(argument), *lack),
+                     "name another field, or change its indexing");
   }
   return std::nullopt;
 }

@@ -93,11 +93,9 @@ class ProfileChecker {
         meaning.problems, std::back_inserter(problems_),
         [](const Problem& problem) { return problem.kind != Problem::Kind::container_only; });
     if (meaning.container_fault.empty()) return;
-    problems_.emplace_back(
-        place,
-        "the global-phase reads " + meaning.container_fault,
-        "read it in a function of its own, and list that in match-features",
-        Problem::Kind::container_only);
+    problems_.emplace_back(place, "the global-phase reads " + meaning.container_fault,
+                           "read it in a function of its own, and list that in match-features",
+                           Problem::Kind::container_only);
   }
 
   void check_second_phase(std::string_view reader, const Meaning& meaning,

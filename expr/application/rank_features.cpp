@@ -1,9 +1,9 @@
 #include "expr/application/rank_features.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <regex>
-#include <array>
 
 #include "expr/base/error.h"
 
@@ -145,15 +145,20 @@ const std::vector<RankFeature>& all_features() {
 bool RankFeature::needs_no_arguments() const { return form_of({std::string(name)}) != nullptr; }
 
 bool RankFeature::reads_features() const {
-  return std::ranges::any_of(forms[0].parameters, [](Parameter each) { return each == Parameter::feature || each == Parameter::source; });
+  return std::ranges::any_of(forms[0].parameters, [](Parameter each) {
+    return each == Parameter::feature || each == Parameter::source;
+  });
 }
 
 const FeatureForm* RankFeature::form_of(const FeatureRef& feature) const {
   const std::size_t count = feature.arguments.size();
   const auto found = std::ranges::find_if(forms, [&](const FeatureForm& form) {
-    if (form.repeats ? count + 1 < form.parameters.size() : count != form.parameters.size()) return false;
-    return count == 0 || (form.parameters[0] == Parameter::field_word ? feature.subject() == "field"
-                          : form.parameters[0] != Parameter::label_word || feature.subject() == "label");
+    if (form.repeats ? count + 1 < form.parameters.size() : count != form.parameters.size())
+      return false;
+    return count == 0 ||
+           (form.parameters[0] == Parameter::field_word
+                ? feature.subject() == "field"
+                : form.parameters[0] != Parameter::label_word || feature.subject() == "label");
   });
   return found == forms.end() ? nullptr : &*found;
 }
@@ -175,24 +180,33 @@ bool is_numeral(const FeatureRef& argument) {
 }
 
 bool is_expanded_by_deployment(const FeatureRef& feature) {
-  constexpr std::array names = {"customTokenInputIds", "lightgbm", "onnx", "onnxModel", "onnx_vespa", "tokenAttentionMask", "tokenInputIds", "tokenTypeIds", "xgboost"};
-  return feature.is_normalizer() || (!feature.arguments.empty() && std::ranges::count(names, feature.name) > 0);
+  constexpr std::array names = {"customTokenInputIds", "lightgbm",     "onnx",
+                                "onnxModel",           "onnx_vespa",   "tokenAttentionMask",
+                                "tokenInputIds",       "tokenTypeIds", "xgboost"};
+  return feature.is_normalizer() ||
+         (!feature.arguments.empty() && std::ranges::count(names, feature.name) > 0);
 }
 
 std::span<const FeatureRef> normalized_by(const FeatureRef& normalizer) {
   std::span values = normalizer.arguments;
   const bool is_fusion = normalizer.name == "reciprocal_rank_fusion";
-  
+
   if (normalizer.name == "reciprocal_rank" && values.size() == 2 && is_numeral(values[1]))
     values = values.first(1);
   if (is_fusion != (values.size() > 1) || std::ranges::any_of(values, &FeatureRef::is_text)) {
-    throw bad_expression("{} takes {}; put an expression in a function, and name that", normalizer.name,
-                         is_fusion ? "two or more names" : normalizer.name == "reciprocal_rank" ? "one name, and a number if you like" : "one name");
+    throw bad_expression(
+        "{} takes {}; put an expression in a function, and name that", normalizer.name,
+        is_fusion                              ? "two or more names"
+        : normalizer.name == "reciprocal_rank" ? "one name, and a number if you like"
+                                               : "one name");
   }
   // The container looks for a function or a match feature of that name, and fails to start.
   for (const FeatureRef& value : values) {
-    if (value.name == "relevanceScore" || value.kind() == FeatureRef::Kind::query || value.kind() == FeatureRef::Kind::constant)
-      throw bad_expression("{} cannot read {} itself; put that in a function, and name the function", normalizer.name, value.to_string());
+    if (value.name == "relevanceScore" || value.kind() == FeatureRef::Kind::query ||
+        value.kind() == FeatureRef::Kind::constant)
+      throw bad_expression(
+          "{} cannot read {} itself; put that in a function, and name the function",
+          normalizer.name, value.to_string());
   }
   return values;
 }

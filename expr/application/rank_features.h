@@ -1,10 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
-#include <span>
-#include <algorithm>
 
 #include "expr/syntax/environment.h"
 #include "expr/values/feature.h"
@@ -15,13 +15,13 @@ namespace onnx2expr::expr {
 enum class Parameter : std::uint8_t {
   text,
   number,
-  feature,  ///< A feature or a function, which it reads.
-  source,   ///< `attribute(NAME)` or `query(NAME)`.
+  feature,     ///< A feature or a function, which it reads.
+  source,      ///< `attribute(NAME)` or `query(NAME)`.
   field_word,  ///< The word `field`.
   label_word,  ///< The word `label`.
   // The rest are fields.
   searchable,
- primitive,  ///< A searchable one that is no tensor.
+  primitive,  ///< A searchable one that is no tensor.
   index,
   single_index,
   attribute,
@@ -35,8 +35,9 @@ enum class Parameter : std::uint8_t {
 
 /// One way to call a rank feature.
 struct FeatureForm {
-  Parameter at(std::size_t position) const { return parameters[std::min(position, parameters.size() - 1)]; }
-
+  Parameter at(std::size_t position) const {
+    return parameters[std::min(position, parameters.size() - 1)];
+  }
 
   std::vector<Parameter> parameters;
   /// With none, they depend on the arguments or on the rank properties.
@@ -67,7 +68,8 @@ std::vector<std::string> rank_feature_names();
 
 bool is_numeral(const FeatureRef& argument);
 
-/// Whether deployment replaces the feature by an expression. It does not do so inside a tensor's cells.
+/// Whether deployment replaces the feature by an expression. It does not do so inside a tensor's
+/// cells.
 bool is_expanded_by_deployment(const FeatureRef& feature);
 
 /// The arguments of a normaliser that it ranks or scales. Throws Error for any that Vespa refuses.

@@ -6,11 +6,11 @@
 
 #include <fmt/ranges.h>
 
+#include "expr/application/rank_features.h"
 #include "expr/base/error.h"
+#include "expr/ir/walk.h"
 #include "expr/syntax/lowering.h"
 #include "expr/syntax/parser.h"
-#include "expr/application/rank_features.h"
-#include "expr/ir/walk.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -32,9 +32,14 @@ void check_cells(const Ast& written, const Place& place, Meaning& meaning) {
   visit_parts(written, [&](const Ast& literal) {
     if (literal.kind != Ast::Kind::array && literal.kind != Ast::Kind::cells) return true;
     visit_parts(literal, [&](const Ast& part) {
-      if (part.kind != Ast::Kind::call || part.name == "onnx" || !is_expanded_by_deployment(to_feature(part))) return true;
-      meaning.absorb({.problems = {Problem(place, fmt::format("Vespa does not expand {} in the cell of a tensor", part.source),
-                                           "put it in a function of its own, and name that in the cell", Problem::Kind::unknown_name)}});
+      if (part.kind != Ast::Kind::call || part.name == "onnx" ||
+          !is_expanded_by_deployment(to_feature(part)))
+        return true;
+      meaning.absorb(
+          {.problems = {Problem(
+               place, fmt::format("Vespa does not expand {} in the cell of a tensor", part.source),
+               "put it in a function of its own, and name that in the cell",
+               Problem::Kind::unknown_name)}});
       return false;
     });
     return false;
@@ -54,7 +59,7 @@ void Meaning::absorb(const Meaning& part) {
   if (container_fault.empty()) container_fault = part.container_fault;
   undeclared_inputs.insert(part.undeclared_inputs.begin(), part.undeclared_inputs.end());
   later_features.insert(part.later_features.begin(), part.later_features.end());
- has_trees |= part.has_trees;
+  has_trees |= part.has_trees;
   runs_model |= part.runs_model;
   has_normalizer |= part.has_normalizer;
 }
@@ -104,7 +109,8 @@ Resolver::Result Resolver::evaluate(const Ast& written, const Place& place,
       place, [&] { return lower(graph_, written, *this, Engine::deployment, parameters); });
   frames_.pop_back();
   check_cells(written, place, result.meaning);
-  result.meaning.has_trees |= result.node ? is_sum_of_branches(graph_, *result.node) : looks_like_trees(written);
+  result.meaning.has_trees |=
+      result.node ? is_sum_of_branches(graph_, *result.node) : looks_like_trees(written);
   if (!result.node) return result;
   result.meaning.type = graph_.type(*result.node);
   if (const auto known = contents_.find(*result.node); known != contents_.end())
@@ -148,7 +154,8 @@ Resolver::Result Resolver::evaluate_function(const Definition& function,
   const bool is_inline = std::ranges::count(function.statement->all(Role::syntax), "inline") > 0;
   if ((!arguments.empty() && !is_inline) || match_features_.contains(std::string(name)))
     leave_to_backend(function, result.meaning);
-  if (arguments.empty() && !(is_inline && result.node && is_sum_of_branches(graph_, *result.node, 1)))
+  if (arguments.empty() &&
+      !(is_inline && result.node && is_sum_of_branches(graph_, *result.node, 1)))
     result.node = leaf({std::string(name)}, result.meaning.type, result.meaning.content);
   return result;
 }
@@ -160,14 +167,19 @@ void Resolver::leave_to_backend(const Definition& function, Meaning& meaning) co
   for (Problem& problem : meaning.problems) {
     if (problem.kind == Problem::Kind::container_only) problem.kind = Problem::Kind::unknown_name;
   }
-  if (!meaning.dependencies.has(Dependency::container) || function.statement->first(Role::parameter).empty()) return;
+  if (!meaning.dependencies.has(Dependency::container) ||
+      function.statement->first(Role::parameter).empty())
+    return;
   const bool is_ours = function.owner != nullptr && function.owner->is_generated;
-  meaning.absorb({.problems = {Problem(
-      is_ours ? profile_.place() : function.place(),
-      fmt::format("the backend computes '{}', but in the profile '{}' it reads a feature that only the global phase has",
-                  function.statement->first(Role::name), profile_.name),
-      is_ours ? "convert the model again for this profile, with --into or --inherits" : "take the arguments out of the function, or make it inline",
-      Problem::Kind::unknown_name)}});
+  meaning.absorb(
+      {.problems = {
+           Problem(is_ours ? profile_.place() : function.place(),
+                   fmt::format("the backend computes '{}', but in the profile '{}' it reads a "
+                               "feature that only the global phase has",
+                               function.statement->first(Role::name), profile_.name),
+                   is_ours ? "convert the model again for this profile, with --into or --inherits"
+                           : "take the arguments out of the function, or make it inline",
+                   Problem::Kind::unknown_name)}});
 }
 
 MaybeId Resolver::call(std::string_view function, const std::vector<Argument>& arguments) {

@@ -29,7 +29,7 @@ struct Meaning {
   bool runs_model = false;
   bool has_normalizer = false;
   std::set<std::string> undeclared_inputs = {};
- std::set<std::string> later_features = {};  ///< Those that `checked_release` lacks.
+  std::set<std::string> later_features = {};  ///< Those that `checked_release` lacks.
   bool has_trees = false;  ///< Whether the backend may take some of it for a forest.
 };
 
@@ -82,7 +82,7 @@ class Resolver final : Environment {
   MaybeId unknown(const FeatureRef& reference);
   void check_field(const FeatureRef& reference, std::string field);
   void check_use(const FeatureRef& reference);
- MaybeId normalizer(const FeatureRef& reference);
+  MaybeId normalizer(const FeatureRef& reference);
   MaybeId read_argument(const FeatureRef& argument);
 
   struct Frame {

@@ -16,8 +16,6 @@
 namespace onnx2expr::expr {
 namespace {
 
-
-
 /// Nothing for a tensor type that the backend does not have, such as one of unbound size.
 std::optional<Type> declared_type(std::string_view declared) {
   if (!declared.starts_with("tensor")) return Type();
@@ -96,13 +94,16 @@ MaybeId Resolver::attribute(const FeatureRef& reference) {
   check_use(reference);
   // The backend names a match feature without its quotes.
   if (reference.has_quoted_key())
-    current().absorb({.container_fault = reference.to_string() + ", whose quoted key the container does not find"});
+    current().absorb({.container_fault = reference.to_string() +
+                                         ", whose quoted key the container does not find"});
   const std::string& type = found->second.type;
   if (!reference.output.empty() && reference.output != "value")
     return leaf(reference, Type(), reference.output == "contains" ? Content::flag : Content::int32);
   // In streaming mode, a bool that is not set is NaN.
-  const bool is_streamed_flag = type == "bool" && is_whole && application_.sources().streaming.contains(schema.name);
-  return leaf(reference, is_whole ? declared_type(type) : Type(), is_streamed_flag ? Content::flag_or_unset : content_of(type));
+  const bool is_streamed_flag =
+      type == "bool" && is_whole && application_.sources().streaming.contains(schema.name);
+  return leaf(reference, is_whole ? declared_type(type) : Type(),
+              is_streamed_flag ? Content::flag_or_unset : content_of(type));
 }
 
 MaybeId Resolver::query(const FeatureRef& reference) {
@@ -118,7 +119,8 @@ MaybeId Resolver::query(const FeatureRef& reference) {
     own.fingerprint = hash_of_value(declared);
   for (const std::string& key : {"query(" + name + ")", "$" + name})
     own.fingerprint += hash_of_value(find(Part::property, key));
-  if (type == "string") own.container_fault = reference.to_string() + ", and the container fails on text";
+  if (type == "string")
+    own.container_fault = reference.to_string() + ", and the container fails on text";
   if (type.empty()) {
     const Definition* strict = find(Part::setting, "strict");
     if (strict != nullptr && strict->statement->first(Role::value) == "true") {
@@ -189,7 +191,7 @@ MaybeId Resolver::built_in(const FeatureRef& reference) {
     return unknown(reference);
   current().dependencies.add(known->dependencies);
   if (reference.name.starts_with("onnx")) return onnx(reference);
- if (reference.is_normalizer()) return normalizer(reference);
+  if (reference.is_normalizer()) return normalizer(reference);
   current().has_trees |= reference.name == "xgboost" || reference.name == "lightgbm";
   for (const std::string& field : fields_named_by(reference)) check_field(reference, field);
   check_use(reference);
@@ -197,7 +199,8 @@ MaybeId Resolver::built_in(const FeatureRef& reference) {
   if (form == nullptr) return leaf(reference, Type(), Content::any);
   if (form->is_later) current().later_features.insert(reference.to_string());
   for (std::size_t i = 0; i < reference.arguments.size(); ++i) {
-    if (form->at(i) == Parameter::feature || form->at(i) == Parameter::source) read_argument(reference.arguments[i]);
+    if (form->at(i) == Parameter::feature || form->at(i) == Parameter::source)
+      read_argument(reference.arguments[i]);
   }
   if (reference.name != "closest")
     return leaf(reference, type_of_rank_feature(reference), Content::number);
@@ -214,9 +217,12 @@ MaybeId Resolver::normalizer(const FeatureRef& reference) {
     const MaybeId value = read_argument(argument);
     frames_.pop_back();
     if (own.has_normalizer)
-      throw Problem(place(), fmt::format("in {}, '{}' reads a normalised value itself, which Vespa refuses", reference.to_string(), argument.to_string()));
+      throw Problem(place(),
+                    fmt::format("in {}, '{}' reads a normalised value itself, which Vespa refuses",
+                                reference.to_string(), argument.to_string()));
     if (value && !graph_.type(*value).is_scalar())
-      throw bad_expression("in {}, '{}' is not a number", reference.to_string(), argument.to_string());
+      throw bad_expression("in {}, '{}' is not a number", reference.to_string(),
+                           argument.to_string());
     current().absorb(own);
   }
   current().has_normalizer = true;
@@ -225,10 +231,11 @@ MaybeId Resolver::normalizer(const FeatureRef& reference) {
 
 MaybeId Resolver::onnx(const FeatureRef& reference) {
   if (reference.name == "onnx_vespa") return std::nullopt;
-  current().runs_model |= std::ranges::none_of(std::views::keys(match_features_), [&](const std::string& listed) {
-    const FeatureRef other = to_feature(parse(listed));
-    return other.name.starts_with("onnx") && other.subject() == reference.subject();
-  });
+  current().runs_model |=
+      std::ranges::none_of(std::views::keys(match_features_), [&](const std::string& listed) {
+        const FeatureRef other = to_feature(parse(listed));
+        return other.name.starts_with("onnx") && other.subject() == reference.subject();
+      });
   const std::optional<OnnxModel> model = OnnxModel::named_by(reference, visible_);
   if (!model) {
     if (!profile_.schema->is_complete) return std::nullopt;

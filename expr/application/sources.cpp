@@ -58,7 +58,8 @@ int nodes_in_group(const pugi::xml_node& cluster) {
       return value;
     };
     const auto listed = static_cast<int>(std::ranges::distance(found.node().children("node")));
-    const int counted = number("group-size") > 0 ? number("group-size") : number("count") / std::max(number("groups"), 1);
+    const int counted = number("group-size") > 0 ? number("group-size")
+                                                 : number("count") / std::max(number("groups"), 1);
     most = std::max({most, listed, counted});
   }
   return most;

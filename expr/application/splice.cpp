@@ -180,8 +180,7 @@ class Splicer {
       if (above_.emplace(Key(Part::constant, name), *constant).second)
         program_.statements.push_back(
             fmt::format("constants {{\n        {}\n    }}", copy_of(*constant)));
-    } else if (reference.is_normalizer() ||
-               name.starts_with("token")) {
+    } else if (reference.is_normalizer() || name.starts_with("token")) {
       for (const FeatureRef& argument : reference.arguments) supply(argument, std::nullopt);
     }
   }

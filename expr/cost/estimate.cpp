@@ -36,8 +36,11 @@ class Estimator {
     for (const Output& output : program_.outputs) {
       if (program_.score_function.empty()) needed.insert(output.function);
     }
-    const auto has_trees = [](const Function& each) { return each.is_in_container && each.is_forest; };
-    const double slowdown = std::ranges::any_of(program_.functions, has_trees) ? 1 : container_slowdown;
+    const auto has_trees = [](const Function& each) {
+      return each.is_in_container && each.is_forest;
+    };
+    const double slowdown =
+        std::ranges::any_of(program_.functions, has_trees) ? 1 : container_slowdown;
     for (std::size_t i = result_.functions.size(); i-- > 0;) {
       FunctionCost& function = result_.functions[i];
       function.is_needed = needed.contains(function.name);
@@ -101,7 +104,8 @@ class Estimator {
       add_steps(parsed.root, cost);
     }
     const auto calls = std::max(static_cast<int>(function.relays.size()), 1);
-    const std::int64_t passed_cells = function.relays.empty() || function.type.is_scalar() ? 0 : function.type.size();
+    const std::int64_t passed_cells =
+        function.relays.empty() || function.type.is_scalar() ? 0 : function.type.size();
     cost.nanoseconds += static_cast<double>(calls + (2 * passed_cells)) * function_call;
     cost.side = known.side;
     result_.chained_functions = std::max(result_.chained_functions, known.chain += calls);

@@ -47,12 +47,11 @@ struct Estimate {
   /// For each document, or for each query if nothing depends on the document.
   double microseconds_per_evaluation() const;
 
-
   std::vector<FunctionCost> functions;  ///< As in the program.
   double nanoseconds_per_document = 0;
   double nanoseconds_per_query = 0;
- double nanoseconds_in_container = 0;  ///< The container's part of the time for each document.
- int chained_functions = 0;
+  double nanoseconds_in_container = 0;  ///< The container's part of the time for each document.
+  int chained_functions = 0;
   int levels = 0;  ///< Of operations, along the longest path.
 };
 
@@ -78,8 +77,8 @@ struct StorageChoice {
   bool is_chosen = false;
 };
 
-/// What a program costs where it runs, judged from its text, if stored values are current. Each function has its time in the backend.
-/// Throws Error.
+/// What a program costs where it runs, judged from its text, if stored values are current. Each
+/// function has its time in the backend. Throws Error.
 Estimate estimate(const Program& program);
 
 /// The container takes about this many times as long over tensors; see docs/performance.md.

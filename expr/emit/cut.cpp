@@ -30,8 +30,8 @@ class Cutter {
         uses_(count_uses(graph, nodes_, roots)),
         uses_as_index_(graph.size()),
         is_function_(graph.size()),
- division_(graph, is_divided ? roots : Ids()),
- 
+        division_(graph, is_divided ? roots : Ids()),
+
         extents_(graph.size()) {
     for (const Id root : roots) is_function_[root] = true;
     for (const Id id : nodes_) {
@@ -188,7 +188,7 @@ class Cutter {
   std::vector<std::uint32_t> uses_;
   std::vector<std::uint32_t> uses_as_index_;
   std::vector<bool> is_function_;
- Division division_;
+  Division division_;
   std::vector<Extent> extents_;
 };
 
@@ -204,7 +204,8 @@ Cuts cut_for_profile(Graph& graph, const Ids& roots) {
   Ids apart = roots;
   for (Id& root : apart) {
     graph.adopt_label(root);
-    if (division.is_passed(root) && !graph.type(root).is_scalar() && uses[root] > 0) root = graph.function(root);
+    if (division.is_passed(root) && !graph.type(root).is_scalar() && uses[root] > 0)
+      root = graph.function(root);
   }
   return Cutter(graph, apart, true).run();
 }

@@ -14,7 +14,7 @@ struct Cuts {
   Ids nodes;  ///< All under the roots, children first.
   std::vector<bool> is_function;
   Division division;
-int levels = 0;  ///< Of operations, along the longest path.
+  int levels = 0;  ///< Of operations, along the longest path.
 };
 
 /// Decides which nodes become functions: the roots, shared values, what is peeked at or tested by

@@ -7,9 +7,9 @@
 
 #include "expr/cost/steps.h"
 #include "expr/emit/reasons.h"
+#include "expr/emit/relays.h"
 #include "expr/syntax/names.h"
 #include "expr/syntax/printer.h"
-#include "expr/emit/relays.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -84,7 +84,7 @@ Code emit(Graph& graph, const Cuts& cuts, const Naming& naming) {
   code.constants.reserve(
       std::ranges::count(cuts.nodes, Op::constant, [&](Id id) { return graph[id].op; }));
   std::int64_t most_leaves = 0;
- 
+
   std::set<std::string_view> commented;
   Reasons reasons(graph, cuts);
   for (const Id id : in_lasting_order(graph, cuts)) {
@@ -102,8 +102,9 @@ Code emit(Graph& graph, const Cuts& cuts, const Naming& naming) {
       }
       function.reasons = reasons.first_in(id);
       function.is_in_container = cuts.division.is_in_container(id);
+      function.is_input = node.op == Op::function;
       function.is_forest = node.op == Op::forest;
- if (cuts.division.is_passed(id)) function.relays = relays_for(function, names);
+      if (cuts.division.is_passed(id)) function.relays = relays_for(function, names);
       if (function.is_forest) {
         function.share_of_failures = node.forest().share_of_failures;
         most_leaves = std::max(most_leaves, leaves_for_fast_forest(node.forest()));
@@ -111,7 +112,7 @@ Code emit(Graph& graph, const Cuts& cuts, const Naming& naming) {
       code.functions.push_back(std::move(function));
     }
   }
-  code.use_fast_forest =  most_leaves > 0 && most_leaves <= max_leaves_for_fast_forest;
+  code.use_fast_forest = most_leaves > 0 && most_leaves <= max_leaves_for_fast_forest;
 
   for (std::size_t i = 0; i < roots.size(); ++i) {
     const std::string& reference = references.at(roots[i]);

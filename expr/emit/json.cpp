@@ -1,15 +1,15 @@
-#include <array>
-#include <set>
-#include <ranges>
 #include <algorithm>
+#include <array>
+#include <ranges>
+#include <set>
 
 #include <nlohmann/json.hpp>
 
 #include "expr/emit/header.h"
 #include "expr/emit/writers.h"
 #include "expr/syntax/cell_text.h"
-#include "expr/syntax/precomputation.h"
 #include "expr/syntax/parser.h"
+#include "expr/syntax/precomputation.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -55,10 +55,11 @@ void write_item(std::ostream& out, const Function& function) {
                {"type", function.type.to_string()},
                {"expression", function.expression}};
   for (const Relay& relay : function.relays) {
-    Json& written = json["relays"].emplace_back(Json{{"name", relay.name}, {"parameters", relay.parameters}});
+    Json& written =
+        json["relays"].emplace_back(Json{{"name", relay.name}, {"parameters", relay.parameters}});
     if (!relay.expression.empty()) written["expression"] = relay.expression;
   }
- if (!function.comment.empty()) json["comments"].push_back(function.comment);
+  if (!function.comment.empty()) json["comments"].push_back(function.comment);
   for (const std::string& reason : function.reasons) json["comments"].push_back(reason);
   out << dump(json);
 }
@@ -87,8 +88,8 @@ void write_array(std::ostream& out, std::string_view name, const std::vector<Ite
   out << ']';
 }
 
-/// Without the relays, only a match feature makes the backend compute a function for a global phase.
-/// These are the ones that the phase reads, and that are not listed already.
+/// Without the relays, only a match feature makes the backend compute a function for a global
+/// phase. These are the ones that the phase reads, and that are not listed already.
 Names read_by_global_phase(const Program& program) {
   if (program.phase != Phase::global) return {};
   std::set<std::string, std::less<>> read = {program.score_function};

@@ -86,7 +86,8 @@ std::uint64_t content_hash(const Constant& constant) {
 }
 
 bool is_written_as_json(const Constant& constant, ConstantFormat wanted) {
-  return wanted == ConstantFormat::automatic ? constant.cells.size() <= max_json_cells : wanted == ConstantFormat::json;
+  return wanted == ConstantFormat::automatic ? constant.cells.size() <= max_json_cells
+                                             : wanted == ConstantFormat::json;
 }
 
 /// Adds a file in `folder` for each large constant, and says how the main file refers to it.
@@ -142,7 +143,10 @@ std::int64_t memory_of_constants(const Program& program, ConstantFormat format) 
   for (const Constant& constant : program.constants) {
     const std::int64_t bytes = std::ssize(constant.cells.bytes());
     kept += bytes + (std::ssize(constant.labels) * memory_for_label);
-    to_load = std::max(to_load, is_written_as_json(constant, format) ? static_cast<std::int64_t>(constant.cells.size()) * memory_for_json_cell : bytes);
+    to_load = std::max(to_load,
+                       is_written_as_json(constant, format)
+                           ? static_cast<std::int64_t>(constant.cells.size()) * memory_for_json_cell
+                           : bytes);
   }
   return kept + to_load;
 }

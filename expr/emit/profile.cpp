@@ -45,7 +45,9 @@ void write_functions(std::ostream& out, const Program& program) {
   for (const Function& function : program.functions) {
     if (function.relays.empty()) write_function(out, function);
     for (const Relay& relay : function.relays) {
-      Function written = relay.expression.empty() ? function : Function{.name = {}, .type = {}, .expression = relay.expression};
+      Function written = relay.expression.empty()
+                             ? function
+                             : Function{.name = {}, .type = {}, .expression = relay.expression};
       written.name = relay.name;
       if (relay.name == function.name) written.reasons = std::exchange(reasons, {});
       write_function(out, written, relay.parameters);
@@ -112,8 +114,8 @@ void write_profile(std::ostream& out, const Program& program, const Placement& p
         << program.into << '\n';
   for (const std::string& line : profile_header(program, placement)) out << "    " << line << '\n';
   write_inputs(out, program);
- write_functions(out, program);
-write_phase(out, program);
+  write_functions(out, program);
+  write_phase(out, program);
   write_match_features(out, program);
   write_properties(out, program);
   for (const std::string& statement : program.statements) out << "    " << statement << '\n';

@@ -5,8 +5,8 @@
 
 namespace onnx2expr::expr {
 
-/// The functions by which a profile passes a number, or the cells of a small tensor, from the backend
-/// to a global phase; see expr/syntax/division.h. They take their names from `names`.
+/// The functions by which a profile passes a number, or the cells of a small tensor, from the
+/// backend to a global phase; see expr/syntax/division.h. They take their names from `names`.
 std::vector<Relay> relays_for(const Function& function, NameTable& names);
 
 }  // namespace onnx2expr::expr

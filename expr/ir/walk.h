@@ -48,7 +48,8 @@ class Walk {
 /// The roots with some nodes replaced by others of the same types.
 Ids substituted(Graph& graph, const Ids& roots, const std::map<Id, Id>& replacements);
 
-/// Whether the backend may take it for a forest: it adds up at least that many `if`s, and nothing else.
+/// Whether the backend may take it for a forest: it adds up at least that many `if`s, and nothing
+/// else.
 bool is_sum_of_branches(const Graph& graph, Id id, std::size_t fewest = 2);
 
 /// None of a known term, which counts as weights of its own. A rename only names them.

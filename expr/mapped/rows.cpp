@@ -111,7 +111,9 @@ class Lifter {
   bool is_open(const Dimension& dimension) const { return rows_.sets.contains(dimension.size); }
   /// Whether it has the rows together with another axis.
   bool is_merged(const Dimension& dimension) const {
-    return std::ranges::any_of(std::views::keys(rows_.sets), [&](std::int64_t id) { return dimension.size > id && dimension.size % id == 0; });
+    return std::ranges::any_of(std::views::keys(rows_.sets), [&](std::int64_t id) {
+      return dimension.size > id && dimension.size % id == 0;
+    });
   }
 
   bool has_rows(Id id) const {
@@ -151,7 +153,8 @@ class Lifter {
       return term.at(input->second);
     if (rows_.ids.contains(term.id())) return ids_as_numbers(term.type().dimensions()[0]);
     if (term->op == Op::constant) return term;
-    if (std::ranges::any_of(term.type().dimensions(), [&](const Dimension& each) { return is_merged(each); }))
+    if (std::ranges::any_of(term.type().dimensions(),
+                            [&](const Dimension& each) { return is_merged(each); }))
       throw by_position;
     const auto with_rows = [&](Id id) { return has_rows(id); };
     if (!has_rows(term.id()) && std::ranges::none_of(reads, with_rows)) return rebuilt(term);

@@ -5,8 +5,9 @@
 
 #include "expr/ir/term.h"
 
-/// Any number of rows. A model is first built with the id of a symbol for each open size. Its dense dimensions of those sizes then become mapped ones, which is sound for what only maps and
-/// reduces along them.
+/// Any number of rows. A model is first built with the id of a symbol for each open size. Its dense
+/// dimensions of those sizes then become mapped ones, which is sound for what only maps and reduces
+/// along them.
 namespace onnx2expr::expr {
 
 /// The labels that the tensors along one open size have.

@@ -1,10 +1,11 @@
 #include "expr/optimize/container.h"
 
+#include <cmath>
 #include <limits>
 
 #include "expr/mapped/forms.h"
-#include "expr/syntax/forms.h"
 #include "expr/syntax/division.h"
+#include "expr/syntax/forms.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -21,23 +22,40 @@ Term as_lambda(Term call) {
                            : graph.map(call->left(), body));
 }
 
-Term with_guarded_erf(Term body) {
-  Ids children = body->children;
-  for (Id& child : children) child = with_guarded_erf(body.at(child)).id();
-  const Term term = body.at(body.graph().with_children(body.id(), std::move(children)));
-  if (!term->is_call(Builtin::erf)) return term;
-  const Term nan = term.number(std::numeric_limits<double>::quiet_NaN());
-  return term.at(
-      term.graph().branch(Term::call(Builtin::is_nan, {term.operand()}).id(), nan.id(), term.id()));
+/// The container's `erf` of NaN never returns, and its `pow` of 1 is NaN for an exponent that is
+/// not finite.
+bool needs_guard(Term term) {
+  return term->is_call(Builtin::erf) ||
+         (term->is_call(Builtin::pow) && term.right()->op != Op::number);
 }
 
-/// The container's `erf` of NaN never returns.
-Term without_nan_in_erf(Term term) {
+Term with_guards(Term body) {
+  Graph& graph = body.graph();
+  Ids children = body->children;
+  for (Id& child : children) child = with_guards(body.at(child)).id();
+  const Term term = body.at(graph.with_children(body.id(), std::move(children)));
+  if (!needs_guard(term)) return term;
+  const auto unless = [&](Term condition, double value, Term usual) {
+    return term.at(graph.branch(condition.id(), graph.number(value), usual.id()));
+  };
+  const Term x = term.left();
   if (term->is_call(Builtin::erf))
-    return map(term.operand(), with_guarded_erf(erf(term.argument())));
+    return unless(Term::call(Builtin::is_nan, {x}), std::numeric_limits<double>::quiet_NaN(), term);
+  if (x->op == Op::number && std::fabs(x->number()) != 1) return term;
+  const Term is_infinite = fabs(term.right()) > std::numeric_limits<double>::max();
+  return unless(binary(Builtin::equal, x, 1), 1,
+                unless(binary(Builtin::equal, x, -1) && is_infinite, 1, term));
+}
+
+Term with_guarded_functions(Term term) {
+  if (needs_guard(term)) {
+    const Ids operands(term->operands().begin(), term->operands().end());
+    return term->open ? term
+                      : term.at(apply(term.graph(), with_guards(formula_of(term)).id(), operands));
+  }
   if (term->op != Op::map && term->op != Op::join && term->op != Op::merge) return term;
   Ids children = term->children;
-  children.back() = with_guarded_erf(term.body()).id();
+  children.back() = with_guards(term.body()).id();
   return term.at(term.graph().with_children(term.id(), std::move(children)));
 }
 
@@ -49,9 +67,12 @@ Term with_safe_join(Term term) {
   const bool is_dense_left = term.left().type().is_dense();
   const Term dense = is_dense_left ? term.left() : term.right();
   const Term mapped = is_dense_left ? term.right() : term.left();
-  const auto is_shared = [&](const Dimension& each) { return mapped.type().find(each.name) != nullptr; };
+  const auto is_shared = [&](const Dimension& each) {
+    return mapped.type().find(each.name) != nullptr;
+  };
   const std::vector<Dimension>& dimensions = dense.type().dimensions();
-  if (std::ranges::none_of(dimensions, is_shared) || std::ranges::all_of(dimensions, is_shared)) return term;
+  if (std::ranges::none_of(dimensions, is_shared) || std::ranges::all_of(dimensions, is_shared))
+    return term;
   Graph& graph = term.graph();
   const Id repeated = graph.join(keys_of(mapped).id(), dense.id(), graph.argument(1));
   const Ids operands = is_dense_left ? Ids{repeated, mapped.id()} : Ids{mapped.id(), repeated};
@@ -110,12 +131,14 @@ Optimized for_container(Graph& graph, Optimized optimized, const Target& target)
   const Division division(graph, optimized.roots);
   Walk walk(graph, optimized.roots);
   optimized.roots = walk.run([&](Term term) {
-    const Term finite = without_nan_in_erf(term);
+    const Term finite = with_guarded_functions(term);
     const Term safe = with_safe_labels(with_safe_join(finite));
     // Those two forms are slow in the backend.
-    const Term chosen = target.placed == Placed::in_container || division.may_be_in_container(walk.original()) ? safe
-                        : target.may_run_in_container(term.node()) ? finite
-                                                                   : term;
+    const Term chosen =
+        target.placed == Placed::in_container || division.may_be_in_container(walk.original())
+            ? safe
+        : target.may_run_in_container(term.node()) ? finite
+                                                   : term;
     optimized.is_backend_only |= chosen != safe;
     return chosen;
   });

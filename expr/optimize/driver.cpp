@@ -105,7 +105,8 @@ class Driver {
     const Id original = walk.original();
     const bool rounds = includes(rule.changes, Changes::rounding);
     if (rounds && context().feeds_step(original)) return std::nullopt;
-    if (includes(rule.changes, Changes::nan_in_container) && target_.may_run_in_container(term.node()))
+    if (includes(rule.changes, Changes::nan_in_container) &&
+        target_.may_run_in_container(term.node()))
       return std::nullopt;
     const std::optional<Term> proposal = rule.propose(term, context());
     if (!proposal || *proposal == term || proposal->type() != term.type() ||

@@ -45,16 +45,19 @@ Ids without_markers(Walk walk) {
 
 std::vector<Rules> stages() {
   // Each would hide from those before it what they look for.
-  return {narrowing_rules(), reading_rules(), folding_rules(), reassociation_rules(),
-          forest_rules(), mirroring_rules(), merging_rules(), splitting_rules(), table_rules(),
-          merging_rules(), small_table_rules(), pooling_rules(), layout_rules(), reading_rules(),
-          series_rules(), activation_rules(), fusion_rules()};
+  return {narrowing_rules(), reading_rules(),   folding_rules(),     reassociation_rules(),
+          forest_rules(),    mirroring_rules(), merging_rules(),     splitting_rules(),
+          table_rules(),     merging_rules(),   small_table_rules(), pooling_rules(),
+          layout_rules(),    reading_rules(),   series_rules(),      activation_rules(),
+          fusion_rules()};
 }
 
 Optimized optimize(Graph& graph, const Ids& roots, const Target& target) {
   const Ids settled = graph.contains(Op::either) ? settle_rounding({graph, roots}) : roots;
   const Sealing sealing(graph, settled, target);
-  Optimized result = rewrite(graph, sealing.roots(), target.applies_rules ? stages() : std::vector<Rules>(), sealing.target());
+  Optimized result =
+      rewrite(graph, sealing.roots(), target.applies_rules ? stages() : std::vector<Rules>(),
+              sealing.target());
   result.roots = without_markers({graph, sealing.opened(result.roots)});
   if (graph.contains(Op::forest) || graph.contains(Op::branch))
     result.roots = protect_shared_doubles({graph, result.roots});

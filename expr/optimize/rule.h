@@ -42,7 +42,7 @@ using Rules = std::vector<Rule>;
 Rule rule(std::string name, Changes changes, const Pattern& pattern, const Pattern& condition,
           const Pattern& replacement);
 
-// The stages. stages_of() has their order.
+// The stages. stages() has their order.
 
 Rules activation_rules();
 Rules folding_rules();

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "expr/syntax/limits.h"
 #include "expr/ir/graph.h"
+#include "expr/syntax/limits.h"
 
 namespace onnx2expr::expr {
 

@@ -7,9 +7,9 @@
 #include "expr/base/error.h"
 #include "expr/syntax/composites.h"
 #include "expr/syntax/literals.h"
+#include "expr/syntax/names.h"
 #include "expr/syntax/parser.h"
 #include "expr/syntax/scanner.h"
-#include "expr/syntax/names.h"
 
 namespace onnx2expr::expr {
 namespace {
@@ -254,10 +254,15 @@ class Lowering {
     for (const Ast& address : Operands(node.operands).subspan(1)) {
       const Ast& index = address.operands[0];
       const bool is_digits = index.source.find_first_not_of("0123456789") == std::string_view::npos;
-      // Deployment prints `{k:"007"}` and `{k:"true"}` without the quotes, and the backend reads those labels.
+      // Deployment prints `{k:"007"}` and `{k:"true"}` without the quotes, and the backend reads
+      // those labels.
       const Dimension* named = tensor ? graph_.type(*tensor).find(address.name) : nullptr;
-      const bool is_bare_label = named != nullptr && named->is_mapped() && index.kind == Kind::number && (is_digits || is_identifier(index.source));
-      const bool is_label = is_bare_label || (address.name != "[" && (index.kind == Kind::name || index.kind == Kind::text));
+      const bool is_bare_label = named != nullptr && named->is_mapped() &&
+                                 index.kind == Kind::number &&
+                                 (is_digits || is_identifier(index.source));
+      const bool is_label =
+          is_bare_label ||
+          (address.name != "[" && (index.kind == Kind::name || index.kind == Kind::text));
       if (address.name == "[" || address.name == "{" ||
           !(is_label || is_digits || index.kind == Kind::group))
         require_deployment(node);

@@ -97,7 +97,8 @@ struct Constant {
 struct Relay {
   std::string name;
   Names parameters = {};
-  std::string expression = {};  ///< Empty for the one that has the expression of the function itself.
+  std::string expression =
+      {};  ///< Empty for the one that has the expression of the function itself.
 };
 
 struct Function {
@@ -110,9 +111,11 @@ struct Function {
   double share_of_failures = 0.5;
   /// Why it has a form that looks odd, for each form that no earlier function has.
   Names reasons = {};
-  /// What a profile has in its place, so that a global phase gets it from the backend. The last has its name.
+  /// What a profile has in its place, so that a global phase gets it from the backend. The last has
+  /// its name.
   std::vector<Relay> relays = {};
   bool is_in_container = false;  ///< Whether only the container can compute it.
+  bool is_input = false;         ///< Whether it is an input of the model, or a bound expression.
 };
 
 /// A class of a classifier.

@@ -15,7 +15,8 @@ bool FeatureRef::is_tensor_of_collection() const {
 }
 
 bool FeatureRef::is_normalizer() const {
-  return !arguments.empty() && (name == "normalize_linear" || name == "reciprocal_rank" || name == "reciprocal_rank_fusion");
+  return !arguments.empty() && (name == "normalize_linear" || name == "reciprocal_rank" ||
+                                name == "reciprocal_rank_fusion");
 }
 
 std::string FeatureRef::key() const {

@@ -39,7 +39,8 @@ class Dependencies {
 
   constexpr Side side() const {
     if (bits_ == 0) return Side::constant;
-    return (bits_ & ~bit(Dependency::backend)) == bit(Dependency::query) ? Side::query : Side::document;
+    return (bits_ & ~bit(Dependency::backend)) == bit(Dependency::query) ? Side::query
+                                                                         : Side::document;
   }
 
  private:
@@ -74,7 +75,9 @@ struct FeatureRef {
     return kind() == Kind::attribute && arguments.size() == 2 && output.empty();
   }
   /// Whether it reads a weighted set, as `attribute(f,"a b").weight` does.
-  bool has_quoted_key() const { return kind() == Kind::attribute && arguments.size() == 2 && arguments[1].name.starts_with('"'); }
+  bool has_quoted_key() const {
+    return kind() == Kind::attribute && arguments.size() == 2 && arguments[1].name.starts_with('"');
+  }
   /// Whether it is `tensorFromLabels` or `tensorFromWeightedSet`.
   bool is_tensor_of_collection() const;
 

@@ -57,7 +57,8 @@ BindingRule::BindingRule(const model::Model& of_model, const std::string& profil
       options(given),
       earlier(options.stateless ? std::nullopt : options.schema, profile),
       profile_(profile) {
-  score = {model.graph, options.score, profile, std::bind_front(&BindingRule::reads_namesake, this)};
+  score = {model.graph, options.score, profile,
+           std::bind_front(&BindingRule::reads_namesake, this)};
   find_columns();
   const std::set<std::string> needed =
       model.graph.needed_for(wanted_values(model.graph, options, score));

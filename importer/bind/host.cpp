@@ -196,12 +196,16 @@ void Host::choose_forest_evaluator(expr::Program& program, Remarks& remarks) con
   const expr::Profile* harmed = harmed_by_fast_forest();
   if (harmed == nullptr) return;
   program.use_fast_forest = false;
-  add_remark(
-      remarks,
-      {Severity::note,
-       fmt::format("the trees would be faster with Vespa's fast-forest evaluator, which is left off since it "
-       "could change {}", harmed == new_profile_.get() ? "your own trees" : fmt::format("the profile '{}' at {}", harmed->name, harmed->place().to_string())),
-       fmt::format("add '{}: true' to the rank-properties of your profile", expr::fast_forest_property)});
+  add_remark(remarks, {Severity::note,
+                       fmt::format("the trees would be faster with Vespa's fast-forest evaluator, "
+                                   "which is left off since it "
+                                   "could change {}",
+                                   harmed == new_profile_.get()
+                                       ? "your own trees"
+                                       : fmt::format("the profile '{}' at {}", harmed->name,
+                                                     harmed->place().to_string())),
+                       fmt::format("add '{}: true' to the rank-properties of your profile",
+                                   expr::fast_forest_property)});
 }
 
 const expr::Profile* Host::harmed_by_fast_forest() const {
@@ -216,7 +220,8 @@ const expr::Profile* Host::harmed_by_fast_forest() const {
   if (!options_.into.empty()) heirs = {&expr::host_of(resolver_->profile())};
   // A child may name the model's profile before that is written.
   for (const expr::Profile* each : schema_->reachable_profiles()) {
-    if (each->statement != nullptr && std::ranges::count(each->statement->all(expr::Role::parent), name_) > 0)
+    if (each->statement != nullptr &&
+        std::ranges::count(each->statement->all(expr::Role::parent), name_) > 0)
       heirs.push_back(each);
   }
   const std::vector<const expr::Profile*> below = application_->descendants(heirs);

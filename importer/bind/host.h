@@ -10,7 +10,7 @@ namespace onnx2expr::importer {
 struct ResolvedFeature {
   expr::Feature feature;
   expr::Content content = expr::Content::any;
-  
+
   bool reads_query = false;
 };
 
@@ -33,7 +33,6 @@ class Host {
   bool has_function(std::string_view name, std::size_t arity) const;
   /// Declares a query input with a default, which is spelled as in a schema. Throws Error.
   void give_default(expr::Feature& input, const std::string& value) const;
-  
 
   /// How many documents the model's phase scores for a query, as far as that is known.
   double documents_per_query() const;
@@ -57,7 +56,8 @@ class Host {
   void adopt_declaration(ResolvedFeature& resolved, const std::optional<std::string>& unbound_input,
                          Remarks& remarks) const;
   ResolvedFeature other_feature(const expr::Feature& natural, Remarks& remarks) const;
-  /// Whether the user has stated the type of a feature that we do not know, or ranks with it already.
+  /// Whether the user has stated the type of a feature that we do not know, or ranks with it
+  /// already.
   bool is_vouched_for(const expr::FeatureRef& feature) const;
   void check_attribute(const expr::FeatureRef& feature) const;
   [[noreturn]] void fail(const expr::Problem& problem) const;

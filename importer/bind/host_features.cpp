@@ -5,6 +5,7 @@
 
 #include <fmt/ranges.h>
 
+#include "expr/application/problems.h"
 #include "expr/application/rank_features.h"
 #include "expr/base/error.h"
 #include "expr/base/text.h"
@@ -12,7 +13,6 @@
 #include "expr/syntax/scanner.h"
 #include "importer/bind/host.h"
 #include "importer/request/binding_syntax.h"
-#include "expr/application/problems.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -173,10 +173,12 @@ ResolvedFeature Host::resolve(const Feature& natural,
                               Remarks& remarks) const {
   const bool is_input = natural.ref.is_whole(FeatureRef::Kind::query);
   ResolvedFeature resolved = resolver_ == nullptr ? unchecked(natural, remarks)
-             : is_input ? query_input(natural, unbound_input, remarks)
-             : other_feature(natural, remarks);
+                             : is_input           ? query_input(natural, unbound_input, remarks)
+                                                  : other_feature(natural, remarks);
   // The container fails on a query's text, and ignores a default under the name `$input`.
-  const bool has_old_default = resolver_ != nullptr && resolver_->find(Part::property, "$" + natural.ref.subject()) != nullptr;
+  const bool has_old_default =
+      resolver_ != nullptr &&
+      resolver_->find(Part::property, "$" + natural.ref.subject()) != nullptr;
   if (is_input ? resolved.feature.is_string || has_old_default : natural.ref.has_quoted_key())
     resolved.feature.dependencies.add(expr::Dependency::backend);
   return resolved;
@@ -201,8 +203,10 @@ ResolvedFeature Host::unchecked(const Feature& natural, Remarks& remarks) const 
   }
   // A function that we cannot see may read anything that a global phase has.
   const expr::RankFeature* built_in = expr::find_rank_feature(ref.name);
-  const bool may_need_container = built_in == nullptr ? ref.is_bare() : ref.name.starts_with("onnx");
-  if ((built_in != nullptr && built_in->dependencies.has(expr::Dependency::container)) || (may_need_container && is_for_global_phase()))
+  const bool may_need_container =
+      built_in == nullptr ? ref.is_bare() : ref.name.starts_with("onnx");
+  if ((built_in != nullptr && built_in->dependencies.has(expr::Dependency::container)) ||
+      (may_need_container && is_for_global_phase()))
     feature.dependencies.add(expr::Dependency::container);
   if (ref.is_normalizer()) {
     expr::normalized_by(ref);
@@ -239,7 +243,7 @@ ResolvedFeature Host::query_input(const Feature& natural,
     adopt_declaration(resolved, unbound_input, remarks);
   }
   resolved.content = resolved.feature.is_string ? Content::text : Content::any;
-  
+
   resolved.reads_query = true;
   return resolved;
 }
@@ -351,11 +355,14 @@ bool Host::is_vouched_for(const FeatureRef& feature) const {
   if (feature.arguments.empty()) return false;
   if (stated_.contains(feature.to_string())) return true;
   // A function of another profile, or a misspelling, is not made right by being there already.
-  if (!schema_->definers_of({Part::function, feature.name}).empty() || expr::find_rank_feature(feature.name) != nullptr ||
+  if (!schema_->definers_of({Part::function, feature.name}).empty() ||
+      expr::find_rank_feature(feature.name) != nullptr ||
       !expr::suggestion(feature.name, expr::rank_feature_names()).empty())
     return false;
   return std::ranges::any_of(schema_->reachable_profiles(), [&](const expr::Profile* profile) {
-    return !profile->is_generated && std::ranges::any_of(problems_of(*application_, *profile), [&](const Problem& problem) { return problem.subject == feature; });
+    return !profile->is_generated &&
+           std::ranges::any_of(problems_of(*application_, *profile),
+                               [&](const Problem& problem) { return problem.subject == feature; });
   });
 }
 
@@ -373,7 +380,10 @@ ResolvedFeature Host::other_feature(const Feature& natural, Remarks& remarks) co
     if (given) meaning.type.reset();
   }
   for (const std::string& later : meaning.later_features) {
-    add_remark(remarks, {Severity::note, fmt::format("Vespa {} does not have {}, so it is taken to be from a later release", expr::checked_release, later)});
+    add_remark(remarks,
+               {Severity::note,
+                fmt::format("Vespa {} does not have {}, so it is taken to be from a later release",
+                            expr::checked_release, later)});
   }
   if (!meaning.type && !given) {
     throw wrong_usage("the type of {} cannot be known from the package", name)
@@ -396,13 +406,12 @@ ResolvedFeature Host::other_feature(const Feature& natural, Remarks& remarks) co
     feature = real;
   }
   feature.vouched = std::move(vouched);
- feature.dependencies = meaning.type ? meaning.dependencies : expr::Dependencies::unknown();
+  feature.dependencies = meaning.type ? meaning.dependencies : expr::Dependencies::unknown();
   if (!meaning.container_fault.empty()) feature.dependencies.add(expr::Dependency::backend);
-// A model that the user runs in the container stays there, where it may have a GPU.
+  // A model that the user runs in the container stays there, where it may have a GPU.
   if (meaning.needs_container() || (meaning.runs_model && is_for_global_phase()))
     feature.dependencies.add(expr::Dependency::container);
-  return {feature, meaning.content,
-          meaning.dependencies.has(expr::Dependency::query)};
+  return {feature, meaning.content, meaning.dependencies.has(expr::Dependency::query)};
 }
 
 }  // namespace onnx2expr::importer

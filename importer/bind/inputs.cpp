@@ -9,8 +9,8 @@
 #include "expr/syntax/names.h"
 #include "importer/builder/builder.h"
 #include "importer/builder/placement.h"
-#include "importer/graph/symbolic_sizes.h"
 #include "importer/graph/padding.h"
+#include "importer/graph/symbolic_sizes.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -59,10 +59,10 @@ Item Inputs::make(const model::InputDef& input) {
     wanted.shape.push_back((*partial)[axis].size.value_or(1));
   try {
     builder.admit(wanted.shape);
- for (const std::int64_t size : wanted.shape) builder.open_sizes().note_fixed(size);
+    for (const std::int64_t size : wanted.shape) builder.open_sizes().note_fixed(size);
     if (cell_count(wanted.shape) == 0) return builder.filled(wanted.shape, 0, wanted.dtype);
     if (info(wanted.dtype).kind == Kind::complex) throw unsupported("Vespa has no complex numbers");
-    
+
     LoweredInputs::Input& made = made_[input.name];
     made = {{input.name, std::string(to_string(wanted.dtype)), binding.to_string(),
              natural_feature({}, wanted).type},
@@ -72,10 +72,10 @@ Item Inputs::make(const model::InputDef& input) {
     made.input.columns = columns;
     wiring.ignores_misfits = options_.cut_rows;
     features_.take_recent();
- unset_.reset();
- Item item = bind({input, wanted, wiring, by});
+    unset_.reset();
+    Item item = bind({input, wanted, wiring, by});
     made.references = features_.take_recent();
- item.overflow = either_overflow(item.overflow, std::exchange(unset_, std::nullopt));
+    item.overflow = either_overflow(item.overflow, std::exchange(unset_, std::nullopt));
     if (wiring.open_axis) {
       std::vector<expr::Dimension> axes = interface_type(wanted.dtype, wanted.shape).dimensions();
       std::ranges::find(axes, fmt::format("d{}", *wiring.open_axis), &expr::Dimension::name)->size =
@@ -187,7 +187,8 @@ Item Inputs::bind_tensor(const Target& target, const Bound& bound) {
                                          : adapt(builder, source, {delivered, wanted.shape});
   if (!value) throw mismatch(target, feature);
   if (form == Form::cells) note_square(context_, target.input.name, feature, wanted);
-  const Value cells = form == Form::cells ? as_input(*value, bound.resolved, wanted.dtype) : cast(*value, wanted.dtype);
+  const Value cells = form == Form::cells ? as_input(*value, bound.resolved, wanted.dtype)
+                                          : cast(*value, wanted.dtype);
   // Vespa may deliver more digits than the model's type has.
   Item item = feature.type.is_scalar() || !is_own ? loosely_rounded(cells) : cells;
   item.may_be_unset = !is_own && (feature.type.is_scalar() || feature.ref.is_text);
@@ -203,10 +204,12 @@ Item Inputs::bind_tensor(const Target& target, const Bound& bound) {
 }
 
 Value Inputs::as_input(const Value& delivered, const ResolvedFeature& resolved, DType wanted) {
-  if (wanted != DType::boolean || delivered.dtype() == wanted || delivered.is_constant() || !resolved.feature.type.is_scalar())
+  if (wanted != DType::boolean || delivered.dtype() == wanted || delivered.is_constant() ||
+      !resolved.feature.type.is_scalar())
     return cast(delivered, wanted);
   // A cast would make NaN true.
-  if (resolved.content == expr::Content::flag_or_unset) return compare(Builtin::equal, delivered, 1);
+  if (resolved.content == expr::Content::flag_or_unset)
+    return compare(Builtin::equal, delivered, 1);
   unset_ = either_overflow(unset_, any_of(map(delivered, DType::boolean, is_nan)));
   return cast(delivered, wanted);
 }

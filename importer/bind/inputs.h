@@ -42,7 +42,7 @@ class Inputs {
   Item bind(Target target);
   Item bind_tensor(const Target& target, const Bound& bound);
   Value as_input(const Value& delivered, const ResolvedFeature& resolved, DType wanted);
- Value row_of(const std::vector<Bound>& cells, const Wanted& wanted);
+  Value row_of(const std::vector<Bound>& cells, const Wanted& wanted);
   Error mismatch(const Target& target, const expr::Feature& feature) const;
   void note_misfits(const std::string& condition);
 
@@ -65,8 +65,8 @@ class Inputs {
   OpenAxes open_axes_;
   std::map<expr::Id, expr::MultiHot> multi_hots_;
   std::map<std::string, LoweredInputs::Input> made_;
- /// Positive if a number that is not set stands for a bool of the input that is being bound.
- std::optional<Value> unset_;
+  /// Positive if a number that is not set stands for a bool of the input that is being bound.
+  std::optional<Value> unset_;
 };
 
 }  // namespace onnx2expr::importer

@@ -97,7 +97,6 @@ Item Inputs::bind_array(const Target& target, const Collection& array) {
                ? row
                : join(is_present, row, row.dtype(),
                       [&](const Scalar& a, const Scalar& b) { return select(a, b, fill); });
-    item.may_be_unset = true;
   }
   if (!wiring.ignores_misfits) {
     item.overflow = compare(Builtin::greater, count, static_cast<double>(size));
@@ -157,7 +156,6 @@ Item Inputs::bind_multi_hot(const Target& target, const Bound& source) {
   multi_hots_[stand_in] = {entries.id(), wiring.keys, wiring.ignores_misfits};
   Item item = loosely_rounded(
       cast(*adapt(context_.builder, stand_in, {dtype, wanted.shape}), wanted.dtype));
-  item.may_be_unset = true;
   if (wiring.ignores_misfits) return item;
   const expr::Term others = labels_missing_from(
       ones_for(graph, *wiring.keys, expr::key_dimension, cell_type(dtype)), entries);
@@ -235,7 +233,7 @@ Item Inputs::bind_rows(const Target& target, const Bound& source) {
                       ? rows.with_dtype(target.wanted.dtype)
                       : loosely_rounded(cast(rows, target.wanted.dtype));
   item->holds_labels = wiring.form == Binding::Form::labels;
- if (wiring.form == Binding::Form::labels && !wiring.ignores_misfits)
+  if (wiring.form == Binding::Form::labels && !wiring.ignores_misfits)
     note_misfits(fmt::format("{} has a label that is not a row of the model's table",
                              binding.sources[0].text));
   return *item;

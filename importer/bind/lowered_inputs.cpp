@@ -1,6 +1,5 @@
 #include "importer/bind/lowered_inputs.h"
 
-
 namespace onnx2expr::importer {
 namespace {
 

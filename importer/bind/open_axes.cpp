@@ -41,7 +41,8 @@ std::int64_t OpenAxes::size_for(const Request& request) {
                           : sharing_ == Sharing::by_symbol && !request.symbol.empty()
                               ? request.symbol
                               : request.wiring->sources[0].text;
-  const auto set = static_cast<std::size_t>(std::ranges::find(sets_, key, &RowSet::key) - sets_.begin());
+  const auto set =
+      static_cast<std::size_t>(std::ranges::find(sets_, key, &RowSet::key) - sets_.begin());
   if (set == max_row_sets)
     throw unsupported("at most {} fields may have any number of rows", set)
         .with_hint("fix some sizes with --dim");
@@ -50,8 +51,10 @@ std::int64_t OpenAxes::size_for(const Request& request) {
   Builder& builder = context_.builder;
   const std::int64_t id = sets_.emplace_back(key, builder.open_sizes().new_id()).id;
   const expr::ScopedLabel label(builder.graph(), std::string(OpenSizes::label));
-  const expr::Id count = builder.graph().reference(fmt::format("count {} {}", id, request.input), {}, request.source->dependencies);
-  builder.open_sizes().add(id, builder.bounded({builder, DType::int64, count, {}, {}}, {0, INT32_MAX}));
+  const expr::Id count = builder.graph().reference(fmt::format("count {} {}", id, request.input),
+                                                   {}, request.source->dependencies);
+  builder.open_sizes().add(id,
+                           builder.bounded({builder, DType::int64, count, {}, {}}, {0, INT32_MAX}));
   return id;
 }
 
@@ -111,7 +114,7 @@ bool OpenAxes::try_another_way() {
              : sharing_ == Sharing::by_source ? Sharing::by_symbol
                                               : Sharing::all;
   opens_first_axis_ &= can_share_more;
-  
+
   forget();
   return can_share_more || has_first_axis;
 }
@@ -151,7 +154,8 @@ expr::Lifted OpenAxes::lift(const expr::Ids& roots) {
     const Term first = request.source.at(
         rows.sets.try_emplace(made.size, expr::RowSet{request.source.id(), wiring.id_count})
             .first->second.rows);
-    rows.inputs[context_.builder.open_sizes().count_of(made.size).node()] = count_of_labels(first).id();
+    rows.inputs[context_.builder.open_sizes().count_of(made.size).node()] =
+        count_of_labels(first).id();
     const std::string mapped = request.source.type().mapped_names()[0];
     if (made.misfit) {
       Term misfit = first.number(0);

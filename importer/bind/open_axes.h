@@ -41,11 +41,11 @@ class OpenAxes {
   enum class Sharing : std::uint8_t { by_source, by_symbol, all };
 
   struct RowSet {
- std::string key;  ///< What the inputs that share these rows have in common.
- std::int64_t id;
- };
+    std::string key;  ///< What the inputs that share these rows have in common.
+    std::int64_t id;
+  };
 
- struct Made {
+  struct Made {
     Request request;
     std::int64_t size;
     expr::Id stand_in;
@@ -60,7 +60,7 @@ class OpenAxes {
   Context& context_;
   bool opens_first_axis_ = true;
   Sharing sharing_ = Sharing::by_source;
-  
+
   std::vector<RowSet> sets_;
   std::vector<Made> inputs_;
 };

@@ -3,6 +3,7 @@
 #include <ranges>
 #include <sstream>
 
+#include "expr/application/rank_features.h"
 #include "expr/base/error.h"
 #include "expr/base/text.h"
 #include "expr/emit/model_calls.h"
@@ -12,7 +13,6 @@
 #include "importer/bind/bound_expression.h"
 #include "importer/data/json_tensor.h"
 #include "importer/request/binding_syntax.h"
-#include "expr/application/rank_features.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -75,7 +75,7 @@ Term as_fed(Term element, const ResolvedFeature& resolved, const std::vector<dou
   };
   if (resolved.content == expr::Content::int8)
     return replacing(Term::call(Builtin::is_nan, {a}), lowest(DType::int8));
-  
+
   if (resolved.feature.is_string && padding.empty())
     return replacing(binary(Builtin::equal, a, 0), expr::hash_of(""));
   return element;
@@ -215,7 +215,9 @@ Bound RankInputs::delivered(const expr::Feature& natural, const std::vector<doub
 }
 
 expr::Id RankInputs::own_normalizer(const expr::FeatureRef& normalizer) {
-  return declared({{.ref = normalizer, .type = {}, .dependencies = expr::Dependency::container}}, {}).term.id();
+  return declared({{.ref = normalizer, .type = {}, .dependencies = expr::Dependency::container}},
+                  {})
+      .term.id();
 }
 
 Bound RankInputs::declared(const ResolvedFeature& resolved, const std::vector<double>& when_unset) {
@@ -236,7 +238,8 @@ Bound RankInputs::declared(const ResolvedFeature& resolved, const std::vector<do
   if (!when_unset.empty()) known.when_unset = when_unset;
   if (feature.is_string && resolved.reads_query) context_.query_texts.insert(id);
   recent_.push_back(id);
-  const Term value = feature.ref.is_element() ? as_fed({graph, id}, resolved, when_unset) : Term(graph, id);
+  const Term value =
+      feature.ref.is_element() ? as_fed({graph, id}, resolved, when_unset) : Term(graph, id);
   if (!expr::is_expanded_by_deployment(feature.ref)) return {value, resolved};
   const expr::ScopedLabel label(graph, expr::to_identifier(feature.name, "feature"));
   return {{graph, graph.function(id)}, resolved};

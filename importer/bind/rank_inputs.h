@@ -51,7 +51,7 @@ class RankInputs {
  private:
   Bound with_default(const expr::Feature& natural, const std::optional<std::string>& unbound_input);
   Bound declared(const ResolvedFeature& resolved, const std::vector<double>& when_unset);
- expr::Term or_default(const Bound& bound, const std::vector<double>& cells);
+  expr::Term or_default(const Bound& bound, const std::vector<double>& cells);
 
   Context& context_;
   const Options& options_;

@@ -2,13 +2,13 @@
 
 #include <fmt/ranges.h>
 
+#include "expr/application/rank_features.h"
 #include "expr/base/error.h"
 #include "expr/base/text.h"
-#include "expr/syntax/names.h"
-#include "importer/request/binding_syntax.h"
-#include "expr/application/rank_features.h"
-#include "expr/syntax/parser.h"
 #include "expr/syntax/environment.h"
+#include "expr/syntax/names.h"
+#include "expr/syntax/parser.h"
+#include "importer/request/binding_syntax.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -57,14 +57,18 @@ ScoreText::Term* ScoreText::term_called(const std::string& name, const Values& v
   return values.contains(name) ? &terms.emplace_back(name, name, name) : nullptr;
 }
 
-std::string ScoreText::renamed(const expr::FeatureRef& normalizer, const Values& values, const std::string& profile) {
+std::string ScoreText::renamed(const expr::FeatureRef& normalizer, const Values& values,
+                               const std::string& profile) {
   const bool is_fusion = normalizer.name == "reciprocal_rank_fusion";
   Strings parts;
   for (const expr::FeatureRef& argument : expr::normalized_by(normalizer)) {
-    expr::FeatureRef part = is_fusion ? expr::FeatureRef{"reciprocal_rank", {argument}} : normalizer;
+    expr::FeatureRef part =
+        is_fusion ? expr::FeatureRef{"reciprocal_rank", {argument}} : normalizer;
     if (Term* term = term_called(argument.to_string(), values)) {
       constexpr std::size_t max_length = 40;
-      term->normalized = fmt::format("{}_to_normalize_{}", expr::to_identifier(term->value.substr(0, max_length), "value"), term - terms.data());
+      term->normalized = fmt::format(
+          "{}_to_normalize_{}", expr::to_identifier(term->value.substr(0, max_length), "value"),
+          term - terms.data());
       part.arguments[0] = {profile + '_' + term->normalized};
       normalizers.push_back(part);
     }
@@ -73,7 +77,9 @@ std::string ScoreText::renamed(const expr::FeatureRef& normalizer, const Values&
   return fmt::format("({})", fmt::join(parts, " + "));
 }
 
-ScoreText::ScoreText(const model::GraphDef& graph, const std::string& text, const std::string& profile, const std::function<bool(const std::string&)>& is_of_application) {
+ScoreText::ScoreText(const model::GraphDef& graph, const std::string& text,
+                     const std::string& profile,
+                     const std::function<bool(const std::string&)>& is_of_application) {
   if (text.empty()) return;
   Values values = values_of(graph);
   const std::optional<Term> first = term_at(text, values);
@@ -97,26 +103,34 @@ ScoreText::ScoreText(const model::GraphDef& graph, const std::string& text, cons
     expression += term ? term->name : text.substr(i, 1);
     i += term ? term->text.size() : 1;
   }
-  std::erase_if(values, [&](const std::string& name) { return expression.find(name) != std::string::npos && is_of_application(name); });
+  std::erase_if(values, [&](const std::string& name) {
+    return expression.find(name) != std::string::npos && is_of_application(name);
+  });
   try {
     parse_source(expression);
     const std::string written = expression;
     std::size_t copied = 0;
     expression.clear();
     expr::visit_parts(expr::parse(written), [&](const expr::Ast& part) {
-      if (part.kind != expr::Ast::Kind::call || !expr::to_feature(part).is_normalizer()) return true;
+      if (part.kind != expr::Ast::Kind::call || !expr::to_feature(part).is_normalizer())
+        return true;
       const std::size_t start = part.source.data() - written.data();
-      expression += written.substr(copied, start - copied) + renamed(expr::to_feature(part), values, profile);
+      expression +=
+          written.substr(copied, start - copied) + renamed(expr::to_feature(part), values, profile);
       copied = start + part.source.size();
       return false;
     });
     expression += written.substr(copied);
     features = parse_source(expression).reads;
   } catch (const Error& error) {
-    throw wrong_usage("{}", error.message()).with_hint(error.hint()).within("--score").about("score");
+    throw wrong_usage("{}", error.message())
+        .with_hint(error.hint())
+        .within("--score")
+        .about("score");
   }
   std::erase_if(features, [&](const expr::FeatureRef& feature) {
-    return std::ranges::count(normalizers, feature) > 0 || term_called(feature.to_string(), values) != nullptr;
+    return std::ranges::count(normalizers, feature) > 0 ||
+           term_called(feature.to_string(), values) != nullptr;
   });
   if (terms.empty())
     throw wrong_usage("--score: '{}' reads no value of the model", text)

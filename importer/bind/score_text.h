@@ -1,7 +1,7 @@
 #pragma once
 
-#include <set>
 #include <functional>
+#include <set>
 
 #include "expr/values/feature.h"
 #include "importer/onnx/model.h"
@@ -22,11 +22,12 @@ struct ScoreText {
   ScoreText() = default;
   /// `profile` is the prefix of the model's functions. A name that `is_of_application` means the
   /// function, even though an input has it too. Throws Error.
-  ScoreText(const model::GraphDef& graph, const std::string& text, const std::string& profile, const std::function<bool(const std::string&)>& is_of_application);
+  ScoreText(const model::GraphDef& graph, const std::string& text, const std::string& profile,
+            const std::function<bool(const std::string&)>& is_of_application);
 
   std::string expression;  ///< Empty if the score is one term.
   std::vector<Term> terms;
-  std::vector<expr::FeatureRef> features;  ///< Those that the application has to supply.
+  std::vector<expr::FeatureRef> features;     ///< Those that the application has to supply.
   std::vector<expr::FeatureRef> normalizers;  ///< Those that read the model's own functions.
 
  private:
@@ -35,7 +36,8 @@ struct ScoreText {
   /// Null unless the name is that of a term or of one of `values`, which then becomes a term.
   Term* term_called(const std::string& name, const Values& values);
   /// The text that stands for a normaliser in `expression`.
-  std::string renamed(const expr::FeatureRef& normalizer, const Values& values, const std::string& profile);
+  std::string renamed(const expr::FeatureRef& normalizer, const Values& values,
+                      const std::string& profile);
 };
 
 }  // namespace onnx2expr::importer

@@ -6,8 +6,8 @@
 #include "expr/ir/graph.h"
 #include "expr/ir/range.h"
 #include "importer/builder/layout.h"
+#include "importer/builder/open_sizes.h"
 #include "importer/builder/primitives.h"
 #include "importer/data/array.h"
 #include "importer/data/budget.h"
-#include "importer/builder/open_sizes.h"
 // IWYU pragma: end_exports

@@ -33,7 +33,8 @@ Value OpenSizes::at_run_time(const Value& sizes) const {
     const std::int64_t factor = size / symbols_in(size);
     Values factors;
     for (const auto& [id, count] : counts_) {
-      for (std::int64_t rest = size; rest != 0 && rest % id == 0; rest /= id) factors.push_back(count);
+      for (std::int64_t rest = size; rest != 0 && rest % id == 0; rest /= id)
+        factors.push_back(count);
     }
     if (factor != 1 || factors.empty()) factors.push_back(numbers.like(Scalar::integer(factor)));
     cells.push_back(combine_all(factors, operator*));
@@ -56,7 +57,8 @@ bool OpenSizes::divides_fixed_size(std::int64_t id) const {
 }
 
 bool OpenSizes::has_clash() const {
-  return std::ranges::any_of(std::views::keys(counts_), [&](std::int64_t id) { return divides_fixed_size(id); });
+  return std::ranges::any_of(std::views::keys(counts_),
+                             [&](std::int64_t id) { return divides_fixed_size(id); });
 }
 
 void OpenSizes::retire_ids() {

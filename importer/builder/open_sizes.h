@@ -10,8 +10,8 @@ namespace onnx2expr::importer {
 /// The symbols of the sizes that are known only at run time; see expr/mapped/rows.h.
 ///
 /// A symbol's id is a prime that divides no fixed size of the model. A shape can therefore hold it
-/// like a number, and a product such as `2 * n` still shows its symbols. An id never becomes a cell:
-/// whatever computes with a size reads the symbol's count.
+/// like a number, and a product such as `2 * n` still shows its symbols. An id never becomes a
+/// cell: whatever computes with a size reads the symbol's count.
 class OpenSizes {
  public:
   static constexpr std::string_view label = "number_of_rows";  ///< Of each count's node.

@@ -127,7 +127,8 @@ Builder::Builder(const Limits& limits)
     : graph_(std::make_unique<expr::Graph>()),
       limits_(limits),
       budget_(std::make_unique<Budget>(limits)),
-      ranges_(std::make_unique<expr::Ranges>()), open_sizes_(std::make_unique<OpenSizes>()) {
+      ranges_(std::make_unique<expr::Ranges>()),
+      open_sizes_(std::make_unique<OpenSizes>()) {
   graph_->observe([this] { budget_->spend_nodes(cost_of_ir_node); });
 }
 

@@ -97,7 +97,7 @@ class Builder {
   Value bounded(const Value& x, expr::Range range);
   OpenSizes& open_sizes() { return *open_sizes_; }
 
-/// Throws Error unless a value may have this shape, and pays for making one.
+  /// Throws Error unless a value may have this shape, and pays for making one.
   void admit(const Shape& shape);
   /// Zeros, which are paid for as folded cells.
   Array allocate(DType dtype, const Shape& shape);

@@ -19,7 +19,7 @@ struct Words {
 /// All digits of a 64-bit integer, of which a tensor has only the first 53.
 struct WideInteger {
   Words words;
-  
+
   /// Whether it passes 2^63 as a matter of course, as a hash does.
   bool wraps = false;
 };

@@ -76,8 +76,11 @@ Phase checked_phase(Context& context, const Outputs& outputs,
   }
   const expr::Node& score = context.builder.graph()[outputs.roots[*outputs.score]];
   // With an application, its check names the place.
-  if (phase != Phase::global && !options.schema && score.dependencies.has(expr::Dependency::container))
-    throw wrong_usage("the score reads a feature that only the global phase has").with_hint("rank with --phase global").about("phase");
+  if (phase != Phase::global && !options.schema &&
+      score.dependencies.has(expr::Dependency::container))
+    throw wrong_usage("the score reads a feature that only the global phase has")
+        .with_hint("rank with --phase global")
+        .about("phase");
   if (score.side() != expr::Side::document) {
     context.remark({Severity::warning,
                     "the score depends on no document feature, so every document ties",
@@ -118,7 +121,6 @@ Assembled assemble(Context& context, const Lowered& lowered, const Plan& plan,
 
   check_output_size(program, options.limits);
   if (options.stateless) warn_of_slow_deployment(plan.cuts.levels, context);
-  
 
   Interface interface{with_functions(outputs.inner_values, code.roots), outputs.scored_cell,
                       lowered.inputs.whole_features(), outputs.terms};

@@ -57,7 +57,8 @@ Error in_the_way_of_rows(Context& context, const std::vector<expr::RowsObstacle>
 }
 
 /// With a mapped dimension for each open size.
-Outputs lower_for_any_rows(Context& context, Inputs& inputs, const Options& options, const ScoreText& score) {
+Outputs lower_for_any_rows(Context& context, Inputs& inputs, const Options& options,
+                           const ScoreText& score) {
   OpenAxes& open = inputs.open_axes();
   // A size that a node computes may equal an id by chance, and then looks like an obstacle.
   for (bool is_last_try = false;; is_last_try = true) {
@@ -76,7 +77,7 @@ Lowered lower(Context& context, const Bindings& bindings, const Options& options
   expr::Graph& graph = context.builder.graph();
   Inputs inputs(context, options, bindings);
   Outputs outputs = lower_for_any_rows(context, inputs, options, bindings.score);
-// The budget covers only lowering, so that optimising cannot make a conversion fail.
+  // The budget covers only lowering, so that optimising cannot make a conversion fail.
   graph.observe(nullptr);
   outputs = outputs.with_roots(graph, inputs.with_entries(outputs.roots));
   inputs.features().check_defaults_are_used();

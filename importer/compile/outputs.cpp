@@ -4,6 +4,7 @@
 
 #include "expr/base/error.h"
 #include "expr/base/text.h"
+#include "expr/emit/score_guard.h"
 #include "expr/syntax/forms.h"
 #include "expr/syntax/names.h"
 #include "importer/builder/builder.h"
@@ -11,10 +12,9 @@
 #include "importer/builder/placement.h"
 #include "importer/compile/score.h"
 #include "importer/graph/dispatch.h"
+#include "importer/graph/drift.h"
 #include "importer/graph/node.h"
 #include "importer/graph/padding.h"
-#include "expr/emit/score_guard.h"
-#include "importer/graph/drift.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -111,7 +111,8 @@ OutputLowering::OutputLowering(Scope& scope, const Options& options, const Score
     require_value(scope, wanted.back(), "--score");
   }
   Items items = scope.resolve(wanted);
-  for (Item& item : items) item.overflow = either_overflow(item.overflow, lacks_leading_digits(item));
+  for (Item& item : items)
+    item.overflow = either_overflow(item.overflow, lacks_leading_digits(item));
 
   std::vector<Error> obstacles;
   for (std::size_t i = 0; i < names.size() + options.exposed.size(); ++i) {
@@ -171,10 +172,12 @@ void OutputLowering::add_blend(const ScoreText& score, std::span<const Item> ite
     overflow = either_overflow(overflow, item.overflow);
     if (term.normalized.empty()) continue;
     if (!offset)
-      throw wrong_usage("--score: '{}' has several cells, and a normaliser takes a number", term.text)
+      throw wrong_usage("--score: '{}' has several cells, and a normaliser takes a number",
+                        term.text)
           .with_hint(fmt::format("pick one, as in {}[0]", term.text));
     // A normaliser then ranks a hit with no valid value last, and leaves the others alone.
-    const expr::Id guarded = expr::guarded_score(graph, place(show_overflow(row(flatten(cells), 0, *offset), item.overflow), {}));
+    const expr::Id guarded = expr::guarded_score(
+        graph, place(show_overflow(row(flatten(cells), 0, *offset), item.overflow), {}));
     result.add_root(guarded, term.normalized);
     const Value value(context_.builder, DType::float64, guarded, {}, {});
     overflow = either_overflow(overflow, compare(Builtin::equal, value, expr::invalid_score));
@@ -202,7 +205,9 @@ Outputs::Entry OutputLowering::add_value(const std::string& name, const Item& it
   const Value cells = show_overflow(visible_cells(name, item), item.overflow);
   if (item.wide) {
     context_.remark(
-        {Severity::note, fmt::format("the output '{}' is a 64-bit integer that may pass 2^53, where Vespa rounds it",
+        {Severity::note,
+         fmt::format(
+             "the output '{}' is a 64-bit integer that may pass 2^53, where Vespa rounds it",
              name)});
   }
   const expr::Id id = place_fully(cells, interface_names(cells.rank()));

@@ -7,7 +7,8 @@
 namespace onnx2expr::importer {
 namespace {
 
-/// A profile keeps the model in the backend by itself, but for large tensors. JSON can do so only for its own phase.
+/// A profile keeps the model in the backend by itself, but for large tensors. JSON can do so only
+/// for its own phase.
 expr::Placed placed_by(const expr::Division& division, const Options& options, bool is_ranked_by) {
   if (options.stateless) return expr::Placed::in_container;
   if (division.has_shared_tensors()) return expr::Placed::anywhere;
@@ -30,9 +31,11 @@ Diagnostic why_nothing_is_stored(const expr::Storage& storage,
       fmt::format("add --max-stored {}", storage.choices[1].bytes)};
 }
 
-expr::Cuts cut_for(expr::Graph& graph, const Outputs& outputs, expr::Ids roots, const expr::Target& target) {
+expr::Cuts cut_for(expr::Graph& graph, const Outputs& outputs, expr::Ids roots,
+                   const expr::Target& target) {
   if (outputs.score) roots[*outputs.score] = expr::as_ranked(graph, roots[*outputs.score]);
-  return target.placed == expr::Placed::in_container ? expr::cut(graph, roots) : expr::cut_for_profile(graph, roots);
+  return target.placed == expr::Placed::in_container ? expr::cut(graph, roots)
+                                                     : expr::cut_for_profile(graph, roots);
 }
 
 Plan with_storage(Context& context, const Plan& whole, const Lowered& lowered,
@@ -62,7 +65,8 @@ Plan with_storage(Context& context, const Plan& whole, const Lowered& lowered,
 
 }  // namespace
 
-expr::Target target_for(const expr::Graph& graph, const Lowered& lowered, const Host& host, const Options& options) {
+expr::Target target_for(const expr::Graph& graph, const Lowered& lowered, const Host& host,
+                        const Options& options) {
   const Outputs& outputs = lowered.outputs;
   const bool is_ranked_by = outputs.score && options.wanted_phase() != Phase::none;
   expr::Target target{placed_by({graph, outputs.roots}, options, is_ranked_by), options.optimize};
@@ -81,7 +85,8 @@ Plan optimize(Context& context, const Lowered& lowered, const expr::Target& targ
   expr::Graph& graph = context.builder.graph();
   try {
     const expr::Optimized optimized = expr::optimize(graph, lowered.outputs.roots, target);
-    if (target.placed == expr::Placed::in_backend && optimized.is_backend_only && expr::Division(graph, optimized.roots).has_shared_tensors()) {
+    if (target.placed == expr::Placed::in_backend && optimized.is_backend_only &&
+        expr::Division(graph, optimized.roots).has_shared_tensors()) {
       expr::Target portable = target;
       portable.placed = expr::Placed::anywhere;
       return optimize(context, lowered, portable);

@@ -15,7 +15,8 @@ struct Plan {
 };
 
 /// Where the model will run, and so what the optimiser may do.
-expr::Target target_for(const expr::Graph& graph, const Lowered& lowered, const Host& host, const Options& options);
+expr::Target target_for(const expr::Graph& graph, const Lowered& lowered, const Host& host,
+                        const Options& options);
 
 /// If optimising makes the model too deep, it is converted without that.
 Plan optimize(Context& context, const Lowered& lowered, const expr::Target& target);

@@ -20,7 +20,7 @@ bool is_one_of(std::string_view op, std::initializer_list<std::string_view> name
 std::string_view to_string(Caveat caveat) {
   constexpr std::array<std::string_view, 2> sentences = {
       "A maximum or minimum along an axis may skip NaN or return it. ONNX does not say which.",
-      
+
       "ONNX leaves an integer that is divided by zero undefined. Vespa gives NaN."};
   return sentences.at(static_cast<std::size_t>(caveat));
 }

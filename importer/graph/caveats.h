@@ -10,9 +10,9 @@ namespace onnx2expr::importer {
 
 /// A case whose result ONNX leaves open. See docs/numbers.md.
 enum class Caveat : std::uint8_t {
-  
+
   nan_in_extreme,
-  
+
   integer_division
 };
 

@@ -4,8 +4,9 @@
 
 #include "importer/graph/operator.h"
 
-/// Vespa holds a 64-bit integer in a double, which rounds it beyond 2^53. These functions bound that
-/// error at run time, so that a hit is invalid only if the model needs the digits that are lost.
+/// Vespa holds a 64-bit integer in a double, which rounds it beyond 2^53. These functions bound
+/// that error at run time, so that a hit is invalid only if the model needs the digits that are
+/// lost.
 namespace onnx2expr::importer {
 
 bool is_wide(const Value& x);

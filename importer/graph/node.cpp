@@ -7,11 +7,11 @@
 #include "importer/builder/builder.h"
 #include "importer/builder/placement.h"
 #include "importer/graph/caveats.h"
+#include "importer/graph/drift.h"
 #include "importer/graph/node_attributes.h"
 #include "importer/graph/padding.h"
 #include "importer/graph/scope.h"
 #include "importer/graph/symbolic_sizes.h"
-#include "importer/graph/drift.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -41,6 +41,16 @@ bool only_moves_cells(const std::string& op) {
                                             "Squeeze",
                                             "Transpose",
                                             "Unsqueeze"};
+  return all.contains(op);
+}
+
+/// Whether the operator would make an ordinary result of an integer that is not set. Encoders and
+/// trees take it for a missing value, and arithmetic passes its NaN on.
+bool hides_unset_integers(const std::string& op) {
+  static const std::set<std::string> all = {
+      "ArgMax", "ArgMin",    "Binarizer",      "BitwiseAnd", "BitwiseOr",   "BitwiseXor", "Clip",
+      "Equal",  "Greater",   "GreaterOrEqual", "Less",       "LessOrEqual", "Max",        "Min",
+      "OneHot", "ReduceMax", "ReduceMin",      "Sign",       "TopK"};
   return all.contains(op);
 }
 
@@ -109,7 +119,8 @@ const Value& Node::constant_input(std::size_t index) const {
   const Value& value = input(index);
   if (value.is_constant()) return value;
   if (inputs_behind(value).contains(std::string(OpenSizes::label))) {
-    throw unsupported("'{}' decides a shape, and follows from the number of rows", definition_.inputs[index])
+    throw unsupported("'{}' decides a shape, and follows from the number of rows",
+                      definition_.inputs[index])
         .with_hint("fix that number with --dim");
   }
   const std::set<std::string> sources = inputs_behind(value);
@@ -136,7 +147,8 @@ Value Node::index_input(std::size_t index, std::int64_t size) {
 }
 
 Value Node::checked_indices(const Value& indices, std::int64_t size, std::size_t source) {
-  return checked_between(indices, static_cast<double>(-size), static_cast<double>(size - 1), source);
+  return checked_between(indices, static_cast<double>(-size), static_cast<double>(size - 1),
+                         source);
 }
 
 Value Node::input_up_to(std::size_t index, std::int64_t most) {
@@ -147,12 +159,13 @@ Value Node::checked_between(const Value& indices, double low, double high, std::
   if (indices.is_constant() || item(source).holds_labels) return indices;
   if (const std::optional<Drift>& drift = item(source).drift; drift && drift->may_be_small)
     depend_on(drift->bound.with_dtype(DType::boolean));
-  
+
   const expr::Range range = builder().range_of(indices);
   if (!item(source).may_be_unset && range.low >= low && range.high <= high) return indices;
   const auto fits = [&](const Scalar& a) { return a >= low && a <= high; };
   const Value distinct = indices.with_layout(indices.layout().without_repeats());
-  depend_on(any_of(map(distinct, DType::boolean, [&](const Scalar& a) { return select(fits(a), 0, not_a_number); })));
+  depend_on(any_of(map(distinct, DType::boolean,
+                       [&](const Scalar& a) { return select(fits(a), 0, not_a_number); })));
   return map(indices, [&](const Scalar& a) { return select(fits(a), a, 0); });
 }
 
@@ -303,6 +316,12 @@ void Node::warn(std::string message, std::string hint) const {
   scope_.context().remark(std::move(warning));
 }
 
+void Node::note(std::string message, std::string hint) const {
+  Diagnostic remark = describe(definition_, opset_, std::move(message), std::move(hint));
+  remark.severity = Severity::note;
+  scope_.context().remark(std::move(remark));
+}
+
 bool Node::may_be_query_text(const Value& text) const {
   const std::set<expr::Id>& sources = scope_.context().query_texts;
   if (sources.empty() || text.is_constant() || text.vocabulary()) return false;
@@ -314,14 +333,18 @@ bool Node::may_be_query_text(const Value& text) const {
 Items Node::lower_over_symbols(const Operator& op) {
   const std::vector<const Item*> counted = inputs_;
   Items known;
-  for (const Item* input : counted) known.push_back(input->symbols ? Item(*input->symbols) : *input);
+  for (const Item* input : counted)
+    known.push_back(input->symbols ? Item(*input->symbols) : *input);
   std::ranges::transform(known, inputs_.begin(), [](const Item& each) { return &each; });
   Items results = op.lower(*this).items;
   inputs_ = counted;
   for (Item& result : results) {
     // A narrow type holds a small count, but not an id.
     const DTypeInfo& type = info(result.tensor().dtype());
-    if (definition_.op_type.starts_with("Cast") && (type.bits < 32 || result.tensor().dtype() == DType::string || (is_float(result.tensor().dtype()) && builder().range_of(result.tensor()).magnitude() >= 0x1p24)))
+    if (definition_.op_type.starts_with("Cast") &&
+        (type.bits < 32 || result.tensor().dtype() == DType::string ||
+         (is_float(result.tensor().dtype()) &&
+          builder().range_of(result.tensor()).magnitude() >= 0x1p24)))
       return op.lower(*this).items;
     result = sizes_item(result.tensor());
   }
@@ -338,6 +361,10 @@ Items Node::lower(const Operator& op) {
   for (const Item* input : inputs_) {
     if (input->length && op.padding == Padding::refused) throw cannot_take_padding();
     depend_on(input->overflow);
+    if (input->may_be_unset && input->is_tensor() && is_integer(input->tensor().dtype()) &&
+        model().library.empty() && hides_unset_integers(definition_.op_type))
+      depend_on(any_of(map(fill_padding(input->tensor(), input->length, 0), DType::boolean,
+                           [](const Scalar& a) { return select(is_nan(a), not_a_number, 0); })));
   }
   const std::string& name = definition_.op_type;
   const bool may_be_unset = std::ranges::any_of(inputs_, &Item::may_be_unset);
@@ -347,10 +374,12 @@ Items Node::lower(const Operator& op) {
     if (definition_.captures.empty()) result = with_open_axes(std::move(result), inputs_);
     result.overflow = either_overflow(result.overflow, overflow_);
     if (!result.is_tensor()) continue;
-    if (op.padding == Padding::cellwise) result.length = common_length(inputs_, result.tensor().rank());
+    if (op.padding == Padding::cellwise)
+      result.length = common_length(inputs_, result.tensor().rank());
     const bool has_integers = is_integer(result.tensor().dtype());
     result.may_be_unset |= may_be_unset && (has_integers || only_moves_cells(name));
-    result.holds_labels |= inputs_.size() > 0 && inputs_[0]->holds_labels && only_moves_cells(name) && name != "Concat";
+    result.holds_labels |= inputs_.size() > 0 && inputs_[0]->holds_labels &&
+                           only_moves_cells(name) && name != "Concat";
     if (has_integers && !result.drift) result.drift = common_drift(inputs_);
   }
   add_caveats(definition_, inputs_, results, scope_.context().caveats);

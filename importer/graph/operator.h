@@ -30,7 +30,7 @@ struct Length {
 
 /// How far doubles may have taken some integers from their true values.
 struct Drift {
-  Value bound;  ///< A scalar, which is 0 where they are exact.
+  Value bound;                ///< A scalar, which is 0 where they are exact.
   bool may_be_small = false;  ///< Whether they may be off even though they are small.
 };
 
@@ -158,6 +158,7 @@ class Node {
   /// Gives a value a function of its own, named after this node and `role`, under a comment.
   Value annotate(const Value& value, std::string_view role, std::string comment) const;
   void warn(std::string message, std::string hint = {}) const;
+  void note(std::string message, std::string hint = {}) const;
   /// Whether a text may come from a query, where Vespa reads what looks like a number as one.
   bool may_be_query_text(const Value& text) const;
 
@@ -166,15 +167,15 @@ class Node {
 
  private:
   Value checked_between(const Value& indices, double low, double high, std::size_t source);
-/// The results of a node that assembles a list of sizes.
- Items lower_over_symbols(const Operator& op);
+  /// The results of a node that assembles a list of sizes.
+  Items lower_over_symbols(const Operator& op);
 
-Scope& scope_;
+  Scope& scope_;
   const model::NodeDef& definition_;
   int opset_;
   std::unique_ptr<NodeAttributes> attributes_;
   std::vector<const Item*> inputs_;
-  
+
   std::optional<Value> overflow_;
 };
 

@@ -117,7 +117,8 @@ Item append(const Item& first, const Item& second, std::int64_t axis) {
 }
 
 Value any_of(const Value& flags) {
-  const Value count = reduce(flags.with_dtype(DType::float32), Aggregator::sum, axes_between(0, flags.rank()));
+  const Value count =
+      reduce(flags.with_dtype(DType::float32), Aggregator::sum, axes_between(0, flags.rank()));
   return reshape(count, {}).with_dtype(DType::boolean);
 }
 

@@ -28,13 +28,15 @@ bool holds_for_any_count(const std::string& op, SizeCell a, SizeCell b, bool is_
   if (op == "Mul") return true;
   if (op == "Add") return b.value == 0;
   if (op == "Sub") return b.value == 0 && !is_swapped;
-  if (op == "Div") return !is_swapped && b.is_fixed() && b.value != 0 && a.value / a.symbols % b.value == 0;
+  if (op == "Div")
+    return !is_swapped && b.is_fixed() && b.value != 0 && a.value / a.symbols % b.value == 0;
   if (a.value == b.value) return true;
   if (a.value < 0) return false;
   if (op == "Max") return b.is_at_most(0);
   if (op == "Min") return b.is_fixed() && b.value >= INT32_MAX;
   // No count is negative, and exporters compare a shape with -1 or 0.
-  const bool tests_sign = is_swapped ? op == "Greater" || op == "LessOrEqual" : op == "Less" || op == "GreaterOrEqual";
+  const bool tests_sign =
+      is_swapped ? op == "Greater" || op == "LessOrEqual" : op == "Less" || op == "GreaterOrEqual";
   return b.is_at_most(tests_sign ? 0 : -1);
 }
 
@@ -65,7 +67,8 @@ bool is_in_list(const std::string& op, std::initializer_list<std::string_view> n
 /// The symbols in the shape of an item, or among its cells, as one product.
 std::int64_t symbols_of(const Item& item, const OpenSizes& open) {
   Ints sizes = item.symbols ? cast(*item.symbols, DType::int64).integers() : Ints();
-  for (const Value& tensor : item.tensors()) std::ranges::copy(tensor.shape(), std::back_inserter(sizes));
+  for (const Value& tensor : item.tensors())
+    std::ranges::copy(tensor.shape(), std::back_inserter(sizes));
   std::int64_t all = 1;
   for (const std::int64_t size : sizes) all = std::lcm(all, open.symbols_in(size));
   return all;
@@ -75,7 +78,9 @@ std::int64_t symbols_of(const Item& item, const OpenSizes& open) {
 
 Item sizes_item(const Value& sizes) {
   const OpenSizes& open = sizes.builder().open_sizes();
-  if (open.empty() || std::ranges::all_of(cast(sizes, DType::int64).integers(), [&](std::int64_t size) { return open.symbols_in(size) == 1; }))
+  if (open.empty() ||
+      std::ranges::all_of(cast(sizes, DType::int64).integers(),
+                          [&](std::int64_t size) { return open.symbols_in(size) == 1; }))
     return sizes;
   Item item = open.at_run_time(sizes);
   item.symbols = sizes;
@@ -87,13 +92,16 @@ bool keeps_symbols(const std::string& op, std::span<const Item* const> inputs) {
   const auto is_known = [](const Item* input) {
     return input->is_absent() || (input->is_tensor() && symbols_or_tensor(*input).is_constant());
   };
-  if (std::ranges::none_of(inputs, has_symbols) || !std::ranges::all_of(inputs, is_known)) return false;
+  if (std::ranges::none_of(inputs, has_symbols) || !std::ranges::all_of(inputs, is_known))
+    return false;
   bool keeps = false;
-  if (is_in_list(op, {"Abs", "Cast", "CastLike", "Expand", "Flatten", "Gather", "Identity", "ReduceProd", "Reshape", "Slice", "Split", "Squeeze", "Unsqueeze"}))
+  if (is_in_list(op, {"Abs", "Cast", "CastLike", "Expand", "Flatten", "Gather", "Identity",
+                      "ReduceProd", "Reshape", "Slice", "Split", "Squeeze", "Unsqueeze"}))
     keeps = std::ranges::none_of(inputs.subspan(1), has_symbols);
   else if (op == "Concat" || op == "Where")
     keeps = true;
-  else if (is_in_list(op, {"Add", "Div", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Max", "Min", "Mul", "Sub"}))
+  else if (is_in_list(op, {"Add", "Div", "Equal", "Greater", "GreaterOrEqual", "Less",
+                           "LessOrEqual", "Max", "Min", "Mul", "Sub"}))
     keeps = inputs.size() == 2 && holds_in_each_cell(op, *inputs[0], *inputs[1]);
   const auto is_listed = [](const Item* input) { return !input->is_absent() && !input->symbols; };
   for (const Item* input : inputs) {
@@ -114,10 +122,13 @@ Item with_open_axes(Item result, std::span<const Item* const> inputs) {
   Axes rows;
   for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
     const std::int64_t symbols = open.symbols_in(x.dim(axis));
-    const auto brings_it = [&](const Item* input) { return std::gcd(symbols_of(*input, open), symbols) > 1; };
+    const auto brings_it = [&](const Item* input) {
+      return std::gcd(symbols_of(*input, open), symbols) > 1;
+    };
     if (symbols == 1 || std::ranges::none_of(inputs, brings_it)) {
       open.note_fixed(x.dim(axis));
-    } else if (x.is_constant() ? x.varies(axis) || !open.is_open(x.dim(axis)) : !x.varies(axis) && !open.is_open(x.dim(axis))) {
+    } else if (x.is_constant() ? x.varies(axis) || !open.is_open(x.dim(axis))
+                               : !x.varies(axis) && !open.is_open(x.dim(axis))) {
       throw unsupported("the model cannot take any number of rows: it repeats or numbers them")
           .with_hint("fix the number of rows with --dim or --shape");
     } else if (!x.varies(axis)) {
@@ -126,7 +137,8 @@ Item with_open_axes(Item result, std::span<const Item* const> inputs) {
   }
   if (rows.empty()) return result;
   const expr::Names names = name_varying_axes({&x, 1}, rows);
-  result.content = Value(x.builder(), x.dtype(), place_fully(x, names), x.shape(), names).with_vocabulary(x.vocabulary());
+  result.content = Value(x.builder(), x.dtype(), place_fully(x, names), x.shape(), names)
+                       .with_vocabulary(x.vocabulary());
   return result;
 }
 

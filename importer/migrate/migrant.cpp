@@ -206,7 +206,8 @@ int Migrant::nodes_per_query() const {
 
 bool Migrant::needs_container() const {
   return std::ranges::any_of(copies_, [](const Copy& copy) {
-    return std::ranges::any_of(copy.compilation.conversion.program.functions, &expr::Function::is_in_container);
+    return std::ranges::any_of(copy.compilation.conversion.program.functions,
+                               &expr::Function::is_in_container);
   });
 }
 

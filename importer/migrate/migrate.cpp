@@ -53,7 +53,8 @@ bool attempt(Migration::Model& report, const std::string& reason, Work work) {
   return false;
 }
 
-/// Records the estimates for the profile with the smallest speed-up. Ours is for `nodes` evaluations.
+/// Records the estimates for the profile with the smallest speed-up. Ours is for `nodes`
+/// evaluations.
 void estimate_times(const Migrant& migrant, int nodes, Migration::Model& report) {
   for (const Migrant::Copy& copy : migrant.copies()) {
     expr::Program program = copy.compilation.conversion.program;
@@ -77,9 +78,13 @@ void weigh(const Migrant& migrant, bool takes_all, Migration::Model& report) {
   if (migrant.used().model.uses_gpu)
     keep(report, Verdict::gpu, "it asks for a GPU, which expressions cannot use");
   else if (gain <= 1 && migrant.needs_container())
-    keep(report, Verdict::global_phase, "only the container has its inputs, and expressions are slow there");
+    keep(report, Verdict::global_phase,
+         "only the container has its inputs, and expressions are slow there");
   else if (gain <= 1 && nodes > 1)
-    keep(report, Verdict::global_phase, fmt::format("a global phase runs it once, but each of {} content nodes would run the expressions", nodes));
+    keep(report, Verdict::global_phase,
+         fmt::format(
+             "a global phase runs it once, but each of {} content nodes would run the expressions",
+             nodes));
   else if (gain <= 1)
     keep(report, Verdict::slower,
          fmt::format("expressions would be {:.1f} times slower", 1 / gain));

@@ -36,7 +36,8 @@ std::optional<Value> attention_bias(const Node& n, const Value& scores) {
   if (n.has_input(key_counts)) {
     const Value counts = along(n.input(key_counts), 0, 4);
     allow_only(compare(Builtin::less, positions_along(scores, 3), counts));
-    if (!n.has_input(past_keys)) offset = counts - scores.builder().open_sizes().fixed(scores.dim(2));
+    if (!n.has_input(past_keys))
+      offset = counts - scores.builder().open_sizes().fixed(scores.dim(2));
   }
   if (n.flag("is_causal")) allow_only(is_causal(scores, offset));
   return bias;
@@ -88,7 +89,8 @@ Value merge_heads(const Value& x) {
 }
 
 Value attention_scores(const Value& queries, const Value& keys, std::optional<double> scale) {
-  const double factor = scale.value_or(1 / std::sqrt(queries.builder().open_sizes().fixed(queries.dim(3))));
+  const double factor =
+      scale.value_or(1 / std::sqrt(queries.builder().open_sizes().fixed(queries.dim(3))));
   const Value shared = move_axis(for_each_head(keys, queries.dim(1)), 2, 3);
   if (info(queries.dtype()).bits >= 32) return matmul(queries * factor, shared);
   // As ONNX defines it for halves, whose products would overflow.

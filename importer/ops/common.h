@@ -43,12 +43,13 @@ struct Standardized {
 Standardized standardize(const Value& x, const Axes& axes, double epsilon);
 
 /// 1 where two texts are equal, also if Vespa has read one of them from a query as a number.
-Value equal_text(const Node& n, const Value& x, const Value& y, DType dtype);
+Value equal_text(Node& n, const Value& x, const Value& y, DType dtype);
 
 /// A matrix, transposed if the node has that flag.
 Value matrix_operand(const Node& n, const Value& x, std::string_view transpose_flag);
 
-/// For Gather-like nodes: the rows of the first input that the last axis of the second addresses, as row-major offsets into its first axes after `batch_axes`.
+/// For Gather-like nodes: the rows of the first input that the last axis of the second addresses,
+/// as row-major offsets into its first axes after `batch_axes`.
 Value flat_offsets(Node& n, std::int64_t batch_axes);
 
 /// `target` with the rows at `offsets` replaced by the rows of `updates`, or combined with them.

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "importer/graph/drift.h"
 #include "importer/graph/padding.h"
 #include "importer/ops/operators.h"
-#include "importer/graph/drift.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -20,7 +20,7 @@ Item either(const Value& condition, const Item& if_true, const Item& if_false) {
         where(condition, if_true.overflow.value_or(none), if_false.overflow.value_or(none));
   }
   chosen.drift = common_drift(std::array{&if_true, &if_false});
- chosen.may_be_unset = if_true.may_be_unset || if_false.may_be_unset;
+  chosen.may_be_unset = if_true.may_be_unset || if_false.may_be_unset;
   return chosen;
 }
 

@@ -32,7 +32,7 @@ Item gather_nd(Node& n) {
   const std::optional<Length>& length = n.item(1).length;
   const std::int64_t batch_axes = n.integer("batch_dims", 0);
   const Value& indices = n.input(1);
-if (n.item(0).length || (length && length->axis + 1 == indices.rank()))
+  if (n.item(0).length || (length && length->axis + 1 == indices.rank()))
     throw cannot_take_padding();
   const Value offsets = flat_offsets(n, batch_axes);
   const std::int64_t addressed = batch_axes + indices.dim(-1);
@@ -86,7 +86,8 @@ Value flat_offsets(Node& n, std::int64_t batch_axes) {
   Value offsets = reshape(indices.builder().iota(cell_count(batches)), batches);
   for (std::int64_t i = 0; i < depth; ++i) {
     const std::int64_t size = data[batch_axes + i];
-    offsets = (offsets * static_cast<double>(size)) + from_end(n.checked_indices(row(indices, -1, i), size, 1), size);
+    offsets = (offsets * static_cast<double>(size)) +
+              from_end(n.checked_indices(row(indices, -1, i), size, 1), size);
   }
   return broadcast_to(offsets, remove_axes(indices.shape(), {-1}, false));
 }

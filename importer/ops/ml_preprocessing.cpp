@@ -2,10 +2,10 @@
 
 #include <fmt/ranges.h>
 
+#include "importer/graph/padding.h"
 #include "importer/ops/choice.h"
 #include "importer/ops/common.h"
 #include "importer/ops/ml_common.h"
-#include "importer/graph/padding.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -57,7 +57,8 @@ Value match_keys(Node& n, const Value& x, const Value& keys) {
   if (keys.rank() != 1 || (keys.dtype() == DType::string) != (x.dtype() == DType::string)) {
     throw invalid("its keys do not fit an input of type {}", to_string(x.dtype()));
   }
-  if (is_integer(keys.dtype()) && n.builder().range_of(keys).magnitude() >= largest_exact) need_digits(n, 0);
+  if (is_integer(keys.dtype()) && n.builder().range_of(keys).magnitude() >= largest_exact)
+    need_digits(n, 0);
   if (keys.dtype() != DType::string)
     return join(unsqueeze(exact(x), {-1}), keys, DType::float32,
                 is_float(keys.dtype()) ? matches : equal);
@@ -118,8 +119,9 @@ Value label_encoder(Node& n) {
 
 Value one_hot_encoder(Node& n) {
   const Value& x = n.input(0);
-  const Value hot = x.dtype() == DType::string ? match_keys(n, x, n.tensor("cats_strings"))
-                                    : match_keys(n, cast(x, DType::int64), n.tensor("cats_int64s"));
+  const Value hot = x.dtype() == DType::string
+                        ? match_keys(n, x, n.tensor("cats_strings"))
+                        : match_keys(n, cast(x, DType::int64), n.tensor("cats_int64s"));
   if (n.flag("zeros")) return hot;
   const Value is_unknown = compare(Builtin::equal, reduce(hot, Aggregator::sum, {-1}), 0);
   if (is_unknown.splat() ? is_unknown.splat()->number() != 0 : is_unknown.is_constant())

@@ -74,8 +74,8 @@ Value scatter_cells(const Value& data, std::int64_t axis, const Value& indices,
 Value scatter_elements(Node& n) {
   const Value& data = n.input(0);
   const std::int64_t axis = n.integer("axis");
-  return scatter_cells(data, axis, from_end(n.index_input(1, data.dim(axis)), data.dim(axis)), n.input(2),
-                       reduction_of(n));
+  return scatter_cells(data, axis, from_end(n.index_input(1, data.dim(axis)), data.dim(axis)),
+                       n.input(2), reduction_of(n));
 }
 
 Value scatter_nd(Node& n) {
@@ -93,7 +93,8 @@ Value tensor_scatter(Node& n) {
   Value positions = positions_along(update, axis);
   const bool is_circular = choice<CacheMode>(n, "mode", Case::lower) == CacheMode::circular;
   if (n.has_input(2)) {
-    const Value starts = is_circular ? n.input(2) : n.input_up_to(2, cache.dim(axis) - update.dim(axis));
+    const Value starts =
+        is_circular ? n.input(2) : n.input_up_to(2, cache.dim(axis) - update.dim(axis));
     positions = positions + along(starts, 0, update.rank());
   }
   if (is_circular) {

@@ -28,7 +28,8 @@ Value sequence_at(Node& n) {
   if (!std::ranges::all_of(elements, is_alike)) {
     throw unsupported("it chooses between tensors of different shapes at run time");
   }
-  return take(stack(elements, 0), 0, from_end(reshape(n.index_input(1, std::ssize(elements)), {}), std::ssize(elements)));
+  return take(stack(elements, 0), 0,
+              from_end(reshape(n.index_input(1, std::ssize(elements)), {}), std::ssize(elements)));
 }
 
 Item split_to_sequence(Node& n) {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "importer/graph/padding.h"
+#include "importer/graph/symbolic_sizes.h"
 #include "importer/ops/choice.h"
 #include "importer/ops/operators.h"
-#include "importer/graph/symbolic_sizes.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -12,11 +12,14 @@ enum class DepthOrder : std::uint8_t { dcr, crd };
 
 /// The sizes of the input's axes from `start` up to `end`, with a true length for a padded size.
 Item sizes_between(const Node& n, std::int64_t start, std::int64_t end) {
-  const Item sizes = sizes_item(n.builder().vector(project(n.input(0).shape(), axes_between(start, end)), DType::int64));
+  const Item sizes = sizes_item(
+      n.builder().vector(project(n.input(0).shape(), axes_between(start, end)), DType::int64));
   const std::optional<Length>& length = n.item(0).length;
   if (!length || length->axis < start || length->axis >= end) return sizes;
   const std::int64_t axis = length->axis - start;
-  return concat({slice(sizes.tensor(), 0, 0, axis), flatten(length->count), slice(sizes.tensor(), 0, axis + 1, end - length->axis - 1)}, 0);
+  return concat({slice(sizes.tensor(), 0, 0, axis), flatten(length->count),
+                 slice(sizes.tensor(), 0, axis + 1, end - length->axis - 1)},
+                0);
 }
 
 Item shape_node(Node& n) {
@@ -30,7 +33,8 @@ Item shape_node(Node& n) {
 
 Item size_node(Node& n) {
   const Value& x = n.input(0);
-  if (!n.item(0).length) return sizes_item(n.builder().scalar(Scalar::integer(x.size()), DType::int64));
+  if (!n.item(0).length)
+    return sizes_item(n.builder().scalar(Scalar::integer(x.size()), DType::int64));
   return squeeze(reduce(sizes_between(n, 0, x.rank()).tensor(), Aggregator::prod, {0}), {0});
 }
 
@@ -154,7 +158,7 @@ void add_shapes(Registry& registry) {
   Registry::Domain ops = registry.domain("");
   ops.add("Shape", 1, shape_node, Padding::handled);
   ops.add("Size", 1, size_node, Padding::handled);
-ops.add("Reshape", 1, reshape_node, Padding::handled);
+  ops.add("Reshape", 1, reshape_node, Padding::handled);
   ops.add("Flatten", 1, [](Node& n) { return to_matrix(n.input(0), n.integer("axis")); });
   // PyTorch puts these three between NonZero and the Gather of x[mask].
   ops.add("Squeeze", 1, squeeze_node, Padding::handled);

@@ -2,9 +2,9 @@
 #include <numeric>
 
 #include "importer/graph/padding.h"
+#include "importer/graph/symbolic_sizes.h"
 #include "importer/ops/choice.h"
 #include "importer/ops/operators.h"
-#include "importer/graph/symbolic_sizes.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -57,12 +57,15 @@ Item slice_at_run_time(const Value& x, std::int64_t axis, const Value& size, con
   return padded(take(x, axis, sources), axis, count);
 }
 
-/// One of the `bounds` in the input `index`. An end that is the axis's own open `size` cuts nothing.
-Value bound_of(const Node& n, std::size_t index, const Value& bounds, std::int64_t position, std::int64_t size) {
+/// One of the `bounds` in the input `index`. An end that is the axis's own open `size` cuts
+/// nothing.
+Value bound_of(const Node& n, std::size_t index, const Value& bounds, std::int64_t position,
+               std::int64_t size) {
   const std::optional<Value>& symbols = n.item(index).symbols;
   if (!symbols) return row(bounds, 0, position);
   const Value bound = row(flatten(*symbols), 0, position);
-  const bool is_whole = bound.integers()[0] == size && n.builder().open_sizes().symbols_in(size) > 1;
+  const bool is_whole =
+      bound.integers()[0] == size && n.builder().open_sizes().symbols_in(size) > 1;
   return is_whole ? bound.like(INT32_MAX) : sizes_item(bound).tensor();
 }
 

@@ -5,16 +5,25 @@
 #include <bit>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "expr/syntax/query_text.h"
 #include "importer/builder/numerals.h"
+#include "importer/graph/padding.h"
 #include "importer/ops/common.h"
 
 namespace onnx2expr::importer {
 namespace {
 
-/// For each of `texts`, the value by which a query names it and no other; else its hash.
-std::vector<double> values_in_query(const Node& n, const Strings& texts) {
+constexpr const char* apostrophe = "send such a text with an apostrophe in front, as '007";
+
+/// Whether a text from a query has arrived as a whole number. Only one hash in a million looks like
+/// one.
+Scalar is_numeral(const Scalar& a) { return equal(a, floor(a)) && fabs(a) < 1e13; }
+
+/// For each of `texts`, the value by which a query names it and no other; else its hash. A number
+/// that may be any of several leaves the hit with no valid score.
+std::vector<double> values_in_query(Node& n, const Value& sent, const Strings& texts) {
   std::vector<double> values;
   std::map<std::uint64_t, Strings> by_value;
   const auto key = [](double value) {
@@ -24,40 +33,44 @@ std::vector<double> values_in_query(const Node& n, const Strings& texts) {
     Strings& same = by_value[key(values.emplace_back(expr::value_of_query_text(text)))];
     if (std::ranges::count(same, text) == 0) same.push_back(text);
   }
-  Strings lost;
+  std::set<double> doubtful;
   for (std::size_t i = 0; i < texts.size(); ++i) {
-    // Of "7" and "007", the number is the first.
-    const bool is_plain =
-        texts[i] == fmt::format("{}", values[i]) || values[i] == expr::hash_of(texts[i]);
-    if (is_plain || by_value.at(key(values[i])).size() == 1) continue;
+    if (values[i] == expr::hash_of(texts[i]) || by_value.at(key(values[i])).size() == 1) continue;
+    if (doubtful.empty())
+      n.note(fmt::format("a query cannot tell the text \"{}\" from another that is the same "
+                         "number, so neither gives a valid score",
+                         texts[i]),
+             apostrophe);
+    if (!std::isnan(values[i])) doubtful.insert(values[i]);
     values[i] = expr::hash_of(texts[i]);
-    lost.push_back(texts[i]);
   }
-  if (!lost.empty()) {
-    n.warn(fmt::format(
-        "in a query, Vespa cannot tell the text \"{0}\" from another of this node's; send it with "
-        "an "
-        "apostrophe in front, as '{0}{1}",
-        lost[0], lost.size() > 1 ? fmt::format(", and likewise {} more", lost.size() - 1) : ""));
+  if (!doubtful.empty()) {
+    const Value numbers =
+        n.builder().vector(std::vector(doubtful.begin(), doubtful.end()), DType::float64);
+    n.depend_on(
+        any_of(compare(Builtin::equal, unsqueeze(sent.with_dtype(DType::float64), {-1}), numbers)));
   }
   return values;
 }
 
 }  // namespace
 
-Value equal_text(const Node& n, const Value& x, const Value& y, DType dtype) {
+Value equal_text(Node& n, const Value& x, const Value& y, DType dtype) {
   if (has_numerals(x)) return equal_numerals(x, y, dtype);
   if (has_numerals(y)) return equal_numerals(y, x, dtype);
   if (x.vocabulary() && !y.vocabulary()) return equal_text(n, y, x, dtype);
   Value by_hash = join(exact(x), exact(y), dtype, equal);
-  if (!y.vocabulary() && (n.may_be_query_text(x) || n.may_be_query_text(y))) {
-    n.warn(
-        "text in a query that looks like a number equals no other input's text; send it with an "
-        "apostrophe in front, as '007");
+  for (const Value& side : y.vocabulary() ? Values() : Values{x, y}) {
+    if (!n.may_be_query_text(side)) continue;
+    n.note(
+        "a query's text that is a number cannot be compared with another input's, and gives no "
+        "valid score",
+        apostrophe);
+    n.depend_on(any_of(map(side.with_dtype(DType::float64), DType::boolean, is_numeral)));
   }
   if (!y.vocabulary() || !n.may_be_query_text(x)) return by_hash;
   const Strings& texts = *y.vocabulary();
-  const std::vector<double> values = values_in_query(n, texts);
+  const std::vector<double> values = values_in_query(n, x, texts);
   if (std::ranges::equal(values, texts, {}, {}, expr::hash_of)) return by_hash;
   const Value positions = y.with_vocabulary(nullptr).with_dtype(DType::int64);
   const Value numbers =

@@ -1,8 +1,8 @@
 #include <cmath>
+#include "importer/graph/drift.h"
+#include "importer/graph/padding.h"
 #include "importer/ops/common.h"
 #include "importer/ops/operators.h"
-#include "importer/graph/padding.h"
-#include "importer/graph/drift.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -21,7 +21,8 @@ bool is_known(const Node& n) { return std::ranges::all_of(n.inputs(), &Value::is
 std::optional<Value> drift_of_inputs(const Node& n, Read read = Read::tensor) {
   std::optional<Value> all;
   for (std::size_t i = 0; i < n.input_count(); ++i) {
-    if (n.has_input(i) && is_wide(n.input(i))) all = either_overflow(all, drift_of(n.item(i), read));
+    if (n.has_input(i) && is_wide(n.input(i)))
+      all = either_overflow(all, drift_of(n.item(i), read));
   }
   return all;
 }
@@ -38,8 +39,10 @@ Item drifted(const Node& n, Item result, bool may_cancel, const std::optional<Va
   std::optional<Value> bound = drift_of_inputs(n, result.wide ? Read::words : Read::tensor);
   if (bound && gain) bound = *bound * *gain;
   // Even exact operands may overflow, which those who read the result then test for.
-  if (!bound && ((result.wide && result.wide->wraps) || !may_pass_doubles(result.tensor()))) return result;
-  for (std::size_t i = 0; i < n.input_count(); ++i) may_cancel |= n.item(i).drift && n.item(i).drift->may_be_small;
+  if (!bound && ((result.wide && result.wide->wraps) || !may_pass_doubles(result.tensor())))
+    return result;
+  for (std::size_t i = 0; i < n.input_count(); ++i)
+    may_cancel |= n.item(i).drift && n.item(i).drift->may_be_small;
   result.drift = {bound.value_or(n.builder().scalar(0, DType::float64)), may_cancel};
   return result;
 }
@@ -53,8 +56,7 @@ bool needs_words(const Node& n, std::size_t index) {
 WideInteger widened(const Item& item) {
   if (item.wide) return *item.wide;
   const Value& x = item.tensor();
-  return {Words::of(x),
-          x.is_constant() && magnitude(x) >= smallest_hashing_factor};
+  return {Words::of(x), x.is_constant() && magnitude(x) >= smallest_hashing_factor};
 }
 
 Results with_all_digits(Node& n, const Lowering& plain) {
@@ -80,10 +82,13 @@ Item rebuilt(const Node& n, const Words& words) {
   return item_of(words.value(n.input(0).dtype()), {words, true});
 }
 
-/// A result that is computed in the plain way too, unless it must wrap around or its operands may cancel.
+/// A result that is computed in the plain way too, unless it must wrap around or its operands may
+/// cancel.
 Item carried(Node& n, const Lowering& plain, const Words& words, bool may_cancel = false) {
   const WideInteger wide = computed(n, words);
-  return item_of(wide.wraps || may_cancel ? words.value(n.input(0).dtype()) : plain(n).items[0].tensor(), wide);
+  return item_of(
+      wide.wraps || may_cancel ? words.value(n.input(0).dtype()) : plain(n).items[0].tensor(),
+      wide);
 }
 
 Words words_of(const Node& n, std::size_t index) { return widened(n.item(index)).words; }
@@ -93,20 +98,28 @@ Results wide_sum(Node& n, const Lowering& plain) {
   if (!is_wide(n.input(0)) || n.has("axis")) return plain(n);
   // Two times in nanoseconds cancel down to the digits that are lost.
   constexpr double too_small_to_cancel = 0x1p48;
-  const bool may_cancel = std::min(magnitude(n.input(0)), magnitude(n.input(1))) > too_small_to_cancel;
+  const bool may_cancel =
+      std::min(magnitude(n.input(0)), magnitude(n.input(1))) > too_small_to_cancel;
   if (!needs_words(n, 0) && !needs_words(n, 1)) return drifted(n, plain(n).items[0], may_cancel);
-  return drifted(n, carried(n, plain, Combine()(words_of(n, 0), words_of(n, 1)), may_cancel), may_cancel);
+  return drifted(n, carried(n, plain, Combine()(words_of(n, 0), words_of(n, 1)), may_cancel),
+                 may_cancel);
 }
 
 Results wide_product(Node& n, const Lowering& plain) {
   if (!is_wide(n.input(0)) || n.has("axis") || is_known(n)) return plain(n);
-  const auto size_of = [&](std::size_t i) { return largest_of(map(cast(n.input(i), DType::float64), Builtin::fabs)); };
+  const auto size_of = [&](std::size_t i) {
+    return largest_of(map(cast(n.input(i), DType::float64), Builtin::fabs));
+  };
   const auto scaled = [&](Item product) {
     // The operand that has drifted is the larger one.
     const bool may_be_off = drift_of_inputs(n).has_value();
-    return drifted(n, std::move(product), false, may_be_off ? std::optional(maximum(minimum(size_of(0), size_of(1)), size_of(0).like(1))) : std::nullopt);
+    return drifted(n, std::move(product), false,
+                   may_be_off
+                       ? std::optional(maximum(minimum(size_of(0), size_of(1)), size_of(0).like(1)))
+                       : std::nullopt);
   };
-  if (!(magnitude(n.input(0)) * magnitude(n.input(1)) > largest_exact)) return scaled(plain(n).items[0]);
+  if (!(magnitude(n.input(0)) * magnitude(n.input(1)) > largest_exact))
+    return scaled(plain(n).items[0]);
   // A mask keeps a value or clears it.
   const auto is_mask = [&](std::size_t i) {
     return magnitude(n.input(i)) <= 1 && !needs_words(n, 1 - i);
@@ -130,13 +143,15 @@ Results wide_remainder(Node& n, const Lowering& plain) {
 /// A quotient is exact unless the dividend is within its drift of a multiple of the divisor.
 Results rounded_quotient(Node& n, const Lowering& plain) {
   Item quotient = plain(n).items[0];
-  const std::optional<Value> drift = is_wide(n.input(0)) && !n.has("axis") ? drift_of_inputs(n) : std::nullopt;
+  const std::optional<Value> drift =
+      is_wide(n.input(0)) && !n.has("axis") ? drift_of_inputs(n) : std::nullopt;
   if (!drift) return quotient;
   const Value x = cast(n.input(0), DType::float64);
   const Value y = cast(n.input(1), DType::float64);
   const auto whole_part = [&](const Value& dividend) { return map(dividend / y, truncate); };
   const Value margin = *drift * 2;
-  quotient.drift = {largest_of(map(whole_part(x + margin) - whole_part(x - margin), Builtin::fabs)), true};
+  quotient.drift = {largest_of(map(whole_part(x + margin) - whole_part(x - margin), Builtin::fabs)),
+                    true};
   return quotient;
 }
 
@@ -174,12 +189,18 @@ Results wide_cast(Node& n, const Lowering& plain) {
 /// A comparison is sure unless its operands are within their drift of each other.
 Results close_comparison(Node& n, const Lowering& plain) {
   if (!is_wide(n.input(0)) || n.has("axis") || is_known(n)) return plain(n);
-  const auto may_be_small = [&](std::size_t i) { return n.item(i).drift && n.item(i).drift->may_be_small; };
+  const auto may_be_small = [&](std::size_t i) {
+    return n.item(i).drift && n.item(i).drift->may_be_small;
+  };
   const bool are_both_large = may_pass_doubles(n.input(0)) && may_pass_doubles(n.input(1));
-  const std::optional<Value> drift = are_both_large || may_be_small(0) || may_be_small(1) ? drift_of_inputs(n) : std::nullopt;
+  const std::optional<Value> drift =
+      are_both_large || may_be_small(0) || may_be_small(1) ? drift_of_inputs(n) : std::nullopt;
   if (!drift) return plain(n);
-  const Value distance = map(cast(n.input(0), DType::float64) - cast(n.input(1), DType::float64), Builtin::fabs);
-  n.depend_on(any_of(join(distance, *drift, DType::boolean, [](const Scalar& a, const Scalar& most) { return most > 0 && a <= most; })));
+  const Value distance =
+      map(cast(n.input(0), DType::float64) - cast(n.input(1), DType::float64), Builtin::fabs);
+  n.depend_on(
+      any_of(join(distance, *drift, DType::boolean,
+                  [](const Scalar& a, const Scalar& most) { return most > 0 && a <= most; })));
   return plain(n);
 }
 
@@ -211,7 +232,7 @@ void need_digits(Node& n, std::size_t index) { refuse_drift(n, index, Read::tens
 
 Words exact_words(Node& n, std::size_t index) {
   refuse_drift(n, index, Read::words);
- return words_of(n, index);
+  return words_of(n, index);
 }
 
 void add_wide_integers(Registry& registry) {
@@ -233,9 +254,12 @@ void add_wide_integers(Registry& registry) {
   ops.precede("CastLike", wide_cast);
   ops.precede("Equal", wide_equal);
   ops.precede("BitShift", wide_shift);
-  for (const char* name : {"Greater", "GreaterOrEqual", "Less", "LessOrEqual"}) ops.precede(name, close_comparison);
-  for (const char* name : {"ArgMax", "ArgMin", "TopK", "Unique"}) ops.precede(name, with_all_digits);
-  for (const char* name : {"CumProd", "CumSum", "Einsum", "Gemm", "MatMul", "Pow", "ReduceL1", "ReduceProd", "ReduceSum", "ReduceSumSquare"}) {
+  for (const char* name : {"Greater", "GreaterOrEqual", "Less", "LessOrEqual"})
+    ops.precede(name, close_comparison);
+  for (const char* name : {"ArgMax", "ArgMin", "TopK", "Unique"})
+    ops.precede(name, with_all_digits);
+  for (const char* name : {"CumProd", "CumSum", "Einsum", "Gemm", "MatMul", "Pow", "ReduceL1",
+                           "ReduceProd", "ReduceSum", "ReduceSumSquare"}) {
     ops.precede(name, [](Node& n, const Lowering& plain) -> Results {
       return is_wide(n.input(0)) ? drifted(n, plain(n).items[0], true) : plain(n);
     });

@@ -120,10 +120,11 @@ void check_budgets(const Request& request, const expr::Program& program,
                   *request.max_size)
         .in_file(request.model.file);
   }
-  const bool in_container = std::ranges::any_of(program.functions, &expr::Function::is_in_container);
+  const bool in_container =
+      std::ranges::any_of(program.functions, &expr::Function::is_in_container);
   if (!request.max_cost && !in_container) return;
   const expr::Estimate cost = expr::estimate(program);
- const double microseconds = cost.microseconds_per_evaluation();
+  const double microseconds = cost.microseconds_per_evaluation();
   if (request.max_cost && microseconds > *request.max_cost) {
     throw invalid(
         "a document takes an estimated {:.3g} microseconds, over the budget of {} (--max-cost)",
@@ -132,11 +133,14 @@ void check_budgets(const Request& request, const expr::Program& program,
         .in_file(request.model.file);
   }
   if (cost.nanoseconds_in_container / 1000 > slow_microseconds) {
-    remarks.push_back({Severity::warning,
-                       fmt::format("the container evaluates tensors about {} times slower than the "
-                                   "backend: expect {:.2g} ms for each evaluation",
-                                   expr::container_slowdown, microseconds / 1000),
-                       request.options.stateless ? "put the ONNX file itself under models/" : "bind inputs that the backend can compute, or keep Vespa's onnx() feature"});
+    remarks.push_back(
+        {Severity::warning,
+         fmt::format("the container evaluates tensors about {} times slower than the "
+                     "backend: expect {:.2g} ms for each evaluation",
+                     expr::container_slowdown, microseconds / 1000),
+         request.options.stateless
+             ? "put the ONNX file itself under models/"
+             : "bind inputs that the backend can compute, or keep Vespa's onnx() feature"});
   }
 }
 

@@ -17,8 +17,6 @@ bool needs_schema(const Request& request);
 /// The request with its schema read into its options, for the commands that write nothing.
 Request with_schema(Request request);
 
-
-
 void write_in_format(std::ostream& out, const expr::Program& program, Format format);
 
 /// Holds a conversion to `max_cost` and `max_size`, and warns of what would be slow or large.

@@ -80,8 +80,7 @@ Inspection inspect(const Source& source, const Options& options) {
     result.missed_saving = missed;
     result.storage = std::move(storage);
     const expr::Program& program = result.conversion.emplace(std::move(conversion)).program;
-    result.estimate =
-        expr::estimate(program);
+    result.estimate = expr::estimate(program);
     for (const Caveat caveat : caveats) result.caveats.emplace_back(to_string(caveat));
     for (const expr::Input& input : program.inputs) {
       Inspection::Input& described =

@@ -83,7 +83,8 @@ expr::Values with_defaults(const expr::Program& program, expr::Values features) 
     const bool has_default = !feature.when_unset.empty() && !feature.is_query_input();
     if (has_default && is_unset(feature, features)) {
       features.at(feature.name).cells = feature.when_unset;
-    } else if (feature.is_string && feature.ref.is_element() && features.contains(feature.name) && features.at(feature.name).cells[0] == 0) {
+    } else if (feature.is_string && feature.ref.is_element() && features.contains(feature.name) &&
+               features.at(feature.name).cells[0] == 0) {
       features.at(feature.name).cells = {expr::hash_of("")};
     }
   }

@@ -42,8 +42,8 @@ double number_in(element value) {
   return number;
 }
 
-/// The lowest integer marks a single field that is not set. In an array it is a value like any other,
-/// though for a byte the expressions have to restore it from the backend's NaN.
+/// The lowest integer marks a single field that is not set. In an array it is a value like any
+/// other, though for a byte the expressions have to restore it from the backend's NaN.
 double single_value(const std::string& type, element value, bool is_element = false) {
   if (type == "string" || type == "uri") return expr::hash_of(text_of(value));
   if (type == "bool") return expr::lower_case(text_of(value)) == "true" ? 1 : 0;

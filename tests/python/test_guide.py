@@ -8,12 +8,13 @@ import subprocess
 import onnx
 import pytest
 from conftest import ROOT, blocks
-from judge import ask_vespa, ranked
+from judge import ask_vespa, number, ranked
 
 GUIDE = (ROOT / "docs" / "guide.md").read_text()
 INTRODUCTION, *SECTIONS = GUIDE.split("\n## ")
 RECIPES = {section.split("\n")[0]: section for section in SECTIONS if "```sh" in section}
 MIGRATION = RECIPES.pop("From `onnx()` to expressions")
+FUSION = RECIPES.pop("Fusing ranks in the global phase")
 PRECOMPUTING = RECIPES.pop("Computing the document's share when it is fed")
 
 HEADER = '<ir_version: 8, opset_import: ["": 18]>'
@@ -60,6 +61,25 @@ def test_the_recipe_deploys_and_scores(title, app, tmp_path):
 
     profile, phase, score = EXPECTED[title]
     assert ranked(app, profile, phase, [DOCUMENT]) == pytest.approx([score])
+
+
+def test_the_fusion_ranks_by_both_places(app, tmp_path):
+    subprocess.run(["bash", "-ec", blocks(FUSION, "sh")[0]], cwd=tmp_path, check=True)
+    request = {"root": app, "profile": "hybrid", "functions": []}
+    (deployed,) = ask_vespa(request)
+    passed = deployed["properties"]["vespa.hidden.matchfeature"].split()
+    passed.remove("bm25(title)")
+    functions = [name.removesuffix("_on_node(0)") for name in passed]
+    rows = [{"attribute(price)": number(price)} for price in (1, 2, 3)]
+    (computed,) = ask_vespa(request | {"unsent": True, "functions": functions, "rows": rows})
+    hits = []
+    for row, bm25 in zip(computed["rows"], (2, 3, 1), strict=True):
+        features = {name: row[function] for name, function in zip(passed, functions, strict=True)}
+        hits.append({"relevance": 1, "features": features | {"bm25(title)": number(bm25)}})
+    (answer,) = ask_vespa(request | {"query": "?ranking=hybrid", "hits": hits})
+    assert answer["relevances"] == pytest.approx(
+        [1 / 63 + 1 / 62, 1 / 62 + 1 / 61, 1 / 61 + 1 / 63]
+    )
 
 
 def test_the_migration_keeps_the_score_that_was_served(app, tmp_path):

@@ -152,7 +152,10 @@ class ApplicationGenerator : Dice {
          {std::pair("first", 0.5), {"second", 0.15}, {"global", 0.15}}) {
       if (!chance(odds)) continue;
       const bool normalizes = *phase == 'g' && chance(0.3);
-      const std::string body = chance(0.1) ? "" : expression(normalizes ? "normalize_linear(attribute(price))" : scalar(known, 4));
+      const std::string body =
+          chance(0.1)
+              ? ""
+              : expression(normalizes ? "normalize_linear(attribute(price))" : scalar(known, 4));
       const std::string more = chance(0.8)     ? ""
                                : *phase == 'f' ? "\nrank-score-drop-limit: 0.5\n"
                                                : "\nrerank-count: " + digit() + '\n';
@@ -231,10 +234,12 @@ class ApplicationGenerator : Dice {
     if (chance(0.7)) options.phase = static_cast<Phase>(below(4));
     if (chance(0.3)) options.exposed = {"y"};
     if (chance(options.phase == Phase::global ? 0.4 : mistakes_)) {
-      result_.row[1] = pick({"normalize_linear(attribute(price))", "reciprocal_rank(attribute(stock))"});
+      result_.row[1] =
+          pick({"normalize_linear(attribute(price))", "reciprocal_rank(attribute(stock))"});
       options.bindings["x"] = fmt::format("[{}]", fmt::join(result_.row, ", "));
     }
-    result_.later_child = pick({"m_rank_score * 2 + m_rank_score", "sum(m_y) * 3", "m_y + m_rank_score * 2"});
+    result_.later_child =
+        pick({"m_rank_score * 2 + m_rank_score", "sum(m_y) * 3", "m_y + m_rank_score * 2"});
   }
 
   RandomApplication& result_;

@@ -11,8 +11,8 @@
 #include "importer/onnx/loader.h"
 #include "importer/package/package.h"
 #include "importer/rows/features.h"
-#include "tests/support/vespa.h"
 #include "tests/support/ranking.h"
+#include "tests/support/vespa.h"
 
 namespace onnx2expr::test {
 namespace {
@@ -159,8 +159,11 @@ std::string faults_in_backend(const expr::Program& program, Row row, const Toler
   write_inline(folder, program);
   expr::Names functions;
   for (const expr::Output& output : program.outputs) functions.push_back(output.function);
-  const expr::Values results = Deployed(folder.path()).in_real_backend(program.name, functions, importer::to_features(program, row.inputs));
-  return with_expressions(differences("the backend", program, {row}, {results}, tolerance), program);
+  const expr::Values results =
+      Deployed(folder.path())
+          .in_real_backend(program.name, functions, importer::to_features(program, row.inputs));
+  return with_expressions(differences("the backend", program, {row}, {results}, tolerance),
+                          program);
 }
 
 Conversion convert_with_constants(const Source& source, const Arrays& constants, Options options) {

@@ -56,8 +56,7 @@ std::string faults_in_evaluator(const expr::Program& program, std::vector<Row> r
                                 const Tolerance& tolerance);
 
 /// The same for Vespa's real backend, if there is one; see ranking.h.
-std::string faults_in_backend(const expr::Program& program, Row row,
-                              const Tolerance& tolerance);
+std::string faults_in_backend(const expr::Program& program, Row row, const Tolerance& tolerance);
 
 /// Converts with the given inputs stored in the model, so that everything that depends on them
 /// folds.

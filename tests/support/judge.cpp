@@ -20,7 +20,8 @@ nlohmann::json ask_judge(const nlohmann::json& request) {
 nlohmann::json to_json(const expr::Tensor& tensor) {
   nlohmann::json cells = nlohmann::json::array();
   for (const double cell : tensor.cells) {
-    cells.push_back(std::isfinite(cell) ? nlohmann::json(cell) : nlohmann::json(expr::Tensor::scalar(cell).to_string()));
+    cells.push_back(std::isfinite(cell) ? nlohmann::json(cell)
+                                        : nlohmann::json(expr::Tensor::scalar(cell).to_string()));
   }
   return {{"type", tensor.type.to_string()}, {"cells", cells}, {"labels", tensor.labels}};
 }

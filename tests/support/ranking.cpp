@@ -1,13 +1,13 @@
 #include "tests/support/ranking.h"
 
-#include <catch2/catch_test_macros.hpp>
 #include <fmt/format.h>
+#include <catch2/catch_test_macros.hpp>
 
+#include "expr/eval/interpreter.h"
 #include "expr/syntax/environment.h"
 #include "expr/syntax/lowering.h"
 #include "expr/syntax/parser.h"
 #include "expr/syntax/scanner.h"
-#include "expr/eval/interpreter.h"
 #include "tests/support/judge.h"
 
 namespace onnx2expr::test {
@@ -44,7 +44,8 @@ class NodeStandIn final : expr::Environment {
       // The backend names a feature without its quotes.
       std::string name = feature;
       std::erase(name, '"');
-      for (std::size_t i = 0; i < renames.size(); i += 2) name = renames[i] == name ? renames[i + 1] : name;
+      for (std::size_t i = 0; i < renames.size(); i += 2)
+        name = renames[i] == name ? renames[i + 1] : name;
       hit["match"][name] = to_json(value_of(feature));
     }
     return hit;
@@ -62,12 +63,16 @@ class NodeStandIn final : expr::Environment {
 
   expr::Tensor evaluated(const std::string& text) {
     INFO(text);
-    const expr::Id root = expr::lower(graph_, expr::parse(text), *this, expr::Engine::backend).value();
-    return expr::interpret(graph_, root, [&](const std::string& name) -> const expr::Tensor& { return values_.at(name); });
+    const expr::Id root =
+        expr::lower(graph_, expr::parse(text), *this, expr::Engine::backend).value();
+    return expr::interpret(graph_, root, [&](const std::string& name) -> const expr::Tensor& {
+      return values_.at(name);
+    });
   }
 
   expr::Tensor computed(const std::string& name) {
-    if (name == "firstPhase" && property("vespa.rank.firstphase").empty()) return expr::Tensor::scalar(0);
+    if (name == "firstPhase" && property("vespa.rank.firstphase").empty())
+      return expr::Tensor::scalar(0);
     if (name == "firstPhase") return evaluated(property("vespa.rank.firstphase"));
     if (name == "secondPhase") return evaluated(property("vespa.rank.secondphase"));
     if (const std::string file = property(name + ".expressionName"); !file.empty())
@@ -76,7 +81,8 @@ class NodeStandIn final : expr::Environment {
       if (const std::string text = property(name + key); !text.empty()) return evaluated(text);
     }
     for (const Json& constant : config_["constants"]) {
-      if (name == fmt::format("constant({})", constant["name"].get<std::string>())) return to_tensor(constant["value"]);
+      if (name == fmt::format("constant({})", constant["name"].get<std::string>()))
+        return to_tensor(constant["value"]);
     }
     if (name.starts_with("query(")) return expr::Tensor::scalar(0);
     throw std::runtime_error("the hit has no " + name);
@@ -127,8 +133,13 @@ struct Deployed::Config {
 
 bool has_real_backend() { return !setting("VESPA_BACKEND", "").empty(); }
 
-Deployed::Deployed(fs::path root, std::string schema) : root_(std::move(root)), schema_(std::move(schema)) {
-  const Json answer = ask_judge({{"root", root_.string()}, {"schema", schema_}, {"profile", "default"}, {"functions", Json::array()}, {"backend", true}});
+Deployed::Deployed(fs::path root, std::string schema)
+    : root_(std::move(root)), schema_(std::move(schema)) {
+  const Json answer = ask_judge({{"root", root_.string()},
+                                 {"schema", schema_},
+                                 {"profile", "default"},
+                                 {"functions", Json::array()},
+                                 {"backend", true}});
   error_ = answer.value("error", "");
   config_ = std::make_unique<Config>(answer.value("backend", Json()));
 }
@@ -140,19 +151,28 @@ std::string Deployed::objection_of_backend() const {
   return answer.empty() ? "" : answer.dump();
 }
 
-std::vector<double> Deployed::rank(const std::string& profile, const std::vector<expr::Values>& hits) const {
+std::vector<double> Deployed::rank(const std::string& profile,
+                                   const std::vector<expr::Values>& hits) const {
   REQUIRE(error_ == "");
   Json from_node = Json::array();
   if (has_real_backend()) {
     Json documents = Json::array();
     for (const expr::Values& hit : hits) documents.push_back(as_document(hit));
-    const Json answer = ask_real_backend({{"application", config_->json}, {"profile", profile}, {"documents", documents}, {"verify", false}});
+    const Json answer = ask_real_backend({{"application", config_->json},
+                                          {"profile", profile},
+                                          {"documents", documents},
+                                          {"verify", false}});
     INFO(answer);
     from_node = answer.at("hits");
   } else {
-    for (const expr::Values& hit : hits) from_node.push_back(NodeStandIn(config_->json, profile, hit).run());
+    for (const expr::Values& hit : hits)
+      from_node.push_back(NodeStandIn(config_->json, profile, hit).run());
   }
-  Json request = {{"root", root_.string()}, {"schema", schema_}, {"profile", profile}, {"functions", Json::array()}, {"query", as_request(profile, hits.at(0))}};
+  Json request = {{"root", root_.string()},
+                  {"schema", schema_},
+                  {"profile", profile},
+                  {"functions", Json::array()},
+                  {"query", as_request(profile, hits.at(0))}};
   Json relevances = Json::array();
   for (const Json& hit : from_node) {
     relevances.push_back(hit.value("second", hit["first"]));
@@ -168,25 +188,32 @@ std::vector<double> Deployed::rank(const std::string& profile, const std::vector
   return scores;
 }
 
-expr::Values Deployed::in_real_backend(const std::string& profile, const expr::Names& functions, const expr::Values& hit) const {
+expr::Values Deployed::in_real_backend(const std::string& profile, const expr::Names& functions,
+                                       const expr::Values& hit) const {
   REQUIRE(error_ == "");
-  Json request = {{"application", config_->json}, {"profile", profile}, {"documents", Json::array({as_document(hit)})}};
-  for (const std::string& function : functions) request["features"].push_back("rankingExpression(" + function + ")");
+  Json request = {{"application", config_->json},
+                  {"profile", profile},
+                  {"documents", Json::array({as_document(hit)})}};
+  for (const std::string& function : functions)
+    request["features"].push_back("rankingExpression(" + function + ")");
   const Json answer = ask_real_backend(request);
   INFO(answer);
   expr::Values results;
   for (const std::string& function : functions)
-    results[function] = to_tensor(answer.at("hits")[0]["summary"].at("rankingExpression(" + function + ")"));
+    results[function] =
+        to_tensor(answer.at("hits")[0]["summary"].at("rankingExpression(" + function + ")"));
   return results;
 }
 
 std::vector<std::string> Deployed::shown_features(const std::string& profile) const {
   const Json& properties = config_->json["profiles"].at(profile);
-  const std::vector<std::string> hidden = values_of_property(properties, "vespa.hidden.matchfeature");
+  const std::vector<std::string> hidden =
+      values_of_property(properties, "vespa.hidden.matchfeature");
   const std::vector<std::string> renames = values_of_property(properties, "vespa.feature.rename");
   std::vector<std::string> shown;
   for (std::string name : values_of_property(properties, "vespa.match.feature")) {
-    for (std::size_t i = 0; i < renames.size(); i += 2) name = renames[i] == name ? renames[i + 1] : name;
+    for (std::size_t i = 0; i < renames.size(); i += 2)
+      name = renames[i] == name ? renames[i + 1] : name;
     if (std::ranges::count(hidden, name) == 0) shown.push_back(name);
   }
   return shown;

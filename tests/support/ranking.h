@@ -1,10 +1,10 @@
 #pragma once
 
-#include "tests/support/process.h"
 #include "expr/eval/evaluator.h"
+#include "tests/support/process.h"
 
-/// A query's way through a deployed application. The global phase is Vespa's own. The content node is
-/// our evaluator on the text that deployment gives the backend, or else the program in
+/// A query's way through a deployed application. The global phase is Vespa's own. The content node
+/// is our evaluator on the text that deployment gives the backend, or else the program in
 /// `VESPA_BACKEND`; see docs/testing.md.
 namespace onnx2expr::test {
 
@@ -24,7 +24,8 @@ class Deployed {
   std::vector<double> rank(const std::string& profile, const std::vector<expr::Values>& hits) const;
 
   /// Some functions of a profile, as the real backend computes them for a hit.
-  expr::Values in_real_backend(const std::string& profile, const expr::Names& functions, const expr::Values& hit) const;
+  expr::Values in_real_backend(const std::string& profile, const expr::Names& functions,
+                               const expr::Values& hit) const;
 
   /// The match features that a response would show.
   std::vector<std::string> shown_features(const std::string& profile) const;

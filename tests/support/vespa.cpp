@@ -1,6 +1,5 @@
 #include "tests/support/vespa.h"
 
-
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -63,12 +62,15 @@ void write_application(const TemporaryFolder& folder, const expr::Program& progr
 
 expr::Program as_deployed(expr::Program program, const Verdict& verdict) {
   for (expr::Function& function : program.functions) {
-    const auto script_of = [&](const std::string& feature) { return verdict.properties.at(feature + ".rankingScript"); };
+    const auto script_of = [&](const std::string& feature) {
+      return verdict.properties.at(feature + ".rankingScript");
+    };
     const auto holder = std::ranges::find(function.relays, "", &expr::Relay::expression);
     const bool is_moved = holder != function.relays.end();
     // A relay that only names another function has no text for deployment to change.
     if (is_moved || function.relays.empty())
-      function.expression = script_of("rankingExpression(" + (is_moved ? holder->name : function.name) + ")");
+      function.expression =
+          script_of("rankingExpression(" + (is_moved ? holder->name : function.name) + ")");
   }
   for (expr::Constant& constant : program.constants) {
     // A constant that is written inline is printed again too.

@@ -45,7 +45,9 @@ final class BackendConfig {
     derived.getIndexSchema().getConfig(indexesConfig);
     var indexes = json.putArray("indexes");
     for (var index : indexesConfig.build().indexfield())
-      indexes.addObject().put("name", index.name()).put("collection", index.collectiontype().name());
+      indexes.addObject()
+          .put("name", index.name())
+          .put("collection", index.collectiontype().name());
   }
 
   private static void addFiles(Deployment deployment, ObjectNode json) throws IOException {

@@ -96,11 +96,11 @@ final class Deployment {
   }
 
   /**
-   * The container's evaluator for every function of one profile or all, whichever engine would run it.
-   * `types` are those of the tensors that only the backend makes, and that the caller gives in its place.
+   * The container's evaluator for every function of one profile or all, whichever engine would run
+   * it. `types` are those of the tensors that only the backend makes, and that the caller gives in
+   * its place.
    */
   ModelsEvaluator evaluator(String onlyProfile, Map<String, String> types) {
-    
     // Otherwise the container expects the backend to have computed these functions.
     var computed = new RankProfilesConfig.Builder();
     for (var profile : profiles.rankprofile()) {
@@ -120,7 +120,8 @@ final class Deployment {
     var expressions = new RankingExpressionsConfig.Builder(expressions());
     if (onlyProfile != null)
       expressions.expression.removeIf(each -> !each.build().name().startsWith(onlyProfile + "."));
-    return new ModelsEvaluator(computed.build(), constants(), expressions.build(), models(), MockFileAcquirer.returnFiles(files));
+    return new ModelsEvaluator(computed.build(), constants(), expressions.build(), models(),
+        MockFileAcquirer.returnFiles(files));
   }
 
   /** The rank properties that the container makes of a request's parameters. */
@@ -158,13 +159,13 @@ final class Deployment {
 
   String textOfExpression(String name) {
     return blobs.get(expressions()
-        .expression()
-        .stream()
-        .filter(expression -> expression.name().equals(name))
-        .findFirst()
-        .orElseThrow()
-        .fileref()
-        .value());
+            .expression()
+            .stream()
+            .filter(expression -> expression.name().equals(name))
+            .findFirst()
+            .orElseThrow()
+            .fileref()
+            .value());
   }
 
   /** Stands in for file distribution. */

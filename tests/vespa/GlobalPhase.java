@@ -23,8 +23,10 @@ final class GlobalPhase {
     for (JsonNode given : request.get("hits")) {
       var hit = new Hit("hit" + hits.size(), given.get("relevance").asDouble());
       var features = new HashMap<String, Tensor>();
-      given.get("features").fields().forEachRemaining(
-          feature -> features.put(feature.getKey(), Tensors.read(feature.getValue())));
+      given.get("features")
+          .fields()
+          .forEachRemaining(
+              feature -> features.put(feature.getKey(), Tensors.read(feature.getValue())));
       // A content node sends none if the profile has none.
       if (!features.isEmpty())
         hit.setField("matchfeatures", new FeatureData(features));

@@ -102,7 +102,8 @@ public final class Judge {
     return task.get();
   }
 
-  private static JsonNode evaluate(ModelsEvaluator models, Map<String, String> defaults, JsonNode request) {
+  private static JsonNode evaluate(
+      ModelsEvaluator models, Map<String, String> defaults, JsonNode request) {
     var rows = JSON.createArrayNode();
     for (JsonNode features : request.get("rows")) {
       var results = rows.addObject();

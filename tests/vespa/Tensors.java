@@ -14,7 +14,7 @@ import java.util.TreeMap;
  * each block of cells.
  */
 final class Tensors {
-static Tensor read(JsonNode json) {
+  static Tensor read(JsonNode json) {
     String spec = json.get("type").asText();
     TensorType type = spec.equals("double") ? TensorType.empty : TensorType.fromSpec(spec);
     var builder = Tensor.Builder.of(type);
@@ -38,7 +38,6 @@ static Tensor read(JsonNode json) {
     return builder.build();
   }
 
-  
   static void write(Tensor tensor, ObjectNode json) {
     json.put("type", tensor.type().toString());
     var cells = json.putArray("cells");
@@ -55,7 +54,8 @@ static Tensor read(JsonNode json) {
 
   private static Map<List<String>, double[]> blocksOf(Tensor tensor) {
     var dimensions = tensor.type().dimensions();
-    long size = dimensions.stream().mapToLong(each -> each.size().orElse(1L)).reduce(1, (a, b) -> a * b);
+    long size =
+        dimensions.stream().mapToLong(each -> each.size().orElse(1L)).reduce(1, (a, b) -> a * b);
     var blocks = new TreeMap<List<String>, double[]>(
         (a, b) -> Arrays.compare(a.toArray(String[] ::new), b.toArray(String[] ::new)));
     tensor.cells().forEach((address, value) -> {

@@ -140,8 +140,7 @@ TEST_CASE("inspect describes what converts and what does not") {
   CHECK(open["inputs"][0]["open_sizes"] == json{"history"});
   const std::string text =
       folder.run("onnx2expr inspect $CORPUS/din_ts13/model.onnx --dim history=10").out;
-  for (const char* part :
-       {"matrix product", "Depth: ", "us per query", "Advice: "})
+  for (const char* part : {"matrix product", "Depth: ", "us per query", "Advice: "})
     CHECK_HAS(text, part);
   CHECK_HAS(folder.run("onnx2expr inspect --dot twice.onnx --bind 'x=attribute(x)'").out,
             "twice_x [fillcolor=orange");

@@ -67,7 +67,8 @@ TEST_CASE("With a global phase, the warning counts the profiles that load the co
 
 TEST_CASE("In the global phase, inspect, the summary and the budget have one figure") {
   const App app(schema_with(""));
-  const std::string model = "$CORPUS/mlp_relu_ts13/model.onnx --phase global --bind 'features=attribute(f)' ";
+  const std::string model =
+      "$CORPUS/mlp_relu_ts13/model.onnx --phase global --bind 'features=attribute(f)' ";
   const double cost = json_of(app, "inspect --json " + model)["microseconds_per_document"];
   CHECK(json_of(app, model + "--json")["models"][0]["microseconds_per_document"] == cost);
   CHECK(app.run(fmt::format("onnx2expr {} --max-cost {}", model, cost * 1.01)).status == 0);

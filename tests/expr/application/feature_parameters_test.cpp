@@ -1,10 +1,10 @@
 #include <nlohmann/json.hpp>
 
-#include "tests/support/application.h"
-#include "tests/support/ranking.h"
 #include "expr/application/application.h"
 #include "expr/application/resolver.h"
 #include "expr/base/files.h"
+#include "tests/support/application.h"
+#include "tests/support/ranking.h"
 
 namespace onnx2expr::test {
 namespace {
@@ -64,17 +64,21 @@ TEST_CASE("The key of a weighted set reaches the backend as it was written") {
   for (const auto& [key, value] : verdict.properties) scripts += value + '\n';
   CHECK_HAS(scripts, R"(attribute(ws,"007").weight)");
   CHECK_HAS(scripts, R"(attribute(ws,"sci-fi").contains)");
-  const expr::Values hit = values({{R"(attribute(ws,"007").weight)", "5"}, {R"(attribute(ws,"sci-fi").contains)", "1"}});
+  const expr::Values hit =
+      values({{R"(attribute(ws,"007").weight)", "5"}, {R"(attribute(ws,"sci-fi").contains)", "1"}});
   if (!has_real_backend()) CHECK(Deployed(app.path()).rank("m", {hit}) == std::vector{25.0});
 }
 
 TEST_CASE("A rank feature from a later Vespa gets a note") {
-  const App app(schema_with("rank-profile logged { match-features: novel(title) }\n"
-                            "rank-profile other { function later() { expression: newer(title) * 2 } }", fields_of_each_kind));
+  const App app(
+      schema_with("rank-profile logged { match-features: novel(title) }\n"
+                  "rank-profile other { function later() { expression: newer(title) * 2 } }",
+                  fields_of_each_kind));
   for (const char* feature : {"bm25(title,heading)", "num_docs_indexed", "novel(title)"})
     CHECK_HAS(app.add("pair", in_a_row(feature)), "taken to be from a later release");
   CHECK_HAS(app.refuse("pair", in_a_row("later")), "state its type with --type");
-  CHECK_HAS(app.add("pair", in_a_row("later") + " --type 'newer(title)=double'"), "a later release");
+  CHECK_HAS(app.add("pair", in_a_row("later") + " --type 'newer(title)=double'"),
+            "a later release");
 }
 
 TEST_CASE("A feature that deployment expands must not stand in a cell") {
@@ -86,9 +90,11 @@ TEST_CASE("A feature that deployment expands must not stand in a cell") {
 TEST_CASE("The check accepts the rank features that the backend's verifier accepts") {
   const fs::path folder = testdata / "backend";
   const expr::Application application(expr::Sources::read(folder));
-  expr::Resolver& resolver = application.resolver(*application.schema("doc").find_profile("default"));
+  expr::Resolver& resolver =
+      application.resolver(*application.schema("doc").find_profile("default"));
   const std::string text = read_file(folder / "features.json");
-  for (const auto& [verdict, features] : nlohmann::json::parse(text).get<std::map<std::string, expr::Names>>()) {
+  for (const auto& [verdict, features] :
+       nlohmann::json::parse(text).get<std::map<std::string, expr::Names>>()) {
     for (const std::string& feature : features) {
       std::string objection;
       try {

@@ -80,7 +80,8 @@ class ApplicationTrial {
 
   /// The real backend's verifier judges the whole schema, and the imitation of it one profile.
   static std::string objection_to(const TemporaryFolder& package, const Verdict& verdict) {
-    return has_real_backend() ? Deployed(package.path(), "doc").objection_of_backend() : backend_objection(verdict);
+    return has_real_backend() ? Deployed(package.path(), "doc").objection_of_backend()
+                              : backend_objection(verdict);
   }
 
   /// Our check finds a fault just where Vespa does, and else the same types. Returns whether it
@@ -137,10 +138,13 @@ class ApplicationTrial {
   }
 
   /// The model's score on what the bound features were before the change.
-  double expected_score(const std::vector<std::string>& parents, const expr::Values& features) const {
+  double expected_score(const std::vector<std::string>& parents,
+                        const expr::Values& features) const {
     // Of two hits, this one has the higher price and the larger stock.
     const std::string& second = generated_.row[1];
-    const std::string x1 = second.starts_with("normalize") ? "1" : second.starts_with("reciprocal") ? "1 / 61" : second;
+    const std::string x1 = second.starts_with("normalize")    ? "1"
+                           : second.starts_with("reciprocal") ? "1 / 61"
+                                                              : second;
     const TemporaryFolder probed;
     fs::copy(before_.path(), probed.path(), fs::copy_options::recursive);
     const std::string probes = fmt::format(
@@ -178,16 +182,19 @@ class ApplicationTrial {
   }
 
   /// The score of a hit after all phases, and in the global phase of a child that is added later.
-  void check_scores(const std::string& ranking, expr::Values hit, double expected, Phase phase) const {
+  void check_scores(const std::string& ranking, expr::Values hit, double expected,
+                    Phase phase) const {
     const TemporaryFolder grown;
     fs::copy(after_.path(), grown.path(), fs::copy_options::recursive);
     // Vespa cannot parse a parent that has both a dot and a dash in its name.
     const bool has_child = !has(ranking, ".") || !has(ranking, "-");
     if (has_child)
       grown.write("schemas/doc/later.profile",
-                fmt::format("rank-profile later inherits {} {{ global-phase {{ expression: {}\nrerank-count: 9 }} }}", ranking, generated_.later_child));
+                  fmt::format("rank-profile later inherits {} {{ global-phase {{ expression: "
+                              "{}\nrerank-count: 9 }} }}",
+                              ranking, generated_.later_child));
     if (phase == Phase::first) hit.erase("firstPhase");
-expr::Values other = hit;
+    expr::Values other = hit;
     other["attribute(price)"] = other["attribute(stock)"] = expr::Tensor::scalar(1);
     const Deployed deployed(grown.path(), "doc");
     const auto check = [&](const std::string& profile, double wanted) {
@@ -196,8 +203,11 @@ expr::Values other = hit;
       CHECK(std::fabs(score - wanted) <= 1e-5 * (1 + std::fabs(wanted)));
     };
     if (has_child) check("later", 3 * expected);
-    const auto has_phase = [&](const char* name) { return deploy(after_, ranking).properties.contains(fmt::format("vespa.rank.{}phase", name)); };
-    if (phase == Phase::global || (phase != Phase::none && !has_phase("global") && (phase == Phase::second || !has_phase("second"))))
+    const auto has_phase = [&](const char* name) {
+      return deploy(after_, ranking).properties.contains(fmt::format("vespa.rank.{}phase", name));
+    };
+    if (phase == Phase::global || (phase != Phase::none && !has_phase("global") &&
+                                   (phase == Phase::second || !has_phase("second"))))
       check(ranking, expected);
   }
 
@@ -268,7 +278,7 @@ expr::Values other = hit;
       }
     }
     expr::Program program = convert(two_input_model(), unchecked).program;
- program.phase = options_.wanted_phase();
+    program.phase = options_.wanted_phase();
     expr::Change change(
         std::make_shared<const expr::Application>(expr::Sources::read(after_.path())));
     change.add(program, "doc", ConstantFormat::json, false);
@@ -291,19 +301,29 @@ expr::Values other = hit;
           });
         });
     if (has_tensor_in_row && has(message, " tensor")) return "refused, for a tensor in a row";
-    // Java takes an unknown name for a number, and looks for none in the cells of a literal.
-    if (has(message, "is neither a function") || has(message, "has no attribute(") ||
-        has(message, ") is not defined")) {
+    // Java takes an unknown name for a number, and looks for none in the cells of a literal. The
+    // backend looks only at what a phase reads.
+    const bool lacks_name = has(message, "is neither a function") ||
+                            has(message, "has no attribute(") || has(message, ") is not defined");
+    const std::string ranking = options_.into.empty() ? "m" : options_.into;
+    if (lacks_name && has_real_backend()) {
+      after_.write(
+          "schemas/doc/user.profile",
+          fmt::format("rank-profile user inherits {} {{ summary-features: m_rank_score\n}}",
+                      ranking));
+      CHECK(Deployed(after_.path(), "doc").objection_of_backend() != "");
+    } else if (lacks_name) {
       const Verdict verdict = ask_vespa({.root = after_.path(),
-                                         .profile = options_.into.empty() ? "m" : options_.into,
+                                         .profile = ranking,
                                          .functions = {"m_rank_score"},
                                          .rows = {hit_features()},
                                          .unsent = true,
                                          .schema = "doc"});
-      CHECK((verdict.error.empty() ? std::isnan(verdict.rows[0].at("m_rank_score").cells[0])
-                                   : has(verdict.error, "IllegalArgumentException: no ")));
-      return "refused, for a name that has no value";
+      CHECK((verdict.error.empty()
+                 ? !(verdict.rows[0].at("m_rank_score").cells[0] > expr::invalid_score)
+                 : has(verdict.error, "IllegalArgumentException: no ")));
     }
+    if (lacks_name) return "refused, for a name that has no value";
     FAIL_CHECK("Vespa deploys the change that we refused");
     return "refused wrongly";
   }

@@ -323,7 +323,8 @@ TEST_CASE("Arithmetic in a wider type stays out of float weights") {
                 {.relative = 1e-6}) == "");
 }
 
-TEST_CASE("The forms that lose NaN in the container are only for what the backend is sure to compute") {
+TEST_CASE(
+    "The forms that lose NaN in the container are only for what the backend is sure to compute") {
   const Source source = model("(float[64] x) => (y) { r = Relu(x) y = ReduceSum(r) }");
   CHECK(convert(source).program.is_backend_only);
   std::vector<double> cells(64, 1);

@@ -11,7 +11,7 @@ TEST_CASE("Random ranking architectures keep their results, also those that are 
           "[random]") {
   constexpr Tolerance close{.relative = 1e-4, .absolute = 1e-4};
   constexpr unsigned deployed_every = 5;
-  
+
   const unsigned first = std::stoul(setting("RANDOM_FIRST", "0"));
   const unsigned count = std::stoul(setting("RANDOM_RANKERS", "120"));
   std::set<std::string> fired;
@@ -29,7 +29,7 @@ TEST_CASE("Random ranking architectures keep their results, also those that are 
     CHECK((is_deployed ? faults(program, rows, close)
                        : faults_in_evaluator(program, rows, close)) == "");
     for (const Row& row : has_real_backend() ? rows : std::vector<Row>())
-      CHECK(faults_in_backend( program, row, close) == "");
+      CHECK(faults_in_backend(program, row, close) == "");
   }
   for (const char* rule :
        {"only the cells that are read", "extreme before rising functions",

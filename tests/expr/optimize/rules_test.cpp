@@ -288,7 +288,8 @@ class RuleBench {
   /// Returns whether it fired.
   bool apply(const expr::Rule& rule) {
     const expr::Optimized result =
-        expr::rewrite(graph_, roots_, {{rule}}, {expr::Placed::in_backend});  // A copy, with no record of other graphs.
+        expr::rewrite(graph_, roots_, {{rule}},
+                      {expr::Placed::in_backend});  // A copy, with no record of other graphs.
     roots_ = result.roots;
     return !result.savings.empty();
   }

@@ -191,7 +191,8 @@ TEST_CASE("A type that cannot be known is asked for") {
   CHECK_HAS(known.refuse("pair", "--bind 'x=[bm25(titel), now]'"), "did you mean 'title'?");
   CHECK_HAS(known.refuse("pair", "--bind 'x=[novel(title), now]'"),
             "if a later Vespa has this feature");
-  CHECK_HAS(known.add("pair", "--bind 'x=[novel(title), now]' --type 'novel(title)=double'"), "from a later release");
+  CHECK_HAS(known.add("pair", "--bind 'x=[novel(title), now]' --type 'novel(title)=double'"),
+            "from a later release");
   CHECK_HAS(known.refuse("pair", "--bind 'x=[novel, now]' --type novel=double"),
             "neither a function");
   CHECK_HAS(known.refuse("pair", "--type 'x=tensor(k[2])'"), "did you mean 'query(x)'?");
@@ -383,8 +384,9 @@ TEST_CASE("Text from the query matches when it looks like a number", "[java]") {
   CHECK(against_runtime(encoder, texts({"nan", "1e3", "-inf", "", "a", "5"}), no_tolerance) == "");
   const Source equal =
       model(R"((string[1] x) => (y) <string[3] k = {"7", "007", "b"}> { y = Equal(x, k) })", 19);
-  CHECK(against_runtime(equal, texts({"7", "b", "8"}), no_tolerance) == "");
-  CHECK_HAS(convert(equal).remarks.at(0).message, "as '007");
+  CHECK(against_runtime(equal, texts({"b", "8"}), no_tolerance) == "");
+  CHECK_HAS(against_runtime(equal, texts({"7"}), no_tolerance), "nan, but should be 1");
+  CHECK_HAS(convert(equal).remarks.at(0).hint, "as '007");
 }
 
 TEST_CASE("A note says how the dimensions of a square tensor were matched") {

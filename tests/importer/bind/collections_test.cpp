@@ -290,8 +290,7 @@ TEST_CASE("An output may have a cell for each row, which the score may reduce") 
   CHECK(app.verify() == "");
 }
 
-TEST_CASE(
-    "A model that depends on the positions of its rows is refused by the node") {
+TEST_CASE("A model that depends on the positions of its rows is refused by the node") {
   CHECK_HAS(refusal_of_rows(over_rows("first = Gather <axis = 1> (x, one) y = ReduceSum(first)")),
             "depends on the order or the positions");
   CHECK_HAS(refusal_of_rows(over_rows("k = Squeeze(one) c = CumSum(x, k) y = ReduceMax(c)")),
@@ -301,6 +300,6 @@ TEST_CASE(
   CHECK_HAS(refusal_of_rows(over_rows("c = Slice(x, zero, many, one) y = ReduceSum(c)", "",
                                       ", int64[1] zero = {0}, int64[1] many = {9000}")),
             "'c' (Slice");
-  }
+}
 
 }  // namespace onnx2expr::test

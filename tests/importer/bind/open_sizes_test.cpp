@@ -8,9 +8,11 @@ namespace onnx2expr::test {
 
 TEST_CASE("A model may compute with its number of rows") {
   const auto evaluated = [](const char* file, const char* rows, const char* more = "") {
-    const Finished result = shell(
-        fmt::format("onnx2expr eval {} --input 'rows={}' --bind 'x=attribute(rows)' --type 'attribute(rows)=tensor<float>(r{{}},x[2])' {}", file, rows, more),
-        testdata / "ranking/open_rows");
+    const Finished result =
+        shell(fmt::format("onnx2expr eval {} --input 'rows={}' --bind 'x=attribute(rows)' --type "
+                          "'attribute(rows)=tensor<float>(r{{}},x[2])' {}",
+                          file, rows, more),
+              testdata / "ranking/open_rows");
     return result.out + result.err;
   };
   const char* two = R"({"a":[1,2],"b":[3,4]})";
@@ -42,7 +44,8 @@ TEST_CASE("Random models agree with ONNX Runtime on any number of rows", "[rando
     const expr::Evaluator evaluator(program);
     const importer::Runtime runtime(importer::serialize_with_outputs(*source.bytes, {}));
     for (const std::int64_t rows : {0, 1, 2, 3, 23}) {
-      Arrays inputs = {{"x", some_floats({1, rows, 3}, seed)}, {"q", some_floats({1, 1, 3}, seed + 1)}};
+      Arrays inputs = {{"x", some_floats({1, rows, 3}, seed)},
+                       {"q", some_floats({1, 1, 3}, seed + 1)}};
       double expected = 0;
       try {
         expected = as_ranked(runtime.run(inputs).at("y").at(0).number());
@@ -51,7 +54,8 @@ TEST_CASE("Random models agree with ONNX Runtime on any number of rows", "[rando
         continue;
       }
       without_rows += rows == 0 ? 1 : 0;
-      const double ours = evaluator.run(importer::to_features(program, inputs)).at(program.score_function).cells[0];
+      const double ours =
+          evaluator.run(importer::to_features(program, inputs)).at(program.score_function).cells[0];
       CAPTURE(rows, ours, expected);
       CHECK(std::fabs(ours - expected) <= 1e-3 * (1 + std::fabs(expected)));
     }

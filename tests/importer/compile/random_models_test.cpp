@@ -65,14 +65,12 @@ std::string stateless_faults(const RandomModel& model) {
 
 /// Checks a model in the project's evaluator, and adds the conversions that Vespa is to judge.
 std::string check(const RandomModel& model, Batches& batches) {
-  
   const Source source = Source::from_bytes(model.text);
   Options options = model.options;
   const auto faults_of = [&](const expr::Program& program) {
     const std::string found = faults_in_evaluator(program, {model.row}, tolerance);
-    return found.empty() && has_real_backend()
-               ? faults_in_backend( program, model.row, tolerance)
-               : found;
+    return found.empty() && has_real_backend() ? faults_in_backend(program, model.row, tolerance)
+                                               : found;
   };
   Options unbound = options;
   unbound.bindings.clear();

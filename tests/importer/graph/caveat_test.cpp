@@ -12,11 +12,11 @@ TEST_CASE("inspect mentions what ONNX leaves open, for the models that it touche
     return fmt::format("{}", fmt::join(inspection.caveats, "\n"));
   };
   CHECK_HAS(caveats("y = Div(small, small)"), "divided by zero");
-for (const char* nodes : {"y = ReduceMax(x)", "y = ArgMin(x)"})
+  for (const char* nodes : {"y = ReduceMax(x)", "y = ArgMin(x)"})
     CHECK_HAS(caveats(nodes), "may skip NaN");
-  for (const char* nodes :
-       {"y = Gather(x, first)", "y = Gather(x, wide)", "y = Mul(small, small)", "y = ReduceMax(small)", "y = Max(x, x)",
-        "y = Softmax(x)", "dead = Gather(x, wide) y = Neg(x)"}) {
+  for (const char* nodes : {"y = Gather(x, first)", "y = Gather(x, wide)", "y = Mul(small, small)",
+                            "y = ReduceMax(small)", "y = Max(x, x)", "y = Softmax(x)",
+                            "dead = Gather(x, wide) y = Neg(x)"}) {
     CAPTURE(nodes);
     CHECK(caveats(nodes) == "");
   }

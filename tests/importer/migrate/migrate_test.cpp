@@ -127,7 +127,8 @@ TEST_CASE("A model that would not gain stays, unless all are asked for", "[java]
   CHECK_HAS(global.run("onnx2expr migrate app --dry-run").out, "migrate: ");
   std::string services = global.read("services.xml");
   for (int node = 1; node < 40; ++node)
-    services.insert(services.find("</nodes>"), fmt::format(R"(<node hostalias="node" distribution-key="{}"/>)", node));
+    services.insert(services.find("</nodes>"),
+                    fmt::format(R"(<node hostalias="node" distribution-key="{}"/>)", node));
   global.write("services.xml", services);
   check(global, "each of 40 content nodes", "globalphase");
   check(Served(block() + row_function + first_phase,

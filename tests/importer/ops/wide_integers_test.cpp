@@ -1,5 +1,5 @@
-#include "tests/support/models.h"
 #include "expr/syntax/scanner.h"
+#include "tests/support/models.h"
 
 namespace onnx2expr::test {
 
@@ -56,20 +56,31 @@ TEST_CASE("A hit has no valid score just where a double has lost digits that the
   // The expected values are those of Python's integers.
   const auto score = [](const std::string& nodes, const char* a, const char* b = "3") {
     const Source source = model(fmt::format(
-        "(int64[1] a, int64[1] b) => (y) <int64 m = {{97}}, int64 k = {{2654435761}}, int64 day = {{86400000000000}},"
-        " int64 thousand = {{1000}}, float[3] table = {{1, 2, 3}}> {{ {} y = Cast <to = 11> (r) }}", nodes));
+        "(int64[1] a, int64[1] b) => (y) <int64 m = {{97}}, int64 k = {{2654435761}}, int64 day = "
+        "{{86400000000000}},"
+        " int64 thousand = {{1000}}, float[3] table = {{1, 2, 3}}> {{ {} y = Cast <to = 11> (r) }}",
+        nodes));
     const expr::Program program = convert(source).program;
-    const auto as_input = [](const char* number) { return expr::Tensor{expr::parse_type("tensor(d0[1])"), {std::stod(number)}}; };
-    return expr::Evaluator(program).run({{"query(a)", as_input(a)}, {"query(b)", as_input(b)}}).at(program.score_function).cells[0];
+    const auto as_input = [](const char* number) {
+      return expr::Tensor{expr::parse_type("tensor(d0[1])"), {std::stod(number)}};
+    };
+    return expr::Evaluator(program)
+        .run({{"query(a)", as_input(a)}, {"query(b)", as_input(b)}})
+        .at(program.score_function)
+        .cells[0];
   };
   constexpr double invalid = -1e50;
   const char* largest = "9007199254740991";
   const char* beyond = "9007199254740993";
   const char* now = "1700000000000000123";
   for (const auto& [nodes, exact] : std::initializer_list<std::pair<const char*, double>>{
-           {"r = Mod(a, m)", 31}, {"r = BitwiseAnd(a, m)", 97}, {"r = Cast <to = 6> (a)", -1},
-           {"h = Mul(a, k) r = Mod(h, m)", 70}, {"h = Sub(a, m) r = Mod(h, m)", 31},
-           {"h = Concat <axis = 0> (a, b) s = ReduceSum(h) t = Sub(s, b) r = Mod(t, m)", invalid}}) {
+           {"r = Mod(a, m)", 31},
+           {"r = BitwiseAnd(a, m)", 97},
+           {"r = Cast <to = 6> (a)", -1},
+           {"h = Mul(a, k) r = Mod(h, m)", 70},
+           {"h = Sub(a, m) r = Mod(h, m)", 31},
+           {"h = Concat <axis = 0> (a, b) s = ReduceSum(h) t = Sub(s, b) r = Mod(t, m)",
+            invalid}}) {
     CAPTURE(nodes);
     CHECK(score(nodes, largest) == exact);
     CHECK(score(nodes, beyond) == invalid);
@@ -77,7 +88,8 @@ TEST_CASE("A hit has no valid score just where a double has lost digits that the
   CHECK(score("r = Equal(a, b)", beyond, "9007199254740992") == invalid);
   CHECK(score("r = Less(b, a)", beyond, "9007199254740992") == invalid);
   CHECK(score("r = Sub(a, b)", now, "1700000000000000000") == invalid);
-  CHECK(score("d = Sub(a, b) r = Gather(table, d)", "9007199254740993", "9007199254740992") == invalid);
+  CHECK(score("d = Sub(a, b) r = Gather(table, d)", "9007199254740993", "9007199254740992") ==
+        invalid);
   CHECK(score("r = Mul(a, thousand)", now) == invalid);
   CHECK(score("r = Add(a, b)", "9000000000000000000", "9000000000000000000") == invalid);
 
