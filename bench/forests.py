@@ -3,6 +3,7 @@
 import json
 import statistics
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -60,7 +61,7 @@ def ranking_features(setting: Setting, seed: int) -> tuple[Any, Any]:
     """Features that are skewed and not negative. Every seventh is sometimes missing."""
     random = np.random.default_rng(seed)
     rows = 20_000
-    shapes = [
+    shapes: list[Callable[[], Any]] = [
         lambda: random.lognormal(0, 1, rows),
         lambda: random.exponential(3, rows) * (random.random(rows) < 0.6),
         lambda: random.beta(1, 5, rows),

@@ -17,7 +17,7 @@ Value largest_of(const Value& x) {
 }
 
 std::optional<Value> drift_of(const Item& item, Read read) {
-  const std::optional<Value> earlier = item.drift ? std::optional(item.drift->bound) : std::nullopt;
+  std::optional<Value> earlier = item.drift ? std::optional(item.drift->bound) : std::nullopt;
   const Value& x = item.tensor();
   if ((item.wide && read == Read::words) || x.is_constant() || !may_pass_doubles(x)) return earlier;
   const Value size = largest_of(map(x, DType::float64, [](const Scalar& a) {

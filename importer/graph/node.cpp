@@ -378,8 +378,8 @@ Items Node::lower(const Operator& op) {
       result.length = common_length(inputs_, result.tensor().rank());
     const bool has_integers = is_integer(result.tensor().dtype());
     result.may_be_unset |= may_be_unset && (has_integers || only_moves_cells(name));
-    result.holds_labels |= inputs_.size() > 0 && inputs_[0]->holds_labels &&
-                           only_moves_cells(name) && name != "Concat";
+    result.holds_labels |=
+        !inputs_.empty() && inputs_[0]->holds_labels && only_moves_cells(name) && name != "Concat";
     if (has_integers && !result.drift) result.drift = common_drift(inputs_);
   }
   add_caveats(definition_, inputs_, results, scope_.context().caveats);
