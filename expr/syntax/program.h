@@ -45,6 +45,7 @@ struct Wiring {
   std::string count = {};
   /// For a multi-hot input: the label of each cell.
   std::shared_ptr<const Names> keys = {};
+  double for_zero = 0;  ///< What an entry of 0 in such an input becomes.
   /// The axis that has any number of rows. Inputs with equal `row_set` have the same rows.
   std::optional<std::int64_t> open_axis = {};
   std::size_t row_set = 0;

@@ -24,16 +24,16 @@ std::string bind_option(const std::string& name, const std::string& source) {
 
 void check_former_name(const model::Model& model, const std::string& name,
                        const std::string& source) {
-  if (model.former_names.empty()) return;
+  if (model.booster.former_names.empty()) return;
   const std::vector<model::InputDef>& columns = model.graph.inputs;
   const auto is_column = [&](const std::string& text) {
     return std::ranges::count(columns, text, &model::InputDef::name) > 0;
   };
-  const auto former = std::ranges::find(model.former_names, name);
-  if (is_column(name) ? source == name || !is_column(source) : former == model.former_names.end())
+  const auto former = std::ranges::find(model.booster.former_names, name);
+  if (is_column(name) ? source == name || !is_column(source) : former == model.booster.former_names.end())
     return;
   const std::string& listed =
-      is_column(name) ? name : columns[former - model.former_names.begin()].name;
+      is_column(name) ? name : columns[former - model.booster.former_names.begin()].name;
   throw wrong_usage(
       "'{}' is bound to {}, but the model's -features.txt says that this column is {}", name,
       source, listed)
@@ -63,7 +63,7 @@ std::optional<Error> unclear_meaning(const NamedInput& named) {
 
 /// Only a booster's columns must have a meaning, since Vespa's own import gives them one too.
 void check_unknown_names(const BindingRule& rule, Remarks& remarks) {
-  const bool is_booster = !rule.model.library.empty();
+  const bool is_booster = !rule.model.booster.library.empty();
   Strings unknown;
   std::string first;
   for (const NamedInput& named : rule.inputs) {
@@ -156,7 +156,7 @@ void check_cells(const BindingRule& rule, const std::vector<expr::InputSource>& 
     const expr::InputSource& cell = cells[i];
     // A function or an expression may well compute the feature that the column is named after.
     const bool is_another_feature = has_meaning && cell.is_feature() && !cell.ref.is_bare();
-    if (!is_another_feature && !reads_any(cell, wanted_by_misfits) && rule.model.has_column_order)
+    if (!is_another_feature && !reads_any(cell, wanted_by_misfits) && rule.model.booster.has_column_order)
       continue;
     throw wrong_usage("cell {} of '{}' is bound to {}, but the model's file calls that column '{}'",
                       i + 1, rule.row(), cell.text, columns[i])
@@ -186,6 +186,19 @@ std::map<std::string, std::string> earlier_cells(const BindingRule& rule) {
   return cells;
 }
 
+void check_booster_options(const BindingRule& rule) {
+  const Options& options = rule.options;
+  const char* given = !options.codes.empty()          ? "codes"
+                      : !options.missing.empty()      ? "missing"
+                      : options.classes               ? "classes"
+                      : !options.class_labels.empty() ? "class-label"
+                                                      : nullptr;
+  if (given == nullptr || !rule.model.booster.library.empty()) return;
+  throw wrong_usage("--{} is for a booster's own file, and this is an ONNX model", given)
+      .with_hint("leave it out, or convert the file that the library's save_model writes")
+      .about(given);
+}
+
 Error changed_source(const std::string& name, const std::string& before, const std::string& now) {
   return wrong_usage("'{}' reads {} in the profile that is already written, and would now read {}",
                      name, before, now)
@@ -210,7 +223,7 @@ std::set<std::string> check_option_names(const BindingRule& rule, Remarks& remar
       return;
     if (rule.has_input(name) || !rule.is_gone(name))
       throw no_such_input(rule.model.graph.inputs, name, flag,
-                          rule.model.library.empty() ? rule.columns() : Strings());
+                          rule.model.booster.library.empty() ? rule.columns() : Strings());
     note_as_gone(name, flag);
   };
   for (const auto& [name, source] : options.bindings) {
@@ -222,6 +235,8 @@ std::set<std::string> check_option_names(const BindingRule& rule, Remarks& remar
   }
   for (const std::string& name : std::views::keys(options.vocabularies))
     check(name, "--vocabulary");
+  check_booster_options(rule);
+  for (const std::string& name : options.codes) check(name, "--codes");
   for (const std::string& name : std::views::keys(options.shapes)) check(name, "--shape");
   for (const std::string& name : std::views::keys(options.constants)) check(name, "--const");
   const Features read = options.defaults.empty() ? Features() : rule.features_read();
@@ -263,7 +278,7 @@ void check_row(const BindingRule& rule) {
         .about("bind", columns[i]);
   }
   if (has_cells) return check_cells(rule, cells);
-  if (!rule.model.has_column_order) {
+  if (!rule.model.booster.has_column_order) {
     throw wrong_usage("a dump does not say in which order its columns are")
         .with_hint("bind them by name, or save the model with save_model")
         .about("bind", rule.row());

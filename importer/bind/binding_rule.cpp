@@ -44,9 +44,9 @@ bool is_among(const expr::FeatureRef& wanted, const Features& features) {
 
 bool repeats_feature_list(const model::Model& model, const std::string& name,
                           const std::string& source) {
-  const auto former = std::ranges::find(model.former_names, name);
-  if (former == model.former_names.end()) return false;
-  const std::string& listed = model.graph.inputs.at(former - model.former_names.begin()).name;
+  const auto former = std::ranges::find(model.booster.former_names, name);
+  if (former == model.booster.former_names.end()) return false;
+  const std::string& listed = model.graph.inputs.at(former - model.booster.former_names.begin()).name;
   const std::optional<expr::FeatureRef> feature = expr::as_feature(listed);
   return listed != name && (feature ? feature == expr::as_feature(source) : listed == source);
 }
@@ -59,8 +59,9 @@ BindingRule::BindingRule(const model::Model& of_model, const std::string& profil
       profile_(profile) {
   score = {model.graph, options.score, profile,
            std::bind_front(&BindingRule::reads_namesake, this)};
+  score.choose_among(model.graph.outputs[0], model.booster);
   find_columns();
-  const std::set<std::string> needed =
+ const std::set<std::string> needed =
       model.graph.needed_for(wanted_values(model.graph, options, score));
   for (const model::InputDef& input : model.graph.inputs) {
     if (options.constants.contains(input.name)) continue;
@@ -95,7 +96,7 @@ const ApplicationNames& BindingRule::names() const {
 void BindingRule::find_columns() {
   const auto own =
       std::span(model.graph.inputs).first(model.graph.inputs.size() - model.cut_values.size());
-  if (!model.library.empty()) {
+  if (!model.booster.library.empty()) {
     std::ranges::transform(own, std::back_inserter(columns_), &model::InputDef::name);
     if (std::ranges::count(columns_, model::booster_row) == 0) row_ = model::booster_row;
     return;

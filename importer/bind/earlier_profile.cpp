@@ -42,6 +42,10 @@ std::optional<std::string> EarlierProfile::source_of(const std::string& input) c
   return is_declared ? std::optional(expr::FeatureRef::query(input).to_string()) : std::nullopt;
 }
 
+bool EarlierProfile::is_written_without(std::string_view option) const {
+  return profile_ != nullptr && profile_->header.find(fmt::format(" {} ", option)) == std::string::npos;
+}
+
 bool EarlierProfile::knew(const std::string& name) const {
   const auto reads_it = [&](const std::string& source) {
     return source == name || (name.ends_with(')') && source.find(name) != std::string::npos);

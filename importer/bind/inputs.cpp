@@ -133,7 +133,7 @@ Item Inputs::bind(Target target) {
   if (has_only_labels && wiring.form != Form::unpacked && without_ones(wanted.shape).size() <= 1 &&
       (cell_count(wanted.shape) > 1 || target.input.keys))
     return bind_multi_hot(target, source);
-  if (options_.vocabularies.contains(target.input.name))
+  if (has_vocabulary(target))
     throw wrong_usage(
         "--vocabulary needs a collection or a mapped tensor, and a vector as the input");
   return bind_tensor(target, source);
@@ -175,7 +175,7 @@ Item Inputs::bind_tensor(const Target& target, const Bound& bound) {
   const expr::Feature& feature = bound.resolved.feature;
   // A booster has many inputs of one number, and each function costs the backend a call.
   const bool is_bare =
-      !context_.model.library.empty() && feature.type.is_scalar() && !feature.is_string;
+      !context_.model.booster.library.empty() && feature.type.is_scalar() && !feature.is_string;
   const expr::Id source = is_bare ? bound.term.id() : builder.graph().function(bound.term.id());
   const expr::ScopedLabel label(builder.graph(), target.input.name + "_cells");
   // An input that is left unbound is declared as the model's own, and is sent as such.

@@ -52,6 +52,10 @@ class Inputs {
   Item bind_rows(const Target& target, const Bound& source);
   /// Nothing unless the input can take any number of the rows of `type`.
   std::optional<std::int64_t> open_axis_of(const Target& target, const expr::Type& type) const;
+  /// A booster's reader has already applied the vocabularies of its columns.
+  bool has_vocabulary(const Target& target) const;
+  /// Entries that XGBoost is not to take for missing, whatever their value.
+  expr::Term as_sparse_matrix(const Target& target, expr::Term entries) const;
   bool reads_labels_of(const Target& target, const Collection& collection) const;
 
   std::shared_ptr<const expr::Names> vocabulary_of(const Target& target) const;

@@ -41,6 +41,28 @@ expr::Term rows_of(const Bound& source) {
 
 }  // namespace
 
+bool Inputs::has_vocabulary(const Target& target) const {
+  const model::Model& model = context_.model;
+  const std::string& name = target.input.name;
+  return options_.vocabularies.contains(name) &&
+         (model.booster.library.empty() ||
+          std::ranges::count(model.cut_values, name, &model::InputDef::name) > 0);
+}
+
+expr::Term Inputs::as_sparse_matrix(const Target& target, expr::Term entries) const {
+  if (context_.model.booster.library != "XGBoost") return entries;
+  if (options_.missing.empty()) {
+    throw wrong_usage("XGBoost takes what a sparse matrix lacks for missing, and its file does not say how it was trained")
+        .with_hint("add --missing absent if that was on a sparse matrix, or --missing nan if on a dense one with zeros")
+        .with_cause(Cause::other);
+  }
+  if (options_.missing != "absent") return entries;
+  // The model takes 0 for missing, so an entry of 0 becomes the nearest number that is not.
+  target.wiring.for_zero = std::numeric_limits<float>::min();
+  const expr::Term a = entries.argument();
+  return map(entries, a + (binary(Builtin::equal, a, 0) * target.wiring.for_zero));
+}
+
 bool Inputs::reads_labels_of(const Target& target, const Collection& collection) const {
   const DType dtype = target.wanted.dtype;
   const auto is_labels = [&](const auto& other) {
@@ -50,7 +72,7 @@ bool Inputs::reads_labels_of(const Target& target, const Collection& collection)
   if (collection.is_set && dtype == DType::string)
     throw wrong_usage("ranking cannot read the keys of a weighted set as text")
         .with_hint("bind an array of strings");
-  if (collection.is_set || target.input.keys || options_.vocabularies.contains(target.input.name) ||
+  if (collection.is_set || target.input.keys || has_vocabulary(target) ||
       std::ranges::any_of(bindings_, is_labels))
     return true;
   return collection.holds_text() && dtype != DType::string &&
@@ -134,7 +156,7 @@ Item Inputs::bind_multi_hot(const Target& target, const Bound& source) {
   expr::Wiring& wiring = target.wiring;
   const Wanted& wanted = target.wanted;
   const expr::InputSource& bound = bindings_.at(target.input.name).binding.sources[0];
-  const bool has_words = target.input.keys || options_.vocabularies.contains(target.input.name);
+  const bool has_words = target.input.keys || has_vocabulary(target);
   if (bound != wiring.sources[0] && is_integer(wanted.dtype) &&
       wiring.form == Binding::Form::cells && !has_words) {
     throw wrong_usage("it holds integers, which may be the ids in {} or a count for each id",
@@ -150,8 +172,9 @@ Item Inputs::bind_multi_hot(const Target& target, const Bound& source) {
   if (wiring.form == Binding::Form::present) entries = map(entries, entries.number(1));
   entries = entries.at(expr::cast_cells(
       graph, expr::rename_to(graph, entries.id(), {expr::key_dimension}), cell_type(dtype)));
+  entries = as_sparse_matrix(target, entries);
   const std::int64_t size = cell_count(wanted.shape);
-  const expr::Id stand_in = graph.reference(
+ const expr::Id stand_in = graph.reference(
       target.input.name + " cells", {cell_type(dtype), {{"d0", size}}}, entries->dependencies);
   multi_hots_[stand_in] = {entries.id(), wiring.keys, wiring.ignores_misfits};
   Item item = loosely_rounded(

@@ -51,6 +51,21 @@ std::optional<ScoreText::Term> term_at(std::string_view text,
 
 }  // namespace
 
+void ScoreText::choose_among(const std::string& prediction, const BoosterFacts& booster) {
+  for (Term& term : terms) {
+    if (booster.both_classes.empty() || term.value != prediction || term.text == term.value) continue;
+    const std::string selector = term.text.substr(prediction.size());
+    if (selector == "[0]" && booster.classes[0] == expr::Label(0)) {
+      throw wrong_usage("--score: 0 is both a label and the index of the other class's probability")
+          .with_hint(fmt::format("write {0}[label=0] or {0}", prediction))
+          .about("score");
+    }
+    if (selector == "[0]" || selector == "[0,0]" || selector.starts_with("[index=")) continue;
+    term.value = booster.both_classes;
+    term.text = term.value + (selector.starts_with("[label=") ? selector : "[label=" + selector.substr(1));
+  }
+}
+
 ScoreText::Term* ScoreText::term_called(const std::string& name, const Values& values) {
   const auto known = std::ranges::find(terms, name, &Term::name);
   if (known != terms.end()) return &*known;

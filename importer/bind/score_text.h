@@ -25,6 +25,10 @@ struct ScoreText {
   ScoreText(const model::GraphDef& graph, const std::string& text, const std::string& profile,
             const std::function<bool(const std::string&)>& is_of_application);
 
+  /// A binary booster's `prediction` has one cell, so `prediction[LABEL]` reads another value.
+  /// Throws Error.
+  void choose_among(const std::string& prediction, const BoosterFacts& booster);
+
   std::string expression;  ///< Empty if the score is one term.
   std::vector<Term> terms;
   std::vector<expr::FeatureRef> features;     ///< Those that the application has to supply.

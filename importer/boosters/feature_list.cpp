@@ -29,19 +29,19 @@ void apply_feature_list(Booster& booster, const std::filesystem::path& model_fil
   const std::filesystem::path file =
       model_file.parent_path() / (model_file.stem().string() + "-features.txt");
   if (std::error_code ignored; booster.library != Booster::Library::xgboost || model_file.empty() ||
-                               !booster.has_column_order || !exists(file, ignored))
+                               !booster.facts.has_column_order || !exists(file, ignored))
     return;
   try {
     const Strings names = names_in(file);
     if (names.size() < booster.features.size() ||
-        (booster.has_all_columns && names.size() > booster.features.size())) {
+        (!booster.facts.is_dump && names.size() > booster.features.size())) {
       throw invalid("it lists {} names, but the model has {} columns", names.size(),
                     booster.features.size())
           .with_hint("write one line for each column, in the order of training");
     }
     booster.features.resize(checked_width("features", static_cast<double>(names.size())));
     for (std::size_t i = 0; i < names.size(); ++i)
-      booster.former_names.push_back(std::exchange(booster.features[i].name, names[i]));
+      booster.facts.former_names.push_back(std::exchange(booster.features[i].name, names[i]));
   } catch (const Error& error) {
     throw error.within(file.string());
   }

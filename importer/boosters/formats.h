@@ -11,12 +11,18 @@ namespace onnx2expr::importer {
 using BoosterJson = nlohmann::json;
 
 /// Also takes the `NaN` and `Infinity` of Python and XGBoost, and drops the statistics of training.
+/// CatBoost's `hash_map` becomes binary, with eight bytes for each hash and each double.
 BoosterJson parse_booster_json(std::string_view text);
 BoosterJson parse_booster_ubjson(std::string_view bytes);
 
 /// A number, which XGBoost may write as text, and as NaN.
 double json_number(const BoosterJson& value);
 std::int64_t json_integer(const BoosterJson& value);
+inline double json_float(const BoosterJson& value) { return static_cast<float>(json_number(value)); }
+/// Empty if the object has no such member.
+const BoosterJson& json_part(const BoosterJson& object, const char* key);
+/// A category or a class: a text as it is, a number written out, and a bool as Python writes it.
+std::string json_label(const BoosterJson& value);
 /// Numbers with spaces or commas between them, perhaps in brackets.
 std::vector<double> numbers_in_text(std::string_view text);
 /// Throws Error for a number that is no index.
@@ -28,6 +34,9 @@ void read_numbered_tree(std::size_t number, const std::function<void()>& read);
 /// The link that a table gives an objective. Each entry lists names with spaces between them.
 Booster::Link link_of(std::string_view objective,
                       std::initializer_list<std::pair<std::string_view, Booster::Link>> table);
+
+/// Adds a note if `version` is later than `tested`. Each starts with a major and a minor number.
+void note_version(Booster& booster, std::vector<double> version, const std::vector<double>& tested);
 
 Booster read_lightgbm_text(std::string_view text);
 Booster read_lightgbm_json(const BoosterJson& file);

@@ -1,3 +1,5 @@
+#include <bit>
+#include <charconv>
 #include <set>
 #include "importer/boosters/formats.h"
 
@@ -44,7 +46,10 @@ class LeanDocument final : public nlohmann::json_sax<BoosterJson> {
   bool string(string_t& value) override { return put(std::move(value)); }
   bool binary(binary_t& /*value*/) override { return put(nullptr); }
   bool start_object(std::size_t /*size*/) override { return open(BoosterJson::object()); }
-  bool start_array(std::size_t /*size*/) override { return open(BoosterJson::array()); }
+  bool start_array(std::size_t /*size*/) override {
+    const bool is_table = open_.size() == 3 && open_[0].key == "ctr_data" && open_[2].key == "hash_map";
+    return open(is_table ? BoosterJson::binary({}) : BoosterJson::array());
+  }
   bool end_object() override { return close(); }
   bool end_array() override { return close(); }
 
@@ -77,8 +82,19 @@ class LeanDocument final : public nlohmann::json_sax<BoosterJson> {
     static const std::set<std::string_view> names = {
         "cover",           "depth",      "gain",        "internal_count", "internal_value",
         "internal_weight", "leaf_count", "leaf_index",  "leaf_weight",    "loss_changes",
-        "parents",         "split_gain", "split_index", "sum_hessian"};
-    return open_.size() > 1 && open_[0].key != "feature_infos" && names.contains(open_.back().key);
+        "parents",         "split_gain",  "sum_hessian"};
+    if (open_.size() < 2 || open_[0].key == "feature_infos") return false;
+    const std::string& key = open_.back().key;
+    return names.contains(key) || (key == "split_index" && open_[0].key == "tree_info");
+  }
+
+  static std::uint64_t packed(const BoosterJson& value) {
+    if (!value.is_string()) return std::bit_cast<std::uint64_t>(value.get<double>());
+    const auto& text = value.get_ref<const std::string&>();
+    std::uint64_t hash = 0;
+    if (std::from_chars(text.data(), text.data() + text.size(), hash).ec != std::errc())
+      throw invalid("'{}' is not the hash of a statistic", text.substr(0, 40));
+    return hash;
   }
 
   bool put(BoosterJson value) {
@@ -88,6 +104,10 @@ class LeanDocument final : public nlohmann::json_sax<BoosterJson> {
       root_ = std::move(value);
     } else if (open_.back().value.is_object()) {
       if (!is_statistic()) open_.back().value[open_.back().key] = std::move(value);
+    } else if (open_.back().value.is_binary()) {
+      const auto bytes = std::bit_cast<std::array<std::uint8_t, sizeof(double)>>(packed(value));
+      auto& table = open_.back().value.get_binary();
+      table.insert(table.end(), bytes.begin(), bytes.end());
     } else {
       open_.back().value.push_back(std::move(value));
     }
@@ -142,6 +162,17 @@ double json_number(const BoosterJson& value) {
     throw invalid("{} is not one number",
                   value.dump(-1, ' ', true, BoosterJson::error_handler_t::replace).substr(0, 40));
   return numbers[0];
+}
+
+const BoosterJson& json_part(const BoosterJson& object, const char* key) {
+  static const BoosterJson none = BoosterJson::array();
+  return object.contains(key) ? object.at(key) : none;
+}
+
+std::string json_label(const BoosterJson& value) {
+  if (value.is_string()) return value;
+  if (value.is_boolean()) return value.get<bool>() ? "True" : "False";
+  return value.is_number_integer() ? value.dump() : fmt::format("{}", value.get<double>() + 0);
 }
 
 std::int64_t json_integer(const BoosterJson& value) { return to_index(json_number(value)); }

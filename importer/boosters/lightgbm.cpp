@@ -1,7 +1,7 @@
 #include "importer/boosters/lightgbm.h"
 
 #include <cmath>
-#include <numeric>
+
 #include <ranges>
 #include <set>
 #include "importer/data/scalar.h"
@@ -9,59 +9,13 @@
 namespace onnx2expr::importer {
 namespace {
 
-/// The features that take the lists, in order, if there is just one way for them to `fit`.
-template <typename Fits>
-std::optional<std::vector<std::size_t>> only_assignment(std::size_t features, std::size_t lists,
-                                                        Fits fits) {
-  std::vector<std::size_t> earliest;
-  for (std::size_t feature = 0; feature < features && earliest.size() < lists; ++feature) {
-    if (fits(feature, earliest.size())) earliest.push_back(feature);
-  }
-  if (earliest.size() < lists) return std::nullopt;
-  for (std::size_t feature = features, list = lists; list > 0;) {
-    if (fits(--feature, list - 1) && feature != earliest[--list]) return std::nullopt;
-  }
-  return earliest;
-}
+constexpr double newest_lightgbm = 4;
 
-/// The file lists the categories of each pandas column that had some, but not which columns those
-/// are. A categorical feature may have had plain integers, and an ordered one counts as a number.
-std::vector<std::size_t> features_with_categories(const LightGbmHeader& header) {
-  const BoosterJson& lists = header.pandas_categories;
-  enum Leniency : std::uint8_t { same_count, categorical, any_codes, anything };
-  for (const Leniency leniency : {categorical, same_count, any_codes, anything}) {
-    const auto fits = [&](std::size_t feature, std::size_t list) {
-      const LightGbmHeader::Seen& seen = header.seen[feature];
-      const double last = static_cast<double>(lists.at(list).size()) - 1;
-      if (seen.high < seen.low) return leniency == anything;
-      if (leniency == same_count) return seen.is_categorical && seen.high == last;
-      const bool has_codes =
-          leniency >= any_codes && seen.low >= 0 && seen.high == std::floor(seen.high);
-      return (seen.is_categorical || has_codes) && seen.high <= last;
-    };
-    if (auto features = only_assignment(header.seen.size(), lists.size(), fits))
-      return std::move(*features);
-  }
-  throw unsupported("it cannot be told which features the {} lists of pandas_categorical belong to",
-                    lists.size())
-      .with_hint(
-          "train with all categorical columns, and no others, of dtype 'category', or with plain "
-          "integer codes");
-}
-
-void name_categories(Booster& booster, const LightGbmHeader& header) {
-  for (std::size_t list = 0; const std::size_t position : features_with_categories(header)) {
-    Booster::Feature& feature = booster.features[position];
-    for (const BoosterJson& category : header.pandas_categories.at(list++)) {
-      if (category.is_string())
-        feature.texts.push_back(category);
-      else
-        feature.numbers.push_back(json_number(category));
-    }
-    if (!feature.texts.empty() && !feature.numbers.empty())
-      throw unsupported("the categories of '{}' are both texts and numbers", feature.name)
-          .with_hint("train with one kind");
-  }
+Categories listed_categories(const BoosterJson& list) {
+  Categories categories{{}, std::ranges::any_of(list, &BoosterJson::is_string)};
+  for (const BoosterJson& category : list)
+    categories.labels.push_back(json_label(category.is_boolean() ? BoosterJson(json_number(category)) : category));
+  return categories;
 }
 
 /// The tree whose leaves are the coefficients of one feature, or with no feature the constants.
@@ -98,17 +52,18 @@ Booster::Tree part_of_linear_tree(Booster::Tree tree,
 Booster start_lightgbm(const LightGbmHeader& header) {
   using enum Booster::Link;
   Booster booster{Booster::Library::lightgbm};
-  checked_width("features", static_cast<double>(header.names.size()));
-  if (header.seen.size() != header.names.size())
-    throw invalid("it describes {} of {} features", header.seen.size(), header.names.size());
-  for (const std::string& name : header.names) booster.features.push_back({name});
-  name_categories(booster, header);
+  checked_width("features", static_cast<double>(header.features.size()));
+  booster.features = header.features;
+  std::ranges::transform(header.pandas_categories, std::back_inserter(booster.category_lists),
+                         listed_categories);
+  if (header.version.starts_with('v'))
+    note_version(booster, {number_in(header.version.substr(1)).value_or(0)}, {newest_lightgbm});
   booster.bases.resize(checked_width("targets", header.targets));
   if (header.averages && header.trees > 0)
     booster.scale = header.targets / static_cast<double>(header.trees);
   const std::string_view objective = booster.objective = header.objective;
-  booster.link =
-      link_of(objective.empty() ? "custom" : objective.substr(0, objective.find(' ')),
+  // With an objective of the user's, LightGBM predicts the margin.
+  booster.link = link_of(objective.empty() ? "custom" : objective.substr(0, objective.find(' ')),
               {{"regression regression_l1 huber fair quantile mape lambdarank rank_xendcg custom",
                 objective.ends_with(" sqrt") ? signed_square : identity},
                {"binary cross_entropy multiclassova", sigmoid},

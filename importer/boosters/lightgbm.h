@@ -7,15 +7,8 @@ namespace onnx2expr::importer {
 /// What LightGBM's two formats have in common.
 
 struct LightGbmHeader {
-  /// Of the values that a feature had in training.
-  struct Seen {
-    bool is_categorical = false;
-    double low = 0;
-    double high = -1;  ///< Below `low` if the feature had only one value.
-  };
-
-  Strings names;
-  std::vector<Seen> seen;
+  std::vector<Booster::Feature> features;
+  std::string version;
   std::string objective;
   double targets = 1;
   bool averages = false;

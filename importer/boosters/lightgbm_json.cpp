@@ -56,8 +56,7 @@ struct DumpedTree {
 
 Booster read_lightgbm_json(const BoosterJson& file) {
   const BoosterJson& trees = file.at("tree_info");
-  LightGbmHeader header{.names = file.at("feature_names"),
-                        .seen = {},
+  LightGbmHeader header{.features = {}, .version = file.value("version", ""),
                         .objective = file.value("objective", ""),
                         .targets = json_number(file.at("num_tree_per_iteration")),
                         .averages = file.value("average_output", false),
@@ -66,19 +65,19 @@ Booster read_lightgbm_json(const BoosterJson& file) {
   std::vector<DumpedTree> dumped(trees.size());
   for (std::size_t i = 0; i < trees.size(); ++i)
     read_numbered_tree(i, [&] { dumped[i].read(trees.at(i).at("tree_structure")); });
-  for (const std::string& name : header.names) {
-    LightGbmHeader::Seen& seen = header.seen.emplace_back();
+  for (const std::string& name : file.at("feature_names").get<Strings>()) {
+    Booster::Feature& feature = header.features.emplace_back(name);
     if (!file.contains("feature_infos") || !file.at("feature_infos").contains(name)) continue;
     const BoosterJson& info = file.at("feature_infos").at(name);
-    seen = {!info.at("values").empty(), json_number(info.at("min_value")),
-            json_number(info.at("max_value"))};
+    feature.is_categorical = !info.at("values").empty();
+    feature.seen = {json_number(info.at("min_value")), json_number(info.at("max_value"))};
   }
   // Before version 3, only the trees tell which features are categorical.
-  for (std::size_t i = 0; !file.contains("feature_infos") && i < trees.size(); ++i) {
-    for (const Booster::Fork& fork : dumped[i].tree.forks) {
+  for (const DumpedTree& each : dumped) {
+    for (const Booster::Fork& fork : each.tree.forks) {
       if (fork.test == Booster::Test::member && fork.feature >= 0 &&
-          fork.feature < std::ssize(header.seen))
-        header.seen[fork.feature] = {true, 0, 0};
+          fork.feature < std::ssize(header.features))
+        header.features[fork.feature].is_categorical = true;
     }
   }
   Booster booster = start_lightgbm(header);

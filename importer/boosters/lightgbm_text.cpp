@@ -1,4 +1,5 @@
 #include "expr/base/text.h"
+#include "importer/boosters/category_lists.h"
 #include "importer/boosters/lightgbm.h"
 
 namespace onnx2expr::importer {
@@ -37,13 +38,16 @@ struct Section {
   std::map<std::string_view, std::string_view> lines;
 };
 
-/// From `none`, `[low:high]`, or categories with colons between them.
-LightGbmHeader::Seen values_seen(std::string_view info) {
+/// `info` is `none`, `[low:high]`, or categories with colons between them.
+Booster::Feature described_feature(std::string_view name, std::string_view info) {
+  Booster::Feature feature{std::string(name)};
   std::vector<double> values;
   for (const std::string_view part : parts_of(info == "none" ? "" : info, "[:]"))
     values.push_back(json_number(part));
-  if (values.empty()) return {};
-  return {!info.starts_with('['), std::ranges::min(values), std::ranges::max(values)};
+  if (values.empty()) return feature;
+  feature.is_categorical = !info.starts_with('[');
+  feature.seen = {std::ranges::min(values), std::ranges::max(values)};
+  return feature;
 }
 
 /// Each set is some words of 32 bits, with a bit for each category.
@@ -112,42 +116,98 @@ void read_text_tree(Booster& booster, std::size_t number, const Section& lines) 
   add_lightgbm_tree(booster, number, std::move(tree), linear_leaves(lines, leaves.size()));
 }
 
-}  // namespace
+struct TextFile {
+  explicit TextFile(std::string_view text) {
+    for (std::string_view line : parts_of(text, "\r\n")) {
+      line = expr::trimmed(line);
+      if (!line.empty()) read(last_line = line);
+    }
+  }
 
-Booster read_lightgbm_text(std::string_view text) {
-  std::vector<Section> sections(1);
-  bool is_complete = false;
-  LightGbmHeader header;
-  for (std::string_view line : parts_of(text, "\r\n")) {
+  void read(std::string_view line) {
     constexpr std::string_view pandas = "pandas_categorical:";
-    line = expr::trimmed(line);
-    if (line.starts_with(pandas))
-      header.pandas_categories = parse_booster_json(line.substr(pandas.size()));
-    is_complete |= line == "end of trees";
-    if (is_complete) continue;
+    constexpr std::string_view declaration = "[categorical_feature:";
+    if (line.starts_with(pandas)) lists = parse_booster_json(line.substr(pandas.size()));
+    if (line.starts_with(declaration)) categorical = line.substr(declaration.size());
+    marks_its_end |= line == "end of trees";
+    // Before version 2.2, nothing marks the end of the trees.
+    has_all_trees |= marks_its_end || line == "feature importances:";
+    if (has_all_trees) return;
     if (line.starts_with("Tree=")) sections.emplace_back();
     const std::size_t equals = line.find('=');
     sections.back().lines[line.substr(0, equals)] =
         equals == std::string_view::npos ? "" : line.substr(equals + 1);
   }
-  header.trees = sections.size() - 1;
-  if (!is_complete)
+
+  std::vector<Booster::Feature> features() const {
+    const auto names = parts_of(sections[0].text("feature_names"), " ");
+    const auto infos = parts_of(sections[0].text("feature_infos"), " ");
+    if (infos.size() != names.size())
+      throw invalid("it describes {} of {} features", infos.size(), names.size());
+    // Of a feature that was nearly constant, only the parameters say that it is categorical.
+    const bool is_by_name = categorical.find("name:") != std::string_view::npos;
+    const auto listed = parts_of(categorical, " ,:]");
+    const std::set<std::string_view> declared(listed.begin(), listed.end());
+    std::vector<Booster::Feature> all;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      all.push_back(described_feature(names[i], infos[i]));
+      if (!all[i].seen)
+        all[i].is_categorical = declared.contains(is_by_name ? names[i] : std::to_string(i));
+    }
+    return all;
+  }
+
+  /// Whether the last line, which only Python writes, may have been cut off.
+  bool may_have_lost_lists() const {
+    if (lists || !sections[0].lines.contains("tree_sizes")) return false;
+    return marks_its_end ? last_line != "end of parameters"
+                         : last_line.find('=') == std::string_view::npos;
+  }
+
+  std::vector<Section> sections = std::vector<Section>(1);  ///< The header, and then the trees.
+  std::optional<BoosterJson> lists;
+  std::string_view categorical;
+  std::string_view last_line;
+  bool marks_its_end = false;
+  bool has_all_trees = false;
+};
+
+void refuse_lost_categories(const Booster& booster) {
+  const std::vector<bool> is_used = booster.used_features();
+  const std::vector<bool> may_have_had = may_have_held_codes(booster);
+  for (std::size_t i = 0; i < is_used.size(); ++i) {
+    if (is_used[i] && may_have_had[i])
+      throw invalid("the LightGBM model ends before the line that would list the categories of '{}'",
+                    booster.features[i].name);
+  }
+}
+
+}  // namespace
+
+Booster read_lightgbm_text(std::string_view text) {
+  const TextFile file(text);
+  const Section& top = file.sections[0];
+  const std::size_t trees = file.sections.size() - 1;
+  if (!file.has_all_trees)
     throw invalid("the LightGBM model ends in {}",
-                  header.trees == 0 ? "its header" : fmt::format("tree {}", header.trees - 1));
-  const Section& top = sections[0];
-  if (top.lines.contains("tree_sizes") && top.numbers("tree_sizes").size() != header.trees)
-    throw invalid("it declares {} trees, but has {}", top.numbers("tree_sizes").size(),
-                  header.trees);
-  for (const std::string_view name : parts_of(top.text("feature_names"), " "))
-    header.names.emplace_back(name);
-  std::ranges::transform(parts_of(top.text("feature_infos"), " "), std::back_inserter(header.seen),
-                         values_seen);
-  header.objective = top.lines.contains("objective") ? top.text("objective") : "";
-  header.targets = top.numbers("num_tree_per_iteration", 1)[0];
-  header.averages = top.lines.contains("average_output");
-  Booster booster = start_lightgbm(header);
-  for (std::size_t i = 0; i < header.trees; ++i)
-    read_numbered_tree(i, [&] { read_text_tree(booster, i, sections[i + 1]); });
+                  trees == 0 ? "its header" : fmt::format("tree {}", trees - 1));
+  if (top.lines.contains("tree_sizes") && top.numbers("tree_sizes").size() != trees)
+    throw invalid("it declares {} trees, but has {}", top.numbers("tree_sizes").size(), trees);
+  const auto line = [&](std::string_view key) {
+    return std::string(top.lines.contains(key) ? top.text(key) : "");
+  };
+  const char* targets =
+      top.lines.contains("num_tree_per_iteration") ? "num_tree_per_iteration" : "num_class";
+  Booster booster = start_lightgbm({.features = file.features(),
+                                    .version = line("version"),
+                                    .objective = line("objective"),
+                                    .targets = top.numbers(targets, 1)[0],
+                                    .averages = top.lines.contains("average_output"),
+                                    .trees = trees,
+                                    .pandas_categories = file.lists.value_or(nullptr)});
+  for (std::size_t i = 0; i < trees; ++i)
+    read_numbered_tree(i, [&] { read_text_tree(booster, i, file.sections[i + 1]); });
+  if (file.may_have_lost_lists()) refuse_lost_categories(booster);
   return booster;
 }
 

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cmath>
 #include <set>
+#include <fmt/ranges.h>
 #include "expr/base/files.h"
 #include "importer/boosters/formats.h"
 
@@ -14,7 +15,8 @@ std::string_view without_blanks(std::string_view text) {
 }
 
 bool is_lightgbm_text(std::string_view text) {
-  return text.starts_with("tree") && without_blanks(text.substr(4)).starts_with("version=");
+  const std::string_view rest = text.starts_with("tree") ? without_blanks(text.substr(4)) : "";
+  return rest.starts_with("version=") || rest.starts_with("num_class=");
 }
 
 Error with_remedy(const Error& error) {
@@ -109,9 +111,16 @@ Booster::Link link_of(std::string_view objective,
     if (fmt::format(" {} ", names).find(fmt::format(" {} ", objective)) != std::string::npos)
       return link;
   }
-  throw unsupported("the objective '{}' is not known, and so neither is what its prediction is",
-                    objective)
-      .with_hint("export the model to ONNX");
+  return Booster::Link::unknown;
+}
+
+void note_version(Booster& booster, std::vector<double> version, const std::vector<double>& tested) {
+  version.resize(std::min(version.size(), tested.size()));
+  if (version <= tested) return;
+  booster.facts.notes.push_back(fmt::format(
+      "the file is from {} {}, and the newest that is tested is {}; compare with its predictions "
+      "by 'onnx2expr verify --data'",
+      booster.facts.library, fmt::join(version, "."), fmt::join(tested, ".")));
 }
 
 }  // namespace onnx2expr::importer

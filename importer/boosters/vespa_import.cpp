@@ -101,15 +101,13 @@ class TrialRows {
     for (const auto& [position, values] : values_) {
       const Booster::Feature& feature = booster_.features[position];
       const double x = row[position];
-      const auto is_in = [&](const auto& list) {
-        return x >= 0 && x < static_cast<double>(list.size());
-      };
-      cells.push_back(
-          is_in(feature.texts)
-              ? fmt::format("{}={:?}", feature.name, feature.texts[static_cast<std::size_t>(x)])
-              : fmt::format(
-                    "{}={}", feature.name,
-                    is_in(feature.numbers) ? feature.numbers[static_cast<std::size_t>(x)] : x));
+      const auto& [labels, are_texts] = feature.categories;
+      if (!(x >= 0 && x < static_cast<double>(labels.size())))
+        cells.push_back(fmt::format("{}={}", feature.name, x));
+      else if (const std::string& label = labels[static_cast<std::size_t>(x)]; are_texts)
+        cells.push_back(fmt::format("{}={:?}", feature.name, label));
+      else
+        cells.push_back(fmt::format("{}={}", feature.name, label));
     }
     return fmt::format("{}", fmt::join(cells, " "));
   }
@@ -152,7 +150,7 @@ Strings differences_of_vespas_import(const Booster& booster) {
       const double served = score_of(booster, row, Engine::vespa);
       if (std::abs(served - right) <= 1e-6 * (1 + std::abs(right)) || count++ > 0) continue;
       example = fmt::format("Vespa gives {:.9g} and {} {:.9g} for {}", served,
-                            to_string(booster.library), right, rows.text_of(row));
+                            booster.facts.library, right, rows.text_of(row));
     }
     if (count > 0)
       differences.push_back(

@@ -1,62 +1,123 @@
-#include <charconv>
 #include <cmath>
+#include <simdjson.h>
 #include "importer/boosters/formats.h"
 
 namespace onnx2expr::importer {
 namespace {
 
-double as_single(const BoosterJson& value) { return static_cast<float>(json_number(value)); }
+const std::vector<double> newest_xgboost = {3, 4};
 
-/// Since version 3.1, the file has the categories of a data frame.
-void read_encoding(const BoosterJson& encoding, Booster::Feature& feature) {
+/// It stores an unsigned integer as the signed one of the same size.
+std::string integer_label(const BoosterJson& value, std::int64_t type) {
+  const std::map<std::int64_t, int> unsigned_bits = {{10, 8}, {12, 16}, {14, 32}};
+  const auto bits = unsigned_bits.find(type);
+  if (bits == unsigned_bits.end() || value >= 0) return json_label(value);
+  return std::to_string(json_integer(value) + (std::int64_t{1} << bits->second));
+}
+
+/// Since version 3.1, the file has the categories of a data frame. Before 3.4, it cuts texts that
+/// are not ASCII in the wrong places, so those count as left out.
+Categories encoded_categories(const BoosterJson& encoding, bool knows_utf8) {
   const BoosterJson& values = encoding.at("values");
-  if (!encoding.contains("offsets")) {
-    std::ranges::transform(values, std::back_inserter(feature.numbers), json_number);
-    return;
+  Categories categories{{}, encoding.contains("offsets")};
+  if (!categories.are_texts) {
+    for (const BoosterJson& value : values)
+      categories.labels.push_back(integer_label(value, encoding.value("type", 0)));
+    return categories;
   }
   std::string bytes;
   for (const BoosterJson& byte : values) bytes += static_cast<char>(json_integer(byte));
-  if (std::ranges::any_of(bytes, [](unsigned char c) { return c > 127; })) {
-    throw unsupported(
-        "the categories of '{}' are not ASCII, and XGBoost cuts such texts in the wrong places",
-        feature.name)
-        .with_hint("train with integer codes for them");
-  }
+  if (!knows_utf8 && std::ranges::any_of(bytes, [](unsigned char c) { return c > 127; })) return {};
   const BoosterJson& offsets = encoding.at("offsets");
   for (std::size_t i = 1; i < offsets.size(); ++i) {
     const std::int64_t start = json_integer(offsets.at(i - 1));
-    if (start < 0 || start > std::ssize(bytes))
-      throw invalid("the categories of '{}' are cut off", feature.name);
-    feature.texts.push_back(bytes.substr(start, json_integer(offsets.at(i)) - start));
+    if (start < 0 || start > std::ssize(bytes)) throw invalid("its categories are cut off");
+    categories.labels.push_back(bytes.substr(start, json_integer(offsets.at(i)) - start));
+    if (!simdjson::validate_utf8(categories.labels.back())) return {};
+  }
+  return categories;
+}
+
+void read_xgboost_features(const BoosterJson& learner, const BoosterJson& model, bool knows_utf8,
+                           Booster& booster) {
+  const BoosterJson& names = json_part(learner, "feature_names");
+  const BoosterJson& types = json_part(learner, "feature_types");
+  const BoosterJson& encodings = json_part(json_part(model, "cats"), "enc");
+  booster.features.resize(
+      checked_width("features", json_number(learner.at("learner_model_param").at("num_feature"))));
+  for (std::size_t i = 0; Booster::Feature& feature : booster.features) {
+    feature.name = i < names.size() ? names.at(i).get<std::string>() : fmt::format("f{}", i);
+    if (i < encodings.size()) feature.categories = encoded_categories(encodings.at(i), knows_utf8);
+    feature.is_categorical = i < types.size() && types.at(i) == "c";
+    ++i;
   }
 }
 
 /// The base score is a prediction, so it goes back through the link.
-void read_xgboost_objective(const BoosterJson& learner, Booster& booster) {
+double base_margin(Booster::Link link, double score, std::optional<double> previous) {
+  if (link == Booster::Link::sigmoid) return std::log(score / (1 - score));
+  if (link == Booster::Link::exp) return std::log(score);
+  if (link != Booster::Link::growing || !previous) return score;
+  const double gap = std::max(score - *previous - least_gap, least_gap);
+  return gap + std::log(-std::expm1(-gap));
+}
+
+void read_xgboost_objective(const BoosterJson& learner, bool sorts_quantiles, Booster& booster) {
   using enum Booster::Link;
   booster.objective = learner.at("objective").at("name");
   booster.link = link_of(
       booster.objective,
       {{"reg:squarederror reg:linear reg:squaredlogerror reg:pseudohubererror reg:absoluteerror "
-        "reg:quantileerror binary:logitraw rank:pairwise rank:ndcg rank:map",
+        "binary:logitraw rank:pairwise rank:ndcg rank:map",
         identity},
+       {"reg:quantileerror", sorts_quantiles ? sorted : identity},
+       {"reg:expectileerror", growing},
        {"reg:logistic binary:logistic", sigmoid},
        {"count:poisson reg:gamma reg:tweedie survival:cox survival:aft", exp},
-       {"multi:softprob", softmax},
-       {"multi:softmax", best_class},
+       {"multi:softprob multi:softmax", softmax},
        {"binary:hinge", step}});
-  const std::vector<double> scores =
+  if (booster.link == unknown) {
+    throw unsupported("the objective '{}' is not known, and so neither is what its base score adds",
+                      booster.objective)
+        .with_hint("save the trees with dump_model(FILE, dump_format='json'), and add --classes");
+  }
+  std::vector<double> scores =
       numbers_in_text(learner.at("learner_model_param").at("base_score").get<std::string>());
   if (scores.size() != 1 && scores.size() != booster.bases.size())
     throw invalid("it has {} base scores for {} targets", scores.size(), booster.bases.size());
+  std::optional<double> previous;
   for (std::size_t i = 0; i < booster.bases.size(); ++i) {
     const double score = static_cast<float>(scores[i % scores.size()]);
-    booster.bases[i] = booster.link == sigmoid ? std::log(score / (1 - score))
-                       : booster.link == exp   ? std::log(score)
-                                               : score;
+    booster.bases[i] = base_margin(booster.link, score, std::exchange(previous, score));
     if (!std::isfinite(booster.bases[i]))
       throw invalid("its base score {} does not suit {}", score, booster.objective);
   }
+}
+
+/// Before version 2, an estimator saves its classes.
+void read_estimators_classes(const BoosterJson& learner, Booster& booster) {
+  const BoosterJson& attributes = json_part(learner, "attributes");
+  if (!attributes.contains("scikit_learn")) return;
+  const auto saved =
+      BoosterJson::parse(attributes.at("scikit_learn").get<std::string>(), nullptr, false);
+  Strings labels;
+  std::ranges::transform(json_part(saved, "classes_"), std::back_inserter(labels), json_label);
+  const bool is_for_each = booster.link == Booster::Link::softmax;
+  if (is_for_each ? labels.size() == booster.bases.size()
+                  : labels.size() == 2 && booster.bases.size() == 1)
+    booster.facts.classes = as_labels(labels);
+}
+
+/// The biases follow the weights. Every target starts from the first base score.
+void read_linear_model(const BoosterJson& model, Booster& booster) {
+  const BoosterJson& weights = model.at("weights");
+  const std::size_t count = booster.features.size() * booster.bases.size();
+  if (weights.size() != count + booster.bases.size())
+    throw invalid("it has {} weights for {} features", weights.size(), booster.features.size());
+  for (std::size_t i = 0; i < count; ++i) booster.weights.push_back(json_float(weights.at(i)));
+  const double first = booster.bases[0];
+  for (std::size_t i = 0; i < booster.bases.size(); ++i)
+    booster.bases[i] = first + json_float(weights.at(count + i));
 }
 
 /// After early stopping, an estimator predicts with the best rounds, and a booster with all.
@@ -74,13 +135,11 @@ std::size_t trees_to_use(const BoosterJson& learner, const BoosterJson& model, B
           : static_cast<double>(rounds) * static_cast<double>(each);
   if (!(best >= 1 && best < static_cast<double>(all))) return all;
   const bool is_estimator = attributes.contains("scikit_learn");
-  booster.notes.push_back(is_estimator
-                              ? fmt::format("training stopped early, so like the estimator's "
-                                            "predict this takes the first {} of {} trees",
-                                            best, all)
-                              : fmt::format("training stopped early, but like Booster.predict this "
-                                            "takes all {} trees; for the best, save booster[:{}]",
-                                            all, rounds));
+  booster.facts.notes.push_back(
+      is_estimator
+          ? fmt::format("training stopped early, so like the estimator's predict this takes the first {} of {} trees", best, all)
+          : fmt::format("training stopped early, but like Booster.predict this takes all {} trees; for the best, run "
+                        "m = xgboost.XGBRegressor(); m.load_model(FILE); m.save_model(FILE)", all));
   return is_estimator ? static_cast<std::size_t>(best) : all;
 }
 
@@ -93,11 +152,11 @@ Booster::Tree saved_tree(const BoosterJson& saved, std::int64_t column, std::int
   const BoosterJson& features = saved.at("split_indices");
   const BoosterJson& defaults = saved.at("default_left");
   const auto leaf_score = [&](std::size_t node) {
-    if (width == 1) return as_single(conditions.at(node));
+    if (width == 1) return json_float(conditions.at(node));
     // Since version 3.2, a leaf's right child is its place among the leaves.
     const bool has_own = saved.contains("leaf_weights");
     const std::size_t place = has_own ? json_integer(right.at(node)) : node;
-    return as_single(
+    return json_float(
         saved.at(has_own ? "leaf_weights" : "base_weights").at((place * width) + column));
   };
   Booster::Tree tree;
@@ -109,7 +168,7 @@ Booster::Tree saved_tree(const BoosterJson& saved, std::int64_t column, std::int
     const bool default_left = json_number(defaults.at(i)) != 0;
     tree.forks.push_back({Booster::Test::less, Booster::Reading::plain, default_left, default_left,
                           json_integer(features.at(i)), json_integer(left.at(i)),
-                          json_integer(right.at(i)), as_single(conditions.at(i))});
+                          json_integer(right.at(i)), json_float(conditions.at(i))});
   }
   for (std::size_t set = 0;
        const BoosterJson& node : saved.value("categories_nodes", BoosterJson::array())) {
@@ -132,88 +191,8 @@ Booster::Tree saved_tree(const BoosterJson& saved, std::int64_t column, std::int
   return tree;
 }
 
-/// Returns the position of the node.
-std::int64_t read_dumped_node(const BoosterJson& node, Booster::Tree& tree, Booster& booster,
-                              std::map<std::string, std::int64_t>& positions) {
-  const std::int64_t position = std::ssize(tree.forks);
-  tree.forks.push_back({.value = node.contains("leaf") ? as_single(node.at("leaf")) : 0});
-  if (node.contains("leaf")) return position;
-  const BoosterJson& split = node.at("split");
-  const std::string name =
-      split.is_string() ? split.get<std::string>() : std::to_string(json_integer(split));
-  const auto [known, is_new] = positions.try_emplace(name, std::ssize(booster.features));
-  if (is_new) booster.features.push_back({name});
-  if (!node.contains("split_condition"))
-    throw unsupported("'{}' is an indicator, whose threshold the dump leaves out", name)
-        .with_hint("save the model with save_model");
-  const bool missing_is_yes = json_integer(node.at("missing")) == json_integer(node.at("yes"));
-  Booster::Fork fork{Booster::Test::less, Booster::Reading::plain, missing_is_yes, missing_is_yes,
-                     known->second};
-  if (const BoosterJson& condition = node.at("split_condition"); condition.is_array()) {
-    tree.test_members(fork, condition);
-    fork.reading = Booster::Reading::floored;
-  } else {
-    fork.value = as_single(condition);
-  }
-  const BoosterJson& children = node.at("children");
-  const std::size_t yes =
-      json_integer(children.at(0).at("nodeid")) == json_integer(node.at("yes")) ? 0 : 1;
-  if (json_integer(children.at(yes).at("nodeid")) != json_integer(node.at("yes")) ||
-      json_integer(children.at(1 - yes).at("nodeid")) != json_integer(node.at("no")))
-    throw invalid("the children of a node are not those that it names");
-  fork.if_true = read_dumped_node(children.at(yes), tree, booster, positions);
-  fork.if_false = read_dumped_node(children.at(1 - yes), tree, booster, positions);
-  tree.forks[position] = fork;
-  return position;
-}
-
-/// A dump's features are met in the order of its splits. If they are called `f0`, `f1`, ... or just
-/// by numbers, this gives each the position that it had in training, and returns true.
-bool put_in_order(Booster& booster) {
-  const std::string prefix = booster.features[0].name.starts_with('f') ? "f" : "";
-  Ints positions;
-  for (const auto& [name, texts, numbers] : booster.features) {
-    std::int64_t position = -1;
-    std::from_chars(name.data() + std::min(prefix.size(), name.size()), name.data() + name.size(),
-                    position);
-    if (position < 0 || position >= max_booster_width || name != prefix + std::to_string(position))
-      return false;
-    positions.push_back(position);
-  }
-  booster.features.resize(std::ranges::max(positions) + 1);
-  for (std::size_t i = 0; i < booster.features.size(); ++i)
-    booster.features[i].name = prefix + std::to_string(i);
-  for (Booster::Tree& tree : booster.trees) {
-    for (Booster::Fork& fork : tree.forks) fork.feature = positions[fork.feature];
-  }
-  return true;
-}
-
-}  // namespace
-
-Booster read_xgboost_model(const BoosterJson& file) {
-  const BoosterJson& learner = file.at("learner");
-  if (!learner.contains("gradient_booster")) throw invalid("this XGBoost model has no booster");
-  const BoosterJson& outer = learner.at("gradient_booster");
-  if (outer.at("name") == "gblinear")
-    throw unsupported("this XGBoost model is linear, and has no trees")
-        .with_hint("export it to ONNX with onnxmltools");
-  const BoosterJson& model = (outer.contains("gbtree") ? outer.at("gbtree") : outer).at("model");
-  const BoosterJson& sizes = learner.at("learner_model_param");
-  Booster booster{Booster::Library::xgboost};
-  const Strings names = learner.value("feature_names", Strings());
-  booster.features.resize(checked_width("features", json_number(sizes.at("num_feature"))));
-  for (std::size_t i = 0; i < booster.features.size(); ++i) {
-    booster.features[i].name = i < names.size() ? names[i] : fmt::format("f{}", i);
-    if (model.contains("cats") && i < model.at("cats").at("enc").size())
-      read_encoding(model.at("cats").at("enc").at(i), booster.features[i]);
-  }
-  const double targets = std::max(json_number(sizes.at("num_class")),
-                                  json_number(sizes.value("num_target", BoosterJson(1))));
-  booster.bases.resize(checked_width("targets", targets));
-  read_xgboost_objective(learner, booster);
-  const BoosterJson& weights =
-      (outer.contains("weight_drop") ? outer : model).value("weight_drop", BoosterJson());
+void read_saved_trees(const BoosterJson& learner, const BoosterJson& model,
+                      const BoosterJson& weights, Booster& booster) {
   for (std::size_t i = 0, count = trees_to_use(learner, model, booster); i < count; ++i) {
     read_numbered_tree(i, [&] {
       const BoosterJson& saved = model.at("trees").at(i);
@@ -227,29 +206,44 @@ Booster read_xgboost_model(const BoosterJson& file) {
       }
     });
   }
-  return booster;
 }
 
-Booster read_xgboost_dump(const BoosterJson& file) {
-  Booster booster{Booster::Library::xgboost};
-  booster.notes = {
-      "a dump of XGBoost's trees has no objective, base score or classes, so the prediction is the "
-      "sum of all trees; save_model keeps those"};
-  std::map<std::string, std::int64_t> positions;
-  for (std::size_t i = 0; i < file.size(); ++i) {
-    read_numbered_tree(i, [&] {
-      Booster::Tree tree;
-      // Python's get_dump gives each tree as a string.
-      if (file[i].is_string())
-        read_dumped_node(parse_booster_json(file[i].get<std::string>()), tree, booster, positions);
-      else
-        read_dumped_node(file[i], tree, booster, positions);
-      booster.add(std::move(tree));
-    });
+/// Before version 1.6, only the trees tell which features are categorical.
+void mark_bare_codes(Booster& booster) {
+  for (const Booster::Tree& tree : booster.trees) {
+    for (const Booster::Fork& fork : tree.forks) {
+      if (fork.test == Booster::Test::member && fork.feature >= 0 && fork.feature < std::ssize(booster.features))
+        booster.features[fork.feature].is_categorical = true;
+    }
   }
-  if (booster.features.empty()) booster.features.push_back({"f0"});
-  booster.has_all_columns = false;
-  booster.has_column_order = put_in_order(booster);
+  for (Booster::Feature& feature : booster.features)
+    feature.has_only_codes = feature.is_categorical && feature.categories.labels.empty();
+}
+
+}  // namespace
+
+Booster read_xgboost_model(const BoosterJson& file) {
+  const BoosterJson& learner = file.at("learner");
+  if (!learner.contains("gradient_booster")) throw invalid("this XGBoost model has no booster");
+  const BoosterJson& outer = learner.at("gradient_booster");
+  const BoosterJson& model = (outer.contains("gbtree") ? outer.at("gbtree") : outer).at("model");
+  const BoosterJson& sizes = learner.at("learner_model_param");
+  const std::vector<double> version = json_part(file, "version");
+  const bool is_from_3_4 = version >= std::vector<double>{3, 4};
+  Booster booster(Booster::Library::xgboost);
+  note_version(booster, version, newest_xgboost);
+  read_xgboost_features(learner, model, is_from_3_4, booster);
+  const double targets = std::max(json_number(sizes.at("num_class")),
+                                  json_number(sizes.value("num_target", BoosterJson(1))));
+  booster.bases.resize(checked_width("targets", targets));
+  read_xgboost_objective(learner, is_from_3_4, booster);
+  read_estimators_classes(learner, booster);
+  if (outer.at("name") == "gblinear")
+    read_linear_model(model, booster);
+  else
+    read_saved_trees(learner, model,
+                     json_part(outer.contains("weight_drop") ? outer : model, "weight_drop"), booster);
+  mark_bare_codes(booster);
   return booster;
 }
 

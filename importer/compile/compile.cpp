@@ -7,6 +7,7 @@
 #include "importer/onnx/loader.h"
 #include "importer/ops/operators.h"
 #include "importer/request/option_table.h"
+#include "importer/bind/booster_training.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -34,7 +35,7 @@ void cut_at_bound_values(model::Model& model, const Source& source, const Option
   for (model::InputDef& input : inputs) {
     input.shape = sizes.partial_shape(input);
   }
-  cut_at(model, describe_values(bytes_of(source, options.limits), source.path(), inner, inputs));
+  cut_at(model, describe_values(bytes_of(source, options.limits), training_of(source, options), inner, inputs));
 }
 
 Compilation run_stages(Context& context, const Options& options) {
@@ -72,6 +73,7 @@ bool needs_score(const Options& options, Purpose purpose) {
 Compilation compile_named(const model::Model& model, const std::string& name,
                           const Options& options, Purpose purpose) {
   check_options(options);
+  if (!model.booster.questions.empty()) throw Error::all_of(model.booster.questions);
   static const Registry standard = standard_operators();
   std::optional<Registry> extended;
   if (options.add_operators) options.add_operators(extended.emplace(standard));
@@ -82,7 +84,7 @@ Compilation compile_named(const model::Model& model, const std::string& name,
   }
   Context context{name, model, extended ? *extended : standard, builder, options.max_length};
   context.needs_score = needs_score(options, purpose);
-  for (const std::string& note : model.notes) context.remark({Severity::note, note});
+  for (const std::string& note : model.booster.notes) context.remark({Severity::note, note});
   return run_stages(context, options);
 }
 
@@ -109,8 +111,9 @@ model::Model load(const Source& source, const Options& options) {
   announce(options, "reading");
   model::Model model;
   report_for(source.file, [&] {
-    model = source.bytes ? parse_model(*source.bytes, {}, options.limits)
-                         : load_model(source.file, options.limits);
+    const Training training = training_of(source, options);
+    model = source.bytes ? parse_model(*source.bytes, {}, options.limits, training)
+                         : load_model(source.file, options.limits, training);
     cut_at_bound_values(model, source, options);
   });
   return model;

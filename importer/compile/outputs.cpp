@@ -81,6 +81,19 @@ Value visible_cells(const std::string& name, const Item& item) {
   return fill_padding(value, item.length, 0);
 }
 
+Items shown_items(Scope& scope, const Strings& names) {
+  const model::Model& model = scope.context().model;
+  Items items = scope.resolve(names);
+  for (std::size_t i = 0; Item& item : items) {
+    const std::string& name = names[i++];
+    item.overflow = either_overflow(item.overflow, lacks_leading_digits(item));
+    if (model.booster.both_classes.empty() ? !model.booster.classes.empty() && std::ranges::count(model.graph.outputs, name) > 0
+                                           : name == model.booster.both_classes)
+      item.classes = model.booster.classes;
+  }
+  return items;
+}
+
 class OutputLowering {
  public:
   OutputLowering(Scope& scope, const Options& options, const ScoreText& text, Inputs& inputs);
@@ -110,9 +123,7 @@ OutputLowering::OutputLowering(Scope& scope, const Options& options, const Score
     wanted.push_back(term.value);
     require_value(scope, wanted.back(), "--score");
   }
-  Items items = scope.resolve(wanted);
-  for (Item& item : items)
-    item.overflow = either_overflow(item.overflow, lacks_leading_digits(item));
+  Items items = shown_items(scope, wanted);
 
   std::vector<Error> obstacles;
   for (std::size_t i = 0; i < names.size() + options.exposed.size(); ++i) {
@@ -138,8 +149,8 @@ OutputLowering::OutputLowering(Scope& scope, const Options& options, const Score
   const std::optional<Score> score =
       options.score.empty()
           ? obvious_score(scope, names, {items.begin(), items.begin() + std::ssize(names)})
-          : chosen_score(options.score, wanted.back(), items.back());
-  if (score) add_score(*score, items[std::ranges::find(wanted, score->value) - wanted.begin()]);
+          : chosen_score(text.terms.back().text, wanted.back(), items.back());
+  if (score) add_score(*score, shown_items(scope, {score->value})[0]);
 }
 
 void OutputLowering::add_score(const Score& score, const Item& item) {

@@ -98,14 +98,17 @@ std::optional<Score> obvious_score(const Scope& scope, const Strings& names, con
     if (is_float(dtype) || (outputs.size() == 1 && dtype != DType::string)) candidates.push_back(i);
   }
   // A booster's prediction comes before its margin.
-  if (candidates.size() == 2 && !scope.context().model.library.empty() &&
-      names == scope.context().model.graph.outputs)
+  const model::Model& model = scope.context().model;
+  const BoosterFacts& booster = model.booster;
+  if (candidates.size() == 2 && !booster.library.empty() && names == model.graph.outputs)
     candidates.pop_back();
   if (candidates.size() != 1) return std::nullopt;
   const std::string& name = names[candidates[0]];
   const Item& item = outputs[candidates[0]];
+  if (!booster.both_classes.empty() && name == model.graph.outputs[0] && positive_class(booster.classes) != 1)
+    return score_of_two(scope, booster.both_classes, booster.classes);
   if (item.tensor().size() == 1) return Score{name, 0};
-  const model::NodeDef* producer = scope.producer(name);
+ const model::NodeDef* producer = scope.producer(name);
   const bool is_softmax = producer != nullptr && producer->op_type.ends_with("Softmax");
   if (item.tensor().size() == 2 &&
       (item.classes.size() == 2 || is_softmax || are_reversed(scope, name)))

@@ -362,7 +362,7 @@ Items Node::lower(const Operator& op) {
     if (input->length && op.padding == Padding::refused) throw cannot_take_padding();
     depend_on(input->overflow);
     if (input->may_be_unset && input->is_tensor() && is_integer(input->tensor().dtype()) &&
-        model().library.empty() && hides_unset_integers(definition_.op_type))
+        model().booster.library.empty() && hides_unset_integers(definition_.op_type))
       depend_on(any_of(map(fill_padding(input->tensor(), input->length, 0), DType::boolean,
                            [](const Scalar& a) { return select(is_nan(a), not_a_number, 0); })));
   }

@@ -41,7 +41,7 @@ Migrant::Migrant(const std::shared_ptr<const expr::Application>& application,
       model_(load(source_, {})),
       signature_(application->sources().read_signature(*used.model.file(application->sources()))),
       name_(names.claim(plain_name(used.model, file), *used.schema)) {
-  if (is_booster() == model_.library.empty())
+  if (is_booster() == model_.booster.library.empty())
     throw unsupported("the file is not of the kind that its feature reads");
   if (used.shared_use) {
     throw Problem(*used.shared_use, "this use stands for different models in different profiles",
@@ -95,7 +95,7 @@ void Migrant::bind_booster(Options& options) const {
   options.score = options.outputs.at(0);
   options.phase = Phase::none;
   const bool is_ubjson = source_.file.extension() == ".ubj";
-  if (!is_ubjson && !model_.former_names.empty()) {
+  if (!is_ubjson && !model_.booster.former_names.empty()) {
     throw unsupported(
         "a -features.txt beside it names its columns, which Vespa does not read for JSON")
         .with_hint("move that file away");
@@ -107,7 +107,7 @@ void Migrant::bind_booster(Options& options) const {
     if (!needed.contains(name)) continue;
     const bool is_number = name.find_first_not_of("0123456789") == std::string::npos;
     const bool is_unnamed =
-        is_ubjson && model_.former_names.empty() && name == fmt::format("f{}", i);
+        is_ubjson && model_.booster.former_names.empty() && name == fmt::format("f{}", i);
     const std::string source = is_number    ? "xgboost_input_" + name
                                : is_unnamed ? fmt::format("xgboost_input_{}", i)
                                             : name;

@@ -109,7 +109,7 @@ void note_gain_of_precomputing(const Migrant& migrant, Migration::Model& report)
 
 /// The score is to be the library's, which that of Vespa's own import is not always.
 void compare_with_import(const Migrant& migrant, Migration::Model& report) {
-  const std::string& library = migrant.model().library;
+  const std::string& library = migrant.model().booster.library;
   const Strings differences =
       differences_of_vespas_import(read_booster(bytes_of(migrant.source(), {})));
   report.reason =

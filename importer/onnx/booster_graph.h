@@ -5,17 +5,18 @@
 
 namespace onnx2expr::importer {
 
+struct ParsedModel {
+  onnx::ModelProto proto;
+  BoosterFacts booster = {};
+};
+
 /// The same predictions as an ONNX model, so that everything after the loader is shared.
 ///
 /// Each feature is an input of its own name. They form the row `features`, which one TreeEnsemble
-/// reads. The outputs are `prediction` and `margin`.
-onnx::ModelProto to_onnx(const Booster& booster);
+/// reads. The outputs are `prediction`, unless the link is not known, and `margin`.
+ParsedModel to_onnx(const Booster& booster);
 
-/// The keys of the metadata that Model keeps.
+/// The key of the metadata that names the columns of a model's row.
 inline const std::string feature_names_key = "feature_names";
-inline const std::string library_key = "onnx2expr.library";
-inline const std::string note_key = "onnx2expr.note";
-inline const std::string former_name_key = "onnx2expr.former_name";
-inline const std::string unordered_key = "onnx2expr.unordered";
 
 }  // namespace onnx2expr::importer

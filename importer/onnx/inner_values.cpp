@@ -22,10 +22,10 @@ void fix_sizes(onnx::ValueInfoProto& proto, const Extents& extents) {
 }  // namespace
 
 std::vector<model::InputDef> describe_values(std::string_view bytes,
-                                             const std::filesystem::path& file,
+                                             const Training& training,
                                              const Strings& names,
                                              const std::vector<model::InputDef>& inputs) {
-  onnx::ModelProto proto = parse_proto(bytes, file);
+  onnx::ModelProto proto = parse_proto(bytes, training).proto;
   for (onnx::ValueInfoProto& input : *proto.mutable_graph()->mutable_input()) {
     const auto known = std::ranges::find(inputs, input.name(), &model::InputDef::name);
     if (known != inputs.end() && known->shape && input.type().has_tensor_type())

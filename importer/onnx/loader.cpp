@@ -8,7 +8,7 @@
 
 #include "expr/base/files.h"
 
-#include "importer/boosters/feature_list.h"
+
 #include "importer/boosters/readers.h"
 #include "importer/onnx/booster_graph.h"
 #include "importer/onnx/plain_locale.h"
@@ -68,21 +68,24 @@ void reject_mistake(std::string_view head) {
   if (auto mistake = recognize_mistake(without_byte_order_mark(head))) throw std::move(*mistake);
 }
 
-model::Model take_checked(onnx::ModelProto& proto, const Storage& storage) {
-  if (!proto.has_graph()) throw not_a_model();
+model::Model take_checked(ParsedModel parsed, const Storage& storage) {
+  onnx::ModelProto& proto = parsed.proto;
+if (!proto.has_graph()) throw not_a_model();
   if (proto.graph().output_size() == 0) throw invalid("the model has no outputs");
-  return take_model(proto, storage);
+  model::Model model = take_model(proto, storage);
+  model.booster = std::move(parsed.booster);
+  return model;
 }
 
 }  // namespace
 
-onnx::ModelProto parse_proto(std::string_view bytes, const fs::path& file) {
+ParsedModel parse_proto(std::string_view bytes, const Training& training) {
   const std::string_view text = without_byte_order_mark(bytes);
   const std::string_view head = text.substr(0, sniffed_bytes);
   reject_mistake(head);
   if (bytes.front() != ir_version_tag && looks_like_booster(head)) {
     Booster booster = read_booster(bytes);
-    apply_feature_list(booster, file);
+    complete(booster, training);
     return to_onnx(booster);
   }
   onnx::ModelProto proto;
@@ -91,10 +94,10 @@ onnx::ModelProto parse_proto(std::string_view bytes, const fs::path& file) {
   } else if (bytes.size() > INT_MAX || !proto.ParseFromString(bytes)) {
     throw not_a_model();
   }
-  return proto;
+  return {std::move(proto)};
 }
 
-model::Model load_model(const fs::path& file, const Limits& limits) {
+model::Model load_model(const fs::path& file, const Limits& limits, const Training& training) {
   std::ifstream in = open_file(file, limits.file_size);
   const fs::path folder = fs::absolute(file).parent_path();
   // Streaming a binary model avoids holding the weights twice.
@@ -103,18 +106,17 @@ model::Model load_model(const fs::path& file, const Limits& limits) {
     std::string head(sniffed_bytes, '\0');
     head.resize(static_cast<std::size_t>(in.read(head.data(), sniffed_bytes).gcount()));
     reject_mistake(head);
-    onnx::ModelProto proto = parse_proto(read_rest(in, limits.file_size, std::move(head)), file);
-    return take_checked(proto, {folder, limits});
+    ParsedModel parsed = parse_proto(read_rest(in, limits.file_size, std::move(head)), training);
+ return take_checked(std::move(parsed), {folder, limits});
   }
   onnx::ModelProto proto;
   if (!proto.ParseFromIstream(&in)) throw not_a_model();
-  return take_checked(proto, {folder, limits});
+ return take_checked({std::move(proto)}, {folder, limits});
 }
 
-model::Model parse_model(std::string_view bytes, const fs::path& folder, const Limits& limits) {
+model::Model parse_model(std::string_view bytes, const fs::path& folder, const Limits& limits, const Training& training) {
   check_file_size(bytes.size(), limits.file_size);
-  onnx::ModelProto proto = parse_proto(bytes, {});
-  return take_checked(proto, {folder, limits});
+  return take_checked(parse_proto(bytes, training), {folder, limits});
 }
 
 Array load_tensor(const fs::path& file, const Limits& limits) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <set>
+#include "importer/boosters/facts.h"
 #include "importer/data/array.h"
 
 /// An ONNX model as plain data, so that nothing outside this folder needs protobuf.
@@ -122,12 +123,7 @@ struct Model {
 
   /// What the metadata calls the cells of the row that the model, or a booster's trees, read.
   Strings feature_names = {};
-  /// For a booster's own file: the library, and what the user should know of how it was read.
-  std::string library = {};
-  Strings notes = {};
-  /// What the file calls the inputs, if `NAME-features.txt` has renamed them.
-  Strings former_names = {};
-  bool has_column_order = true;  ///< Whether a booster's inputs are in the order of training.
+  BoosterFacts booster = {};
 
   /// The main graph, the functions' bodies, and all subgraphs.
   std::vector<const GraphDef*> graphs() const;

@@ -250,12 +250,7 @@ model::Model take_model(onnx::ModelProto& model, const Storage& storage) {
   for (const onnx::StringStringEntryProto& entry : model.metadata_props()) {
     if (entry.key() == feature_names_key)
       result.feature_names = listed_feature_names(entry.value());
-    if (entry.key() == library_key) result.library = entry.value();
-    if (entry.key() == former_name_key && result.former_names.size() < result.graph.inputs.size())
-      result.former_names.push_back(entry.value());
-    if (entry.key() == unordered_key) result.has_column_order = false;
-    if (entry.key() == note_key) result.notes.push_back(entry.value());
-  }
+    }
   open_empty_batches(result.graph);
   read_maps_as_rows(result.graph);
   if (model.ir_version() < first_version_with_opsets) result.opsets.try_emplace("", 1);

@@ -6,6 +6,8 @@
 
 #include "expr/base/limits.h"
 #include "importer/onnx/model.h"
+#include "importer/boosters/training.h"
+#include "importer/onnx/booster_graph.h"
 
 /// From protobuf's messages to the plain model. Large parts are moved out of the messages.
 namespace onnx2expr::importer {
@@ -25,7 +27,7 @@ model::InputDef read_input(const onnx::ValueInfoProto& proto);
 model::Attribute take_attribute(onnx::AttributeProto& attribute, const Storage& storage);
 model::Function take_function(onnx::FunctionProto& function, const Storage& storage);
 model::Model take_model(onnx::ModelProto& model, const Storage& storage);
-/// From ONNX's binary or text format. Throws Error.
-onnx::ModelProto parse_proto(std::string_view bytes, const std::filesystem::path& file);
+/// From ONNX's binary or text format, or from a booster's file. Throws Error.
+ParsedModel parse_proto(std::string_view bytes, const Training& training);
 
 }  // namespace onnx2expr::importer

@@ -123,8 +123,8 @@ void zero_blind_queries(onnx::GraphProto& graph) {
 }  // namespace
 
 std::string serialize_with_outputs(std::string_view bytes, const Strings& outputs,
-                                   const RuntimeEdits& edits, const std::filesystem::path& file) {
-  onnx::ModelProto proto = parse_proto(bytes, file);
+                                   const RuntimeEdits& edits, const Training& training) {
+  onnx::ModelProto proto = parse_proto(bytes, training).proto;
 
   if (edits.cut != nullptr && !edits.cut->cut_values.empty())
     cut_like(*edits.cut, outputs.empty() ? edits.cut->graph.outputs : outputs,

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "importer/onnx/model.h"
+#include "importer/boosters/training.h"
 
 namespace onnx2expr::importer {
 
@@ -20,6 +21,6 @@ struct RuntimeEdits {
 /// Error.
 std::string serialize_with_outputs(std::string_view bytes, const Strings& outputs,
                                    const RuntimeEdits& edits = {},
-                                   const std::filesystem::path& file = {});
+                                   const Training& training = {});
 
 }  // namespace onnx2expr::importer

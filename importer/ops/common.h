@@ -45,6 +45,10 @@ Standardized standardize(const Value& x, const Axes& axes, double epsilon);
 /// 1 where two texts are equal, also if Vespa has read one of them from a query as a number.
 Value equal_text(Node& n, const Value& x, const Value& y, DType dtype);
 
+/// For each of `texts`, the value by which a query names it and no other; else its hash. A number
+/// that may be any of several leaves the hit with no valid score.
+std::vector<double> values_in_query(Node& n, const Value& sent, const Strings& texts);
+
 /// A matrix, transposed if the node has that flag.
 Value matrix_operand(const Node& n, const Value& x, std::string_view transpose_flag);
 

@@ -6,6 +6,8 @@
 #include "importer/ops/choice.h"
 #include "importer/ops/common.h"
 #include "importer/ops/ml_common.h"
+#include "importer/builder/hash_table.h"
+#include "importer/builder/numerals.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -52,23 +54,31 @@ Value normalizer(Node& n) {
   return x / map(size, [](const Scalar& a) { return select(equal(a, 0), 1, a); });
 }
 
-/// Along a new last axis, 1 where a cell of `x` is that key.
-Value match_keys(Node& n, const Value& x, const Value& keys) {
+void check_keys(Node& n, const Value& x, const Value& keys) {
   if (keys.rank() != 1 || (keys.dtype() == DType::string) != (x.dtype() == DType::string)) {
     throw invalid("its keys do not fit an input of type {}", to_string(x.dtype()));
   }
   if (is_integer(keys.dtype()) && n.builder().range_of(keys).magnitude() >= largest_exact)
     need_digits(n, 0);
+}
+
+Strings texts_in(const Value& constant) {
+  Strings texts;
+  for (const std::int64_t position : constant.integers())
+    texts.push_back((*constant.vocabulary())[position]);
+  return texts;
+}
+
+/// Along a new last axis, 1 where a cell of `x` is that key.
+Value match_keys(Node& n, const Value& x, const Value& keys) {
+  check_keys(n, x, keys);
   if (keys.dtype() != DType::string)
     return join(unsqueeze(exact(x), {-1}), keys, DType::float32,
                 is_float(keys.dtype()) ? matches : equal);
   const Value hits = equal_text(n, unsqueeze(x, {-1}), keys, DType::float32);
-  Strings texts;
-  for (const std::int64_t position : keys.integers())
-    texts.push_back((*keys.vocabulary())[position]);
   return n.annotate(hits, "matches",
                     fmt::format("Vespa compares strings by their hashes. The keys are: \"{}\"",
-                                fmt::join(texts, "\", \"")));
+                                fmt::join(texts_in(keys), "\", \"")));
 }
 
 /// `values` with `fallback` at its end. Strings stay readable, as positions in a vocabulary.
@@ -76,23 +86,47 @@ Value with_fallback(const Value& values, const Value& fallback) {
   if (values.dtype() != DType::string || fallback.dtype() != DType::string) {
     return concat({values, reshape(cast(fallback, values.dtype()), {1})}, 0);
   }
-  Strings texts;
-  for (const Value& part : {values, reshape(fallback, {})}) {
-    for (const std::int64_t position : part.integers())
-      texts.push_back((*part.vocabulary())[position]);
-  }
+  Strings texts = texts_in(values);
+  texts.push_back(texts_in(reshape(fallback, {}))[0]);
   return {values.builder(), Array({std::ssize(texts)}, texts)};
+}
+
+/// Each key's position, by every number that it may arrive as. Nothing if they are few enough to be
+/// compared one by one, or cannot be hashed.
+std::optional<std::map<double, std::int64_t>> positions_of_keys(Node& n, const Value& x, const Value& keys) {
+  constexpr std::int64_t most_keys_to_compare = 32;
+  if (keys.size() <= most_keys_to_compare || x.is_constant() || x.vocabulary() || has_numerals(x))
+    return std::nullopt;
+  check_keys(n, x, keys);
+  std::vector<double> numbers;
+  if (keys.dtype() == DType::string) {
+    const Strings texts = texts_in(keys);
+    std::ranges::transform(texts, std::back_inserter(numbers), expr::hash_of);
+    if (n.may_be_query_text(x)) std::ranges::copy(values_in_query(n, x, texts), std::back_inserter(numbers));
+  } else {
+    for (const Scalar& key : keys.cells()) numbers.push_back(key.to_double());
+  }
+  std::map<double, std::int64_t> positions;
+  for (std::int64_t i = 0; i < std::ssize(numbers); ++i) {
+    if (!std::isfinite(numbers[i])) return std::nullopt;
+    positions[numbers[i]] = i % keys.size();
+  }
+  return positions;
 }
 
 /// The value of the key that each cell of the input equals. Of equal keys, the last counts.
 Value translate(Node& n, const Value& keys, const Value& values, const Value& fallback) {
   if (keys.shape() != values.shape()) throw invalid("it has not one value for each key");
+  const Value all = with_fallback(values, fallback);
+  if (const auto positions = positions_of_keys(n, n.input(0), keys)) {
+    if (const std::optional<Value> found = look_up_by_hash(n.input(0), *positions, all)) return *found;
+  }
   const Value ranks = n.builder().iota(keys.size(), DType::float32) + 1;
   const Value found = reduce(match_keys(n, n.input(0), keys) * ranks, Aggregator::max, {-1});
   const Value position = map(squeeze(found, {-1}), DType::int64, [&](const Scalar& a) {
     return select(a > 0, a - 1, static_cast<double>(keys.size()));
   });
-  return take(with_fallback(values, fallback), 0, position);
+  return take(all, 0, position);
 }
 
 /// From strings to integers or back, by the type of the input.

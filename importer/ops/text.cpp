@@ -21,8 +21,8 @@ constexpr const char* apostrophe = "send such a text with an apostrophe in front
 /// one.
 Scalar is_numeral(const Scalar& a) { return equal(a, floor(a)) && fabs(a) < 1e13; }
 
-/// For each of `texts`, the value by which a query names it and no other; else its hash. A number
-/// that may be any of several leaves the hit with no valid score.
+}  // namespace
+
 std::vector<double> values_in_query(Node& n, const Value& sent, const Strings& texts) {
   std::vector<double> values;
   std::map<std::uint64_t, Strings> by_value;
@@ -52,8 +52,6 @@ std::vector<double> values_in_query(Node& n, const Value& sent, const Strings& t
   }
   return values;
 }
-
-}  // namespace
 
 Value equal_text(Node& n, const Value& x, const Value& y, DType dtype) {
   if (has_numerals(x)) return equal_numerals(x, y, dtype);

@@ -34,7 +34,7 @@ ModelSignature::Value value_of(const model::InputDef& declared) {
 
 std::shared_ptr<const ModelSignature> read_signature(const std::filesystem::path& file) {
   try {
-    const model::Model model = load_model(file, {.file_size = max_model_bytes});
+    const model::Model model = load_model(file, {.file_size = max_model_bytes}, {.file = file});
     auto signature = std::make_shared<ModelSignature>();
     for (const model::InputDef& input : model.graph.inputs)
       signature->inputs.push_back(value_of(input));

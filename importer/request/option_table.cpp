@@ -1,6 +1,7 @@
 #include "importer/request/option_table.h"
 
 #include "importer/request/option_forms.h"
+#include "importer/boosters/booster.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -41,8 +42,16 @@ std::vector<Option> make_table() {
               &Options::types, Entry::feature, vespa_type()),
       entries({"default", "defaults", inputs, "What an unset attribute or query input stands for"},
               &Options::defaults, Entry::feature, default_type()),
-      entries({"vocabulary", "vocabularies", inputs, "The label of each cell of a multi-hot input, one on each line"},
+      entries({"vocabulary", "vocabularies", inputs, "The label of each cell of a multi-hot input, or of each code of a category, one on each line"},
               &Options::vocabularies, Entry::input, path_type("FILE")),
+      list({"codes", "codes", inputs, "This categorical feature of a booster is bound to the codes of training"},
+           &Options::codes, text_type("FEATURE")),
+      value({"missing", "missing", inputs, "What XGBoost took for missing: a number, nan, or absent for a sparse matrix"},
+            &Options::missing, missing_type()),
+      value({"classes", "classes", ranking, "How many classes the trees of an XGBoost dump take turns for"},
+            &Options::classes, integer_type(1, max_booster_width)),
+      list({"class-label", "class_labels", ranking, "The label of each of a booster's classes, in their order"},
+           &Options::class_labels, label_type()),
       flag({"cut-rows", "cut_rows", inputs, "Ignore the rows, elements and labels that do not fit"},
            &Options::cut_rows),
 

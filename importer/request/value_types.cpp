@@ -11,6 +11,7 @@
 #include "expr/syntax/names.h"
 #include "expr/syntax/scanner.h"
 #include "importer/request/binding_syntax.h"
+#include "importer/boosters/formats.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -128,6 +129,25 @@ TextType vespa_type() {
                           return false;
                         }
                       });
+}
+
+TextType missing_type() {
+  const auto read = [](const json& value, const fs::path& /*folder*/) {
+    const bool is_nan = value.is_number() && std::isnan(value.get<double>());
+    std::string text = is_nan ? "nan" : expr::lower_case(text_of(value));
+    if (!number_in(text) && text != "nan" && text != "absent" && text != "inf" && text != "-inf")
+      reject_value(value, "a number, nan or absent");
+    return text;
+  };
+  return {"VALUE", "float | str", read, as_text};
+}
+
+TextType label_type() {
+  const auto read = [](const json& value, const fs::path& /*folder*/) {
+    if (value.is_structured() || value.is_null()) reject_value(value, "a text, a number or a bool");
+    return json_label(value);
+  };
+  return {"LABEL", "str", read, as_text};
 }
 
 TextType default_type() {

@@ -46,6 +46,10 @@ TextType identifier_type();
 TextType profile_name_type();
 TextType binding_type();
 TextType vespa_type();
+/// A number, `nan` or `absent`.
+TextType missing_type();
+/// A text, a number or a bool.
+TextType label_type();
 /// A text, a number or a list of numbers.
 TextType default_type();
 /// A JSON literal or a `.pb` file.

@@ -128,8 +128,9 @@ ReadInput read_input(const expr::Wiring& wiring, Shape shape, const expr::Values
     } else {
       const double value =
           sources[cell.feature]->cells[(row->second * wiring.type.size()) + cell.offset];
+      const double held = value == 0 && wiring.for_zero != 0 ? wiring.for_zero : value;
       input.cells.emplace_back(
-          wiring.form == Form::unpacked ? (static_cast<int>(value) >> cell.bit) & 1 : value);
+          wiring.form == Form::unpacked ? (static_cast<int>(value) >> cell.bit) & 1 : held);
     }
   }
   return input;

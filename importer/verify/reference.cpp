@@ -10,6 +10,7 @@
 #include "importer/onnx/runtime_copy.h"
 #include "importer/rows/features.h"
 #include "importer/verify/departures.h"
+#include "importer/bind/booster_training.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -72,12 +73,14 @@ std::unique_ptr<Runtime> start_runtime(const Subject& subject, const Strings& va
   for (const model::InputDef& input : subject.model.graph.inputs) {
     if (input.keys) map_keys.emplace(input.name, *input.keys);
   }
+  Training training = training_of(subject.source, subject.options);
+  training.file = source.path();
   std::unique_ptr<Runtime> started;
   report_for(source.file, [&] {
     started = std::make_unique<Runtime>(
         serialize_with_outputs(
             bytes_of(source, subject.options.limits), values,
-            {&subject.model, subject.takes_any_rows, subject.follows_specification}, source.path()),
+            {&subject.model, subject.takes_any_rows, subject.follows_specification}, training),
         std::filesystem::absolute(source.file).parent_path(), map_keys);
   });
   return started;

@@ -95,11 +95,11 @@ class Verifier {
       result_.first_mismatch = {trial.row.origin, "", loss,
                                 std::nullopt,     "", MismatchKind::binding};
     if (const model::Model& model = subject_.model;
-        !model.library.empty() && trial.row.expected.empty()) {
+        !model.booster.library.empty() && trial.row.expected.empty()) {
       remark(Severity::warning,
              fmt::format("the rows have no predictions of {}, so this checks the conversion of the "
                          "trees, but not how the file was read",
-                         model.library),
+                         model.booster.library),
              fmt::format("give --data with a column for each feature, and one called '{}'",
                          model.graph.outputs[0]));
     }

@@ -20,6 +20,10 @@ class Options(TypedDict, total=False):
     types: Mapping[str, str] | None
     defaults: Mapping[str, Any] | None
     vocabularies: Mapping[str, PathLike] | None
+    codes: str | Sequence[str]
+    missing: float | str | None
+    classes: int | None
+    class_labels: str | Sequence[str]
     cut_rows: bool
     outputs: str | Sequence[str]
     expose: str | Sequence[str]
