@@ -17,7 +17,7 @@ from frames import TEST_ROWS, TRAINING_ROWS
 from training import LIBRARIES, Trained, train_catboost
 
 SERVICES = Path(__file__).parents[2] / "docs/examples/start/shop/services.xml"
-VERDICTS = ["Agree", "After a question", "After retraining", "Refused", "Differ", "Not trained"]
+VERDICTS = ["Agree", "After a question", "After retraining", "Refused", "Differ", "Unusable"]
 
 
 def write_case(trained: Trained, folder: Path) -> None:
@@ -97,7 +97,7 @@ def main() -> None:
             try:
                 trained = train(np.random.default_rng(seed), folder)
             except (catboost.CatBoostError, xgboost.core.XGBoostError) as error:
-                verdict, message = "Not trained", str(error).splitlines()[0][:200]
+                verdict, message = "Unusable", str(error).splitlines()[0][:200]
             else:
                 verdict, message = judge(arguments.program, trained, folder)
             if "simple_ctr='Counter'" in message:

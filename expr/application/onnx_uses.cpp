@@ -12,8 +12,7 @@ namespace {
 
 class Finder {
  public:
-  Finder(const Application& application, bool with_boosters)
-      : application_(application), with_boosters_(with_boosters) {}
+  explicit Finder(const Application& application) : application_(application) {}
 
   std::vector<UsedModel> run() && {
     for (const SchemaModel& schema : std::views::values(application_.schemas()))
@@ -31,7 +30,7 @@ class Finder {
  private:
   bool is_model(const Ast& written) const {
     const Ast& call = written.kind == Ast::Kind::output ? written.operands[0] : written;
-    const bool is_booster = with_boosters_ && (call.name == "lightgbm" || call.name == "xgboost");
+    const bool is_booster = call.name == "lightgbm" || call.name == "xgboost";
     return call.kind == Ast::Kind::call && !call.operands.empty() &&
            (call.name == "onnx" || call.name == "onnxModel" || is_booster);
   }
@@ -172,7 +171,7 @@ class Finder {
   }
 
   const Application& application_;
-  bool with_boosters_;
+  
   std::vector<UsedModel> models_;
   std::map<const char*, std::set<std::size_t>> meanings_;  ///< By the start of a use.
 };
@@ -191,8 +190,8 @@ std::vector<const Profile*> UsedModel::roots() const {
   return found;
 }
 
-std::vector<UsedModel> find_onnx_models(const Application& application, bool with_boosters) {
-  return Finder(application, with_boosters).run();
+std::vector<UsedModel> find_onnx_models(const Application& application) {
+  return Finder(application).run();
 }
 
 }  // namespace onnx2expr::expr

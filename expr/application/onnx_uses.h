@@ -33,6 +33,6 @@ struct UsedModel {
 
 /// Every block, and every model that is named by its file. Throws Problem if an expression that
 /// may have a use cannot be read.
-std::vector<UsedModel> find_onnx_models(const Application& application, bool with_boosters = false);
+std::vector<UsedModel> find_onnx_models(const Application& application);
 
 }  // namespace onnx2expr::expr

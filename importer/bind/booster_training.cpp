@@ -5,6 +5,7 @@
 #include "importer/bind/host.h"
 #include "importer/onnx/model.h"
 #include "importer/request/binding_syntax.h"
+#include "expr/syntax/names.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -14,9 +15,10 @@ std::optional<bool> is_text_source(const Options& options, const std::string& pr
                                    const ApplicationNames& names, const std::string& column) {
   try {
     const auto bound = options.bindings.find(column);
-    const Features sources = bound == options.bindings.end()
+    Features sources = bound == options.bindings.end()
                                  ? names.meanings(column)
                                  : Features{parse_binding(bound->second).sources.at(0).ref};
+    if (sources.empty()) sources = {expr::FeatureRef::query(expr::to_identifier(column, "input"))};
     if (sources.size() != 1 || sources[0].is_text) return std::nullopt;
     // What is not declared takes the type that it is asked for.
     const Host host(options, profile, sources);
@@ -43,7 +45,7 @@ Training training_of(const Source& source, const Options& options) {
           .class_labels = options.class_labels,
           .binds_row = options.bindings.contains(model::booster_row),
           .chooses_value = !options.score.empty() || !options.outputs.empty(),
-          .is_written = EarlierProfile(schema, profile).is_written_without("--classes"),
+          .is_written = EarlierProfile(schema, profile).is_for_one_class(),
           .reads_text = [&options, profile, schema, names = std::optional<ApplicationNames>()](
                             const std::string& column) mutable {
             if (!names) names.emplace(schema, profile);

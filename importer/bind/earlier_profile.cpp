@@ -42,8 +42,10 @@ std::optional<std::string> EarlierProfile::source_of(const std::string& input) c
   return is_declared ? std::optional(expr::FeatureRef::query(input).to_string()) : std::nullopt;
 }
 
-bool EarlierProfile::is_written_without(std::string_view option) const {
-  return profile_ != nullptr && profile_->header.find(fmt::format(" {} ", option)) == std::string::npos;
+bool EarlierProfile::is_for_one_class() const {
+  if (profile_ == nullptr) return false;
+  const std::string_view header = profile_->header;
+  return header.find(" --classes ") == header.find(" --classes 1 ");
 }
 
 bool EarlierProfile::knew(const std::string& name) const {

@@ -16,8 +16,8 @@ class EarlierProfile {
   /// Whether it had an input of that name or read such a feature, or had been told that it is gone.
   bool knew(const std::string& name) const;
 
-  /// Whether there is such a profile, and its command lacks that option.
-  bool is_written_without(std::string_view option) const;
+  /// Whether there is such a profile, and its command does not say that it has several classes.
+  bool is_for_one_class() const;
 
  private:
   const expr::Profile* profile_ = nullptr;

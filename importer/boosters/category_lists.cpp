@@ -19,7 +19,7 @@ bool counts_from_zero(const Categories& list) {
 }
 
 /// The readings that count are those that give most lists to features that are known to have had
-/// one, and then most to those that training took for categorical.
+/// one, and then most to those that look it.
 class ListMatcher {
  public:
   ListMatcher(const Booster& booster, const ListEvidence& evidence)
@@ -71,13 +71,21 @@ class ListMatcher {
   }
 
  private:
+  /// Numbers that fit a range exactly may as well be an ordered column's, beside a categorical one
+  /// of plain integers. Texts in the wrong place do not fit their field, and so need no such care.
+  double likeness(const Booster::Feature& feature, std::size_t list) const {
+    if (feature.is_categorical) return feature.seen ? 1 : 2;
+    const auto last = static_cast<double>(lists_[list].labels.size()) - 1;
+    return !needs_text_[list] && feature.seen && feature.seen->low == 0 && feature.seen->high == last ? 1 : 0;
+  }
+
   double weight(std::size_t candidate, std::size_t list) const {
-    constexpr double certain = max_booster_width + 1;
+    constexpr double certain = (2 * max_booster_width) + 1;
     const std::size_t position = candidates_[candidate];
     const Booster::Feature& feature = booster_.features[position];
     const Strings& labels = lists_[list].labels;
     if (feature.seen && feature.seen->high >= static_cast<double>(labels.size())) return -infinity;
-    const double declared = feature.is_categorical ? 1 : 0;
+    const double declared = likeness(feature, list);
     if (const auto given = evidence_.given.find(position); given != evidence_.given.end()) {
       if (given->second.labels == labels) return 2 * certain;
       // Only pandas gives codes to a feature that training takes for a number.

@@ -32,7 +32,7 @@ Scalar digits_of(const Scalar& key, const Scalar& scale) {
 /// A positive number that depends on every digit, and that is far from any other key's.
 Scalar mixed(const Scalar& digits, const Scalar& scale, double salt) {
   const Scalar sum = (digits * salt) + ((digits - floor(digits)) * 0x1p26) + (scale * 1001.7);
-  return select(fabs(digits) < 0x1p29, sum + 0x1p28, 1);
+  return select(fabs(digits) < 0x1p29, sum + 300000000.618, 1);
 }
 
 Scalar place_in(const Scalar& product, std::size_t size) {

@@ -199,8 +199,10 @@ expr::Id place_fully(const Value& value, const expr::Names& names) {
                       {cell_type(value.dtype()), std::move(missing)});
 }
 
-Value out_of_row(const Value& x) {
-  if (x.is_constant() || x.size() != 1 || !is_float(x.dtype())) return x;
+Value out_of_row(const Value& x) { return is_float(x.dtype()) ? out_of_any_row(x) : x; }
+
+Value out_of_any_row(const Value& x) {
+  if (x.is_constant() || x.size() != 1) return x;
   const expr::Node& row = x.graph()[x.node()];
   if (row.op != expr::Op::literal) return x;
   return {x.builder(), x.dtype(), row.children[x.layout().base], x.shape(), expr::Names(x.rank())};

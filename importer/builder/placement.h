@@ -30,6 +30,8 @@ expr::Id place_fully(const Value& value, const expr::Names& names);
 /// A single cell of a row that was put together from scalars, as that scalar. Any other value as it
 /// is.
 Value out_of_row(const Value& x);
+/// The same for integers too, which then lose any bounds that are known only of the row.
+Value out_of_any_row(const Value& x);
 
 /// The same value in row-major storage of its own.
 Value materialize(const Value& value);

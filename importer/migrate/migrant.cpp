@@ -38,7 +38,7 @@ Migrant::Migrant(const std::shared_ptr<const expr::Application>& application,
     : application_(application),
       used_(used),
       source_(file),
-      model_(load(source_, {})),
+      model_(load(source_, reading_options())),
       signature_(application->sources().read_signature(*used.model.file(application->sources()))),
       name_(names.claim(plain_name(used.model, file), *used.schema)) {
   if (is_booster() == model_.booster.library.empty())
@@ -76,8 +76,16 @@ Strings Migrant::used_outputs() const {
   return outputs;
 }
 
-Options Migrant::options_for(const Profile& profile, const std::string& name) const {
+Options Migrant::reading_options() const {
   Options options;
+  options.schema = Schema{used_.schema->name, application_};
+  // Vespa sums all trees of a dump.
+  if (used_.model.booster_feature == "xgboost" && source_.file.extension() != ".ubj") options.classes = 1;
+  return options;
+}
+
+Options Migrant::options_for(const Profile& profile, const std::string& name) const {
+  Options options = reading_options();
   options.name = name;
   options.into = profile.name;
   options.schema = Schema{profile.schema->name, application_};

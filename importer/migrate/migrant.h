@@ -40,6 +40,7 @@ class Migrant {
   /// Those that are used, in the order of the graph.
   Strings used_outputs() const;
   const expr::ModelSignature::Value& output_of(const expr::OnnxUse& use) const;
+  Options reading_options() const;
   Options options_for(const expr::Profile& profile, const std::string& name) const;
   void bind(const model::InputDef& input, const expr::Profile& profile, Options& options) const;
   void bind_booster(Options& options) const;

@@ -9,8 +9,8 @@
 #include "expr/base/files.h"
 #include "expr/base/text.h"
 #include "expr/cost/estimate.h"
-#include "importer/boosters/readers.h"
-#include "importer/boosters/vespa_import.h"
+
+#include "importer/migrate/score_changes.h"
 #include "importer/compile/provenance.h"
 #include "importer/migrate/migrated_package.h"
 #include "importer/migrate/migrated_project.h"
@@ -107,17 +107,17 @@ void note_gain_of_precomputing(const Migrant& migrant, Migration::Model& report)
        "once it is in the project, add 'precompute = true', and feed through 'onnx2expr feed'"});
 }
 
-/// The score is to be the library's, which that of Vespa's own import is not always.
-void compare_with_import(const Migrant& migrant, Migration::Model& report) {
-  const std::string& library = migrant.model().booster.library;
-  const Strings differences =
-      differences_of_vespas_import(read_booster(bytes_of(migrant.source(), {})));
+/// `is_wanted` lets a booster move whatever becomes of its score.
+void judge_booster(const ScoreChanges& changes, const std::string& library, bool is_wanted,
+                   Migration::Model& report) {
+  report.details = changes.details;
+  if (changes.are_ordinary && !is_wanted) report.verdict = Verdict::differs;
   report.reason =
-      differences.empty()
-          ? fmt::format("Vespa's import agreed with {} on every row that was tried", library)
-          : fmt::format("the score becomes that of {}, from which Vespa's import differs", library);
-  for (const std::string& difference : differences)
-    report.details.push_back({Severity::warning, "the score changes " + difference});
+      !changes.has_any ? fmt::format("Vespa's import agreed with {} on every row that was tried", library)
+      : !changes.are_ordinary
+          ? fmt::format("the score becomes that of {}, from which Vespa's import differs for some values", library)
+          : fmt::format("ordinary rows change, to the score of {}{}", library,
+                        is_wanted ? "" : " (--all or --model migrates it)");
 }
 
 void verify_copies(const Migrant& migrant, Migration::Model& report) {
@@ -153,14 +153,11 @@ class Planner {
 
   Migration run() && {
     require_readable();
-    used_ = expr::find_onnx_models(*application_, !options_.models.empty());
+    used_ = expr::find_onnx_models(*application_);
     require_named_models();
-    // A booster is considered only when it is named.
-    std::erase_if(used_, [&](const expr::UsedModel& used) {
-      return !used.model.booster_feature.empty() && !is_named(used);
-    });
     migration_.models.reserve(used_.size());
     for (const expr::UsedModel& used : used_) consider(used);
+    if (misfit_ && !has_judged_rows_) throw Error(*misfit_);
     if (const std::optional<MigratedPackage> package = assemble()) describe(*package);
     return std::move(migration_);
   }
@@ -199,7 +196,7 @@ class Planner {
       if (std::ranges::any_of(used_, [&](const auto& used) { return is_called(used, name); }) ||
           std::ranges::any_of(application_->profiles(), is_migrated))
         continue;
-      throw wrong_usage("--model: there is no onnx-model '{}'", name)
+      throw wrong_usage("--model: there is no onnx-model or booster '{}'", name)
           .with_hint(names.empty() ? "" : expr::real_names("models", name, names));
     }
   }
@@ -218,17 +215,44 @@ class Planner {
     report.file = migration_.root / *file;
     const auto convert = [&] { migrants_.emplace_back(application_, used, report.file, names_); };
     if (!attempt(report, "it cannot be converted as it is bound", convert)) return;
-    if (migrants_.back().is_booster()) {
-      compare_with_import(migrants_.back(), report);
+    const Migrant& migrant = migrants_.back();
+    if (migrant.is_booster()) {
+      ScoreChanges changes;
+      if (attempt(report, "Vespa's import cannot read it", [&] { changes = changes_from_import(migrant, {}); })) {
+        on_users_rows(changes, [&] { return changes_from_import(migrant, options_.data); });
+        judge_booster(changes, migrant.model().booster.library, options_.all || is_named(used), report);
+      }
     } else {
-      weigh(migrants_.back(), options_.all, report);
-      if (report.verdict <= Verdict::slower) note_gain_of_precomputing(migrants_.back(), report);
-      if (report.verdict == Verdict::migrated) verify_copies(migrants_.back(), report);
+      judge_onnx_model(migrant, report);
     }
     if (report.verdict == Verdict::migrated)
       chosen_.push_back(&migrants_.back());
     else
       migrants_.pop_back();
+  }
+
+  void judge_onnx_model(const Migrant& migrant, Migration::Model& report) {
+    weigh(migrant, options_.all, report);
+    if (report.verdict <= Verdict::slower) note_gain_of_precomputing(migrant, report);
+    if (report.verdict == Verdict::migrated) verify_copies(migrant, report);
+    ScoreChanges changes;
+    on_users_rows(changes, [&] { return changes_from_runtime(migrant, options_.data); });
+    if (changes.has_any && report.verdict == Verdict::migrated)
+      keep(report, Verdict::differs, "the served score would change on your rows");
+    std::ranges::copy(changes.details, std::back_inserter(report.details));
+  }
+
+  /// The rows may have been logged for only some of the models.
+  void on_users_rows(ScoreChanges& changes, const std::function<ScoreChanges()>& compare) {
+    if (options_.data.empty()) return;
+    try {
+      changes = compare();
+      has_judged_rows_ = true;
+    } catch (const Error& error) {
+      misfit_ = error;
+      changes.details.push_back(
+          error.within("it is not compared on your rows").diagnostic(Severity::warning));
+    }
   }
 
   void explain_unread(const expr::OnnxModel& model, Migration::Model& report) const {
@@ -291,6 +315,8 @@ class Planner {
   std::deque<Migrant> migrants_;
   std::vector<const Migrant*> chosen_;
   Migration migration_;
+  std::optional<Error> misfit_;  ///< Why the user's rows did not suit some model.
+  bool has_judged_rows_ = false;
 };
 
 }  // namespace

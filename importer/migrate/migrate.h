@@ -7,7 +7,7 @@
 
 #include "importer/compile/convert.h"
 
-/// Replacing Vespa's `onnx()` by expressions. See docs/migrate.md. Both functions throw Error.
+/// Replacing Vespa's `onnx()`, `lightgbm()` and `xgboost()` by expressions. See docs/migrate.md. Both functions throw Error.
 namespace onnx2expr {
 
 struct MigrateOptions {
@@ -17,6 +17,8 @@ struct MigrateOptions {
   std::function<void(const std::string&)> progress = {};
   /// The project file to record the models in. By default there is none.
   std::filesystem::path project = {};
+  /// Rows on which the scores are compared too, in any form that verify() reads.
+  std::filesystem::path data = {};
 };
 
 struct Migration {
@@ -29,7 +31,7 @@ struct Migration {
     not_chosen,
     unused,
     obstacle,  ///< In the model, or in the way that the application uses it.
-    differs,   ///< From ONNX Runtime, so the served score would change.
+    differs,   ///< From ONNX Runtime or from Vespa's import, so the served score would change.
   };
 
   /// One conversion, which a project has to repeat after retraining.

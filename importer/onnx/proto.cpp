@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include "expr/base/error.h"
 #include "importer/onnx/booster_graph.h"
+#include "importer/onnx/segment_sums.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -253,6 +254,7 @@ model::Model take_model(onnx::ModelProto& model, const Storage& storage) {
     }
   open_empty_batches(result.graph);
   read_maps_as_rows(result.graph);
+  fix_width_of_segments(result.graph);
   if (model.ir_version() < first_version_with_opsets) result.opsets.try_emplace("", 1);
   for (onnx::FunctionProto& function : *model.mutable_functions()) {
     model::Function taken = take_function(function, storage);

@@ -45,6 +45,20 @@ Value real_function(const Value& x, Builtin builtin) {
   return cast(map(cast(x, DType::float64), builtin), x.dtype());
 }
 
+/// Exporters clip a size between equal bounds, which the ranges of integers show.
+template <bool is_maximum>
+Value extreme_of(const Value& x, const Value& y) {
+  Value result = is_maximum ? maximum(x, y) : minimum(x, y);
+  if (!is_integer(x.dtype()) || result.is_constant() || result.size() != 1) return result;
+  const auto pick = [](double a, double b) { return is_maximum ? std::max(a, b) : std::min(a, b); };
+  const expr::Range first = x.builder().range_of(x);
+  const expr::Range second = x.builder().range_of(y);
+  const expr::Range range{pick(first.low, second.low), pick(first.high, second.high)};
+  if (range.low == range.high && range.magnitude() < largest_exact)
+    return x.builder().filled(result.shape(), range.low, result.dtype());
+  return x.builder().bounded(result, range);
+}
+
 }  // namespace
 
 Value second_operand(const Node& n) {
@@ -68,8 +82,8 @@ void add_arithmetic(Registry& registry) {
   ops.cellwise("Reciprocal", 1, [](Node& n) { return reciprocal(n.input(0)); });
 
   ops.cellwise("Sum", 1, [](Node& n) { return combine_all(n.inputs(), operator+); });
-  ops.cellwise("Max", 1, [](Node& n) { return combine_all(n.inputs(), maximum); });
-  ops.cellwise("Min", 1, [](Node& n) { return combine_all(n.inputs(), minimum); });
+  ops.cellwise("Max", 1, [](Node& n) { return combine_all(n.inputs(), extreme_of<true>); });
+  ops.cellwise("Min", 1, [](Node& n) { return combine_all(n.inputs(), extreme_of<false>); });
   ops.cellwise("Mean", 1, [](Node& n) {
     return combine_all(n.inputs(), operator+) / static_cast<double>(n.input_count());
   });

@@ -122,7 +122,10 @@ Item non_zero(Node& n) {
 Item compress(Node& n) {
   const Value x = n.has("axis") ? n.input(0) : flatten(n.input(0));
   const std::int64_t axis = normalize_axis(n.integer("axis", 0), x.rank());
-  const Value mask = flatten(n.input(1));
+  const std::optional<Length>& length = n.item(0).length;
+  if (length && (length->axis != axis || x.rank() != n.input(0).rank())) throw cannot_take_padding();
+  const Value mask = fill_padding(flatten(fill_padding(n.input(1), n.item(1).length, 0)),
+                                  length ? std::optional(Length{0, length->count}) : std::nullopt, 0);
   Item result = where_true(
       n, slice(mask, 0, 0, std::min(mask.size(), x.dim(axis))),
       [&](const Value& positions) { return move_axis(take(x, axis, positions), axis, -1); });
@@ -148,7 +151,7 @@ void add_ranges(Registry& registry) {
   Registry::Domain ops = registry.domain("");
   ops.add("Range", 11, range);
   ops.add("NonZero", 9, non_zero);
-  ops.add("Compress", 9, compress);
+  ops.add("Compress", 9, compress, Padding::handled);
   for (const char* domain : {"ai.onnx.converters.tensorflow", "ai.onnx.contrib"}) {
     registry.domain(domain).add("RaggedRange", 1, ragged_range);
   }

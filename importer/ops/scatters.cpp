@@ -2,6 +2,7 @@
 
 #include "importer/ops/choice.h"
 #include "importer/ops/common.h"
+#include "importer/graph/padding.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -62,28 +63,58 @@ std::optional<Aggregator> reduction_of(const Node& n) {
   }
 }
 
+/// The padding of the indices goes to no row.
+Value only_real(const Value& offsets, const std::optional<Length>& length) {
+  return flatten(fill_padding(offsets, length, -1));
+}
+
 Value scatter_cells(const Value& data, std::int64_t axis, const Value& indices,
-                    const Value& updates, std::optional<Aggregator> combine) {
+                    const Value& updates, std::optional<Aggregator> combine,
+                    const std::optional<Length>& length = {}) {
   if (indices.shape() != updates.shape()) throw invalid("its indices and updates differ in shape");
-  const Value offsets = flatten(element_offsets(data.shape(), axis, indices));
-  return reshape(scatter_rows(to_matrix(data, data.rank()), offsets,
+  const Value offsets = reshape(element_offsets(data.shape(), axis, indices), indices.shape());
+  return reshape(scatter_rows(to_matrix(data, data.rank()), only_real(offsets, length),
                               to_matrix(updates, updates.rank()), combine),
                  data.shape());
 }
 
-Value scatter_elements(Node& n) {
-  const Value& data = n.input(0);
-  const std::int64_t axis = n.integer("axis");
-  return scatter_cells(data, axis, from_end(n.index_input(1, data.dim(axis)), data.dim(axis)),
-                       n.input(2), reduction_of(n));
+/// Along a padded axis of the data, only an index from the front and within the length is valid.
+void check_within(Node& n, const Value& indices, const std::optional<Length>& own) {
+  const auto is_outside = [](const Scalar& i, const Scalar& size) { return i < 0 || i >= size; };
+  n.depend_on(any_of(
+      fill_padding(join(indices, n.item(0).length->count, DType::boolean, is_outside), own, 0)));
 }
 
-Value scatter_nd(Node& n) {
+Item scatter_elements(Node& n) {
   const Value& data = n.input(0);
-  const Value offsets = flatten(flat_offsets(n, 0));
-  const Value rows = to_matrix(data, n.input(1).dim(-1));
-  const Value updates = reshape(n.input(2), {offsets.size(), rows.dim(1)});
-  return reshape(scatter_rows(rows, offsets, updates, reduction_of(n)), data.shape());
+  const std::int64_t axis = normalize_axis(n.integer("axis"), data.rank());
+  const std::optional<Length>& length = n.item(0).length;
+  if (length && length->axis != axis) throw cannot_take_padding();
+  if (length) check_within(n, n.input(1), n.item(1).length);
+  return {scatter_cells(data, axis, from_end(n.index_input(1, data.dim(axis)), data.dim(axis)),
+                        n.input(2), reduction_of(n),
+                        common_length(std::array{&n.item(1), &n.item(2)}, data.rank())),
+          length};
+}
+
+Item scatter_nd(Node& n) {
+  const Value& data = n.input(0);
+  const Value& indices = n.input(1);
+  const std::optional<Length>& length = n.item(0).length;
+  const std::optional<Length>& listed = n.item(1).length;
+  const std::optional<Length>& updated = n.item(2).length;
+  if ((length && length->axis >= indices.dim(-1)) || listed.has_value() != updated.has_value() ||
+      (listed && (listed->axis != updated->axis || listed->axis + 1 == indices.rank())))
+    throw cannot_take_padding();
+  if (length) check_within(n, row(indices, -1, length->axis), listed);
+  const Value offsets = only_real(flat_offsets(n, 0), listed);
+  const Value rows = to_matrix(data, indices.dim(-1));
+  Value updates = n.input(2);
+  // Their room may differ, though their lengths do not.
+  if (listed)
+    updates = pad(updates, listed->axis, 0, indices.dim(listed->axis) - updates.dim(listed->axis), updates.like(0));
+  updates = reshape(updates, {offsets.size(), rows.dim(1)});
+  return {reshape(scatter_rows(rows, offsets, updates, reduction_of(n)), data.shape()), length};
 }
 
 Value tensor_scatter(Node& n) {
@@ -131,9 +162,9 @@ Value scatter_rows(const Value& target, const Value& offsets, const Value& updat
 
 void add_scatters(Registry& registry) {
   Registry::Domain ops = registry.domain("");
-  ops.add("Scatter", 9, scatter_elements);
-  ops.add("ScatterElements", 11, scatter_elements);
-  ops.add("ScatterND", 11, scatter_nd);
+  ops.add("Scatter", 9, scatter_elements, Padding::handled);
+  ops.add("ScatterElements", 11, scatter_elements, Padding::handled);
+  ops.add("ScatterND", 11, scatter_nd, Padding::handled);
   ops.add("TensorScatter", 24, tensor_scatter);
 }
 

@@ -114,9 +114,13 @@ def make_xgboost(name, y, suffix="json", rounds=3, types=None, **settings):
         data.set_group([30] * 10)
     booster = xgboost.train({"max_depth": 2, "tree_method": "hist"} | settings, data, rounds)
     booster.save_model(HERE / f"{name}.{suffix}")
-    rows = rows_near([] if "multi_strategy" in settings else xgboost_splits(booster))
+    rows = rows_near([] if {"multi_strategy", "updater"} & set(settings) else xgboost_splits(booster))
     asked = xgboost.DMatrix(rows, **kinds)
-    record(name, rows, booster.predict(asked), booster.predict(asked, output_margin=True))
+    margin = booster.predict(asked, output_margin=True)
+    prediction = booster.predict(asked)
+    if settings.get("objective") == "multi:softmax":
+        prediction = np.exp(margin) / np.exp(margin).sum(1, keepdims=True)
+    record(name, rows, prediction, margin)
     return booster, rows, asked
 
 
@@ -160,6 +164,19 @@ def all_xgboost():
     stopped_early()
 
 
+def newest_xgboost():
+    """What came after version 3.2, which needs Python 3.12."""
+    close = [0.45, 0.5, 0.55]
+    make_xgboost("quantiles", Y, rounds=6, objective="reg:quantileerror", quantile_alpha=close)
+    make_xgboost("expectiles", Y, objective="reg:expectileerror", expectile_alpha=[0.2, 0.5, 0.8])
+    make_xgboost("linear", THREE, objective="multi:softprob", num_class=3, booster="gblinear", updater="coord_descent")
+    frame = FRAME.assign(size=pandas.Categorical((X[:, 3] % 3 * 30_000).astype(np.uint16)))
+    data = xgboost.DMatrix(frame, Y, enable_categorical=True)
+    booster = xgboost.train({"max_depth": 3}, data, 3)
+    booster.save_model(HERE / "xgboost3_unsigned_and_utf8.ubj")
+    record("xgboost3_unsigned_and_utf8", frame[:24], booster.predict(data)[:24])
+
+
 def make_catboost(name, y, loss, kind="RawFormulaVal", texts=False, scale=None, **settings):
     import catboost
 
@@ -175,8 +192,7 @@ def make_catboost(name, y, loss, kind="RawFormulaVal", texts=False, scale=None, 
     file = HERE / f"catboost_{name}.json"
     booster.save_model(str(file), format="json", pool=pool)
     file.write_text(json.dumps(json.loads(file.read_text()), ensure_ascii=False))
-    if name == "statistics":
-        return
+    
     borders = [(f, b) for f, each in booster.get_borders().items() for b in each if abs(b) < 1e30]
     rows = with_unseen() if texts else rows_near(borders)
     prediction = booster.predict(rows, prediction_type=kind)
@@ -196,7 +212,10 @@ def all_catboost():
 
 
 if __name__ == "__main__":
-    all_xgboost()
-    if xgboost.__version__ >= "3":
+    if xgboost.__version__ >= "3.4":
+        newest_xgboost()
+    else:
+        all_xgboost()
+    if "3" <= xgboost.__version__ < "3.4":
         all_lightgbm()
         all_catboost()

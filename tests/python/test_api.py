@@ -95,9 +95,14 @@ def test_each_option_of_a_command_has_a_keyword(name):
     parameters = inspect.signature(getattr(onnx2expr, name)).parameters.values()
     keywords = {each.name for each in parameters if each.default is not each.empty}
     # The command takes the project without a flag, and a feed's own schema is Python's alone.
-    keywords -= {"build": {"project"}, "feed": {"project", "schema"}, "verify": {"expected"}}.get(
-        name, set()
-    )
+    # A file needs no data of training.
+    keywords -= {
+        "build": {"project"},
+        "feed": {"project", "schema"},
+        "verify": {"expected", "training_data"},
+        "convert": {"data"},
+        "inspect": {"data"},
+    }.get(name, set())
     assert len(flags) == len(keywords) >= 3
 
 
@@ -257,15 +262,6 @@ def test_categories_of_a_frame_are_matched_by_their_texts(hits):
         predictions = model.fit(frame, clicks).predict(frame)
         scores = onnx2expr.evaluate(model, frame[frame.columns[::-1]]).scores
         assert scores == pytest.approx(predictions, abs=1e-5)
-
-
-def test_a_booster_whose_file_would_predict_otherwise_is_refused(hits):
-    frame, clicks = hits
-    with pytest.raises(onnx2expr.UsageError, match="takes 0 for missing"):
-        onnx2expr.convert(xgboost.XGBRegressor(n_estimators=2, missing=0).fit(frame, clicks))
-    model = catboost.CatBoostRegressor(2, verbose=False, allow_writing_files=False)
-    with pytest.raises(onnx2expr.UsageError, match="pool="):
-        onnx2expr.convert(model.fit(frame.assign(c=clicks.map(str)), clicks * 1, ["c"]))
 
 
 def test_a_folder_gets_what_the_command_writes():

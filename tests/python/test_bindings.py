@@ -240,11 +240,12 @@ def test_the_columns_of_a_dump_are_in_the_order_of_training():
     x = np.random.default_rng(1).uniform(0, 100, (200, 2))
     booster = xgboost.train({"base_score": 0}, xgboost.DMatrix(x, x @ [1, 9]), 5)
     booster.dump_model("m.json", dump_format="json")
-    run("m.json -o app --bind 'features=[attribute(price), bm25(title)]'")
+    run("m.json -o app --classes 1 --bind 'features=[attribute(price), bm25(title)]'")
     assert served("m") == booster.inplace_predict(np.array([[80.0, 6.0]]))[0]
     booster.feature_names = ["u", "v"]
     booster.dump_model("named.json", dump_format="json")
-    run("named.json -o app --bind 'features=[attribute(price), bm25(title)]'", 2)
+    row = "--bind 'features=[attribute(price), bm25(title)]'"
+    assert "calls that column" in run(f"named.json -o app --classes 1 {row}", 2)
 
 
 def test_a_file_that_vespa_fails_to_import_must_leave_models():

@@ -40,9 +40,13 @@ elif TYPE_CHECKING:
 
 
 @takes(WritingOptions)
-def convert(model: Model, **options: Unpack[WritingOptions]) -> Conversion:
-    """Converts a model, and adds it to `package` if there is one: a folder, or pyvespa's."""
-    request = Request.of(model, options)
+def convert(model: Model, data: Any = None, **options: Unpack[WritingOptions]) -> Conversion:
+    """Converts a model, and adds it to `package` if there is one: a folder, or pyvespa's.
+
+    `data` is the frame or the pool of a CatBoost model with categories, or some rows of the
+    frame of a pipeline.
+    """
+    request = Request.of(model, options, data)
     if not request.is_for_pyvespa:
         outcome = request.run("--json")
         conversion = conversion_of(outcome.json(), outcome.remarks, request)
@@ -63,9 +67,9 @@ def inspection_of(request: Request) -> Inspection:
 
 
 @takes(Options)
-def inspect(model: Model, *, init: bool = False, **options: Unpack[Options]) -> Inspection:
+def inspect(model: Model, data: Any = None, *, init: bool = False, **options: Unpack[Options]) -> Inspection:
     """Describes a model, even one that cannot be converted. `init` starts an onnx2expr.toml."""
-    request = Request.of(model, options)
+    request = Request.of(model, options, data)
     if init and (request.model.path is None or request.is_for_pyvespa):
         raise usage_error(
             "a project names files", "save the model, and give a folder as the package"
@@ -85,6 +89,7 @@ def verify(
     data: Rows | None = None,
     expected: Any = None,
     *,
+    training_data: Any = None,
     reference: Model | None = None,
     rows: int | None = None,
     seed: int | None = None,
@@ -94,9 +99,11 @@ def verify(
 ) -> Verification:
     """Compares the emitted text with `expected` or with ONNX Runtime, on `data` or random rows.
 
-    A difference gives a warning, and a result that is false.
+    A difference gives a warning, and a result that is false. `training_data` is what convert() takes as
+    `data`, if the rows will not do for that.
+
     """
-    request = Request.of(model, options)
+    request = Request.of(model, options, data if training_data is None else training_data)
     settings: dict[str, Any] = {"rows": rows, "seed": seed, "rtol": rtol, "atol": atol}
     with tempfile.TemporaryDirectory() as folder:
         if data is not None:
@@ -116,9 +123,9 @@ def verify(
 
 
 @takes(Options)
-def evaluate(model: Model, data: Rows, **options: Unpack[Options]) -> Evaluation:
+def evaluate(model: Model, data: Rows, *, training_data: Any = None, **options: Unpack[Options]) -> Evaluation:
     """What the emitted text gives for each row. It needs numpy."""
-    request = Request.of(model, options)
+    request = Request.of(model, options, data if training_data is None else training_data)
     with tempfile.TemporaryDirectory() as folder:
         file = write_rows(data, None, describer(request), Path(folder, "data"))
         outcome = request.with_options(data=file).run("eval", "--json", aliases={folder + "/": ""})
@@ -164,9 +171,10 @@ def migrate(
     all: bool = False,
     models: str | Sequence[str] = (),
     project: PathLike | None = None,
+    data: PathLike | None = None,
 ) -> Migration:
-    """Replaces the onnx() features in a package's folder by expressions."""
-    options = flags(dry_run=bool(dry_run), all=bool(all), project=project)
+    """Replaces onnx(), lightgbm() and xgboost() in a package's folder by expressions."""
+    options = flags(dry_run=bool(dry_run), all=bool(all), project=project, data=data)
     options += [f"--model={name}" for name in ([models] if isinstance(models, str) else models)]
     outcome = run(["migrate", path_argument(application), "--json", *options])
     warn(outcome.remarks)

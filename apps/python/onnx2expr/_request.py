@@ -13,6 +13,7 @@ from ._models import Model, ModelFile, model_file
 from ._options import keywords_argument
 from ._program import Outcome, path_argument, run
 from ._pyvespa_folder import schema_of, write_folder
+from ._trained import options_of
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,11 @@ class Request:
     """Where its relative paths start."""
 
     @staticmethod
-    def of(model: Model, options: Mapping[str, Any]) -> "Request":
-        others = {key: value for key, value in options.items() if key != "package"}
+    def of(model: Model, options: Mapping[str, Any], sample: Any = None) -> "Request":
+        others = options_of(model) | {key: value for key, value in options.items() if key != "package" and value is not None}
         # Only containers are copied, so that a later change of the caller's does not reach them.
         others = {k: copy.copy(v) if isinstance(v, dict | list) else v for k, v in others.items()}
-        return Request(model_file(model), others).within(
+        return Request(model_file(model, sample), others).within(
             options.get("package"), others.get("schema")
         )
 

@@ -70,6 +70,10 @@ TEST_CASE("Each booster's file deploys, and serves what its library predicts") {
       continue;
     Options options;
     if (!predictions_of(file)[0].contains("margin")) options.outputs = {"prediction"};
+    if (file.stem().string().ends_with("_dump")) options.classes = 1;
+    if (file.stem().string().starts_with("xgboost") &&
+        (options.classes || file.stem().string().ends_with("_categories")))
+      options.codes = {"c"};
     options.name = replaced(file.filename().string(), R"(\.)", "_");
     Trial& trial =
         trials.emplace_back(convert(file, options).program, std::vector<Row>(), float_tolerance);
@@ -133,7 +137,10 @@ TEST_CASE(
     "The conversion says how it read early stopping and a dump, and verify what it compared") {
   CHECK_HAS(remarks(boosters / "xgboost3_stopped_estimator.json"), "takes the first 1 of 3 trees");
   CHECK_HAS(remarks(boosters / "xgboost3_stopped_booster.json"), "takes all 3 trees");
-  CHECK_HAS(remarks(boosters / "xgboost3_dump.json"), "the sum of all trees");
+  Options of_dump;
+  of_dump.codes = {"c"};
+  of_dump.classes = 1;
+  CHECK_HAS(remarks(boosters / "xgboost3_dump.json", of_dump),  "the sum of all trees");
   const std::string command = "onnx2expr verify " + quoted_booster("catboost_one_hot.json");
   const Finished random = shell(command);
   CHECK(random.status == 0);
@@ -146,9 +153,15 @@ TEST_CASE(
 TEST_CASE("A booster's text gives the same model after Windows or an editor") {
   for (const char* name : {"lightgbm_pandas.txt", "lightgbm_linear.txt", "xgboost3_dump.json"}) {
     const std::string text = read_file(boosters / name);
-    const std::string clean = expressions(Source::from_bytes(text));
-    CHECK(expressions(Source::from_bytes("\xEF\xBB\xBF" + replaced(text, "\n", "\r\n"))) == clean);
-    CHECK(expressions(Source::from_bytes("\n" + replaced(text, " *\n", " \n\n"))) == clean);
+    const auto converted = [](const std::string& bytes) {
+      Options options;
+      options.codes = {"c"};
+      options.classes = 1;
+      return expressions(Source::from_bytes(bytes), options);
+    };
+    const std::string clean = converted(text);
+    CHECK(converted("\xEF\xBB\xBF" + replaced(text, "\n", "\r\n")) == clean);
+    CHECK(converted("\n" + replaced(text, " *\n", " \n\n")) == clean);
   }
 }
 
@@ -174,15 +187,27 @@ TEST_CASE("A damaged booster is refused with its tree, and what cannot be reprod
   CHECK_HAS(changed(extreme, R"("default_left")", R"("other")"),
             "tree 0: key 'default_left' not found");
   CHECK_HAS(changed(light, "objective=lambdarank", "objective=novel"),
-            "3: model: the objective 'novel' is not known");
+            "2: model: the objective is 'novel'");
   CHECK_HAS(refusal(Source::from_bytes(std::string(5000, '['))), "nests past the limit");
-  CHECK_HAS(refusal(boosters / "catboost_statistics.json"), "target statistics");
+  const std::string statistics = read_file(boosters / "catboost_statistics.json");
+  CHECK_HAS(changed(statistics, R"("hash_stride": \d)", R"("hash_stride": 97)"), "numbers for each key");
+  CHECK_HAS(changed(statistics, R"("ctr_data")", R"("other")"), "key 'ctr_data' not found");
   CHECK_HAS(refusal(boosters / "xgboost3_not_ascii.json"),
-            "the categories of 'brand' are not ASCII");
+            "only the codes of the categories of 'brand'");
+}
+
+TEST_CASE("A file from before LightGBM marked the end of its trees is whole") {
+  const std::string text = read_file(boosters / "lightgbm_rank.txt");
+  const std::string trees = text.substr(0, text.find("end of trees"));
+  const std::string old = trees + "feature importances:\na=3\n";
+  CHECK(expressions(Source::from_bytes(old)) == expressions(Source::from_bytes(text)));
+  const std::string older = replaced(old, "(version|num_tree_per_iteration|tree_sizes)=.*\n", "");
+  CHECK(expressions(Source::from_bytes(older)) == expressions(Source::from_bytes(text)));
+  CHECK_HAS(refusal(Source::from_bytes(trees)), "ends in tree 2");
 }
 
 TEST_CASE(
-    "migrate takes over a booster that it is told to, and shows where Vespa's import differed",
+    "migrate takes over a booster, and shows where Vespa's import differed",
     "[java]") {
   const std::string functions =
       "function a() { expression: query(a) }\nfunction b() { expression: query(b) }\nfunction c() "
@@ -199,7 +224,7 @@ TEST_CASE(
     return app.score("p", features, phase);
   };
   const std::string untouched = app.listing();
-  app.run("onnx2expr migrate app");
+  CHECK_HAS(app.run("onnx2expr migrate app --dry-run").out, "extreme");
   CHECK(app.listing() == untouched);
 
   // The row of the report must be one on which Vespa does serve that score.

@@ -173,7 +173,7 @@ TEST_CASE("A model may read another, and only those that are named move", "[java
     CAPTURE(options);
     const Served app(profile);
     app.write("files/n.onnx", model_bytes(pair_graph(2)));
-    CHECK_HAS(app.keep("--model o", 2), "there is no onnx-model 'o'");
+    CHECK_HAS(app.keep("--model o", 2), "there is no onnx-model or booster 'o'");
     app.migrate(options);
     CHECK(occurrences(app.read(), "onnx-model") == (options.empty() ? 0 : 1));
     CHECK(app.run("onnx2expr build --check").status == 0);
@@ -206,14 +206,15 @@ TEST_CASE("A model under models/ stays there for stateless use", "[java]") {
   CHECK(fs::exists(app.path() / "models/m.onnx"));
 }
 
-TEST_CASE("The features of boosters are left alone", "[java]") {
+TEST_CASE("A booster moves without being named, and its project says how many classes it has", "[java]") {
   const Served app(block() + row_function + first_phase +
                    "second-phase { expression: xgboost(\"trees.json\") }\n");
   app.write("models/trees.json",
             R"json([{"nodeid": 0, "split": "attribute(price)", "split_condition": 2, "yes": 1,
                "no": 2, "missing": 1, "children": [{"nodeid": 1, "leaf": 3}, {"nodeid": 2, "leaf": 4}]}])json");
   app.migrate();
-  CHECK_HAS(app.read(), "second-phase { expression: xgboost(\"trees.json\") }");
+  CHECK_HAS(app.read(), "second-phase { expression: trees_rank_score }");
+  CHECK_HAS(app.run("cat onnx2expr.toml").out, "classes = 1");
   CHECK(app.first() == 15);
 }
 

@@ -138,7 +138,7 @@ TEST_CASE("An odd form has its reason once, before its first use") {
   for (const auto& [arguments, reason, form] : std::vector<std::array<std::string, 3>>{
            {"mlp_relu_ts13/model.onnx --phase second", "# A max or min over c is a ReLU", "max, c"},
            {"ranker_nan_xgb/model.onnx", "# !(x >= t)", "if(!("},
-           {"../boosters/xgboost3_categories.json", "# 0 + x:", "expression: 0 + "}}) {
+           {"../boosters/xgboost3_categories.json --codes c", "# 0 + x:", "expression: 0 + "}}) {
     const std::string profile = shell("onnx2expr $CORPUS/" + arguments).out;
     CAPTURE(arguments, profile.substr(0, 3000));
     REQUIRE(occurrences(profile, reason) == 1);
