@@ -68,11 +68,14 @@ void add_keywords_option(CLI::App& app, Invocation& invocation) {
 void add_migrating_options(CLI::App& app, MigrateJob& job) {
   app.add_option("APP", job.application, "The application package")->required();
   app.add_flag("--dry-run", job.is_dry_run, "Write nothing; print the change as a unified diff");
-  app.add_flag("--all", job.options.all, "Also those models that would be no faster, and boosters whose scores change");
+  app.add_flag("--all", job.options.all,
+               "Also those models that would be no faster, and boosters whose scores change");
   app.add_option("--model", job.options.models, "Consider only this onnx-model or booster")
       ->type_name("NAME")
       ->allow_extra_args(false);
-  app.add_option("--data", job.options.data, "Say how the scores and the order of these rows would change")->type_name("ROWS");
+  app.add_option("--data", job.options.data,
+                 "Say how the scores and the order of these rows would change")
+      ->type_name("ROWS");
   app.add_option("--project", job.options.project,
                  "Where to record the models; by default onnx2expr.toml")
       ->type_name("FILE");

@@ -130,10 +130,10 @@ int run_migrate(const Invocation& invocation, Reporter& reporter) {
   reporter.status("");
 
   if (!job.is_dry_run) apply_migration(migration);
-  const std::string table =
-      migration.models.empty()
-          ? "Nothing to migrate: the application has no onnx-model, onnx(), lightgbm() or xgboost().\n"
-          : table_of(migration.models);
+  const std::string table = migration.models.empty()
+                                ? "Nothing to migrate: the application has no onnx-model, onnx(), "
+                                  "lightgbm() or xgboost().\n"
+                                : table_of(migration.models);
   if (invocation.report == Report::json)
     std::cout << to_text(migration_json(migration, table), 2) << '\n';
   else if (job.is_dry_run && !migration.files.empty())

@@ -162,13 +162,17 @@ def train_xgboost(random: Any, folder: Path) -> Trained:
     margin = model.predict(test, output_margin=True).reshape(TEST_ROWS, -1)
     if style != "sparse":
         # XGBoost 3.1 to 3.3 confuse some texts that are not ASCII with each other, but only to predict.
-        codes = x[TRAINING_ROWS:].apply(lambda c: c.cat.codes.where(c.notna()) if c.dtype == "category" else c)
+        codes = x[TRAINING_ROWS:].apply(
+            lambda c: c.cat.codes.where(c.notna()) if c.dtype == "category" else c
+        )
         names = {"feature_names": model.feature_names, "feature_types": model.feature_types}
-        trained_margin = model.predict(xgboost.DMatrix(codes.to_numpy(float), **names, **options), output_margin=True)
+        trained_margin = model.predict(
+            xgboost.DMatrix(codes.to_numpy(float), **names, **options), output_margin=True
+        )
         if not np.allclose(trained_margin.ravel(), margin.ravel()):
             raise xgboost.core.XGBoostError("XGBoost predicts otherwise than it was trained")
     if style == "dump":
-        test =  xgboost.DMatrix(x[TRAINING_ROWS:], base_margin=margin * 0, **options)
+        test = xgboost.DMatrix(x[TRAINING_ROWS:], base_margin=margin * 0, **options)
         model.dump_model(trained.file, dump_format="json")
         trained.expected = {"margin": model.predict(test, output_margin=True)}
         trained.answers["--classes"] = [f"--classes={margin.shape[1]}"]

@@ -171,7 +171,7 @@ class Finder {
   }
 
   const Application& application_;
-  
+
   std::vector<UsedModel> models_;
   std::map<const char*, std::set<std::size_t>> meanings_;  ///< By the start of a use.
 };

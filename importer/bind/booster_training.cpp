@@ -1,11 +1,11 @@
 #include "importer/bind/booster_training.h"
 
+#include "expr/syntax/names.h"
 #include "importer/bind/application_names.h"
 #include "importer/bind/earlier_profile.h"
 #include "importer/bind/host.h"
 #include "importer/onnx/model.h"
 #include "importer/request/binding_syntax.h"
-#include "expr/syntax/names.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -16,8 +16,8 @@ std::optional<bool> is_text_source(const Options& options, const std::string& pr
   try {
     const auto bound = options.bindings.find(column);
     Features sources = bound == options.bindings.end()
-                                 ? names.meanings(column)
-                                 : Features{parse_binding(bound->second).sources.at(0).ref};
+                           ? names.meanings(column)
+                           : Features{parse_binding(bound->second).sources.at(0).ref};
     if (sources.empty()) sources = {expr::FeatureRef::query(expr::to_identifier(column, "input"))};
     if (sources.size() != 1 || sources[0].is_text) return std::nullopt;
     // What is not declared takes the type that it is asked for.

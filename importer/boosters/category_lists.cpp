@@ -13,9 +13,10 @@ bool is_whole(double number) { return std::abs(number - std::round(number)) < 1e
 
 /// Such a list changes no value that training saw.
 bool counts_from_zero(const Categories& list) {
-  return !list.are_texts && std::ranges::all_of(list.labels, [code = 0.0](const auto& label) mutable {
-    return number_in(label) == code++;
-  });
+  return !list.are_texts &&
+         std::ranges::all_of(list.labels, [code = 0.0](const auto& label) mutable {
+           return number_in(label) == code++;
+         });
 }
 
 /// The readings that count are those that give most lists to features that are known to have had
@@ -76,7 +77,10 @@ class ListMatcher {
   double likeness(const Booster::Feature& feature, std::size_t list) const {
     if (feature.is_categorical) return feature.seen ? 1 : 2;
     const auto last = static_cast<double>(lists_[list].labels.size()) - 1;
-    return !needs_text_[list] && feature.seen && feature.seen->low == 0 && feature.seen->high == last ? 1 : 0;
+    return !needs_text_[list] && feature.seen && feature.seen->low == 0 &&
+                   feature.seen->high == last
+               ? 1
+               : 0;
   }
 
   double weight(std::size_t candidate, std::size_t list) const {

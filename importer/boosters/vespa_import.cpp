@@ -111,7 +111,8 @@ std::vector<const Booster::Fork*> VespaImport::Reading::path_of(const Booster::T
   std::vector<const Booster::Fork*> path = {tree.forks.data()};
   while (path.back()->test != Booster::Test::leaf) {
     const Booster::Fork& fork = *path.back();
-    path.push_back(&tree.forks[passes(tree, fork, row[fork.feature]) ? fork.if_true : fork.if_false]);
+    path.push_back(
+        &tree.forks[passes(tree, fork, row[fork.feature]) ? fork.if_true : fork.if_false]);
   }
   return path;
 }

@@ -88,8 +88,9 @@ bool has_certain_scale(double key) {
 
 Value slot_of(const Value& key, const HashTable& table) {
   const Value scale = map(key, scale_of);
-  const Value mix = exact(join(join(key, scale, DType::float64, digits_of), scale, DType::float64,
-                               [&](const Scalar& a, const Scalar& b) { return mixed(a, b, table.salt); }));
+  const Value mix =
+      exact(join(join(key, scale, DType::float64, digits_of), scale, DType::float64,
+                 [&](const Scalar& a, const Scalar& b) { return mixed(a, b, table.salt); }));
   const Value bucket = map(mix, DType::int64, [&](const Scalar& a) {
     return place_in(a * golden, table.factors.size());
   });
@@ -101,12 +102,14 @@ Value slot_of(const Value& key, const HashTable& table) {
 
 }  // namespace
 
-std::optional<Value> look_up_by_hash(const Value& x, const std::map<double, std::int64_t>& positions,
+std::optional<Value> look_up_by_hash(const Value& x,
+                                     const std::map<double, std::int64_t>& positions,
                                      const Value& values) {
   const auto listed = std::views::keys(positions);
   const std::vector<double> keys(listed.begin(), listed.end());
   if (!std::ranges::all_of(keys, has_certain_scale)) return std::nullopt;
-  for (const double salt : {golden, std::numbers::inv_sqrt3, std::numbers::ln2, std::numbers::inv_pi}) {
+  for (const double salt :
+       {golden, std::numbers::inv_sqrt3, std::numbers::ln2, std::numbers::inv_pi}) {
     const HashTable table(keys, salt);
     if (!table.is_complete) continue;
     std::vector<double> slot_keys;
@@ -116,7 +119,8 @@ std::optional<Value> look_up_by_hash(const Value& x, const std::map<double, std:
       slot_values.push_back(key < 0 ? values.size() - 1 : positions.at(keys[key]));
     }
     slot_values.push_back(values.size() - 1);
-    const Value key = cast(exact(x.dtype() == DType::string ? x.with_dtype(DType::float64) : x), DType::float64);
+    const Value key =
+        cast(exact(x.dtype() == DType::string ? x.with_dtype(DType::float64) : x), DType::float64);
     const Value slot = slot_of(key, table);
     const Value is_known =
         compare(Builtin::equal, take(x.builder().vector(slot_keys, DType::float64), 0, slot), key);

@@ -80,7 +80,8 @@ Options Migrant::reading_options() const {
   Options options;
   options.schema = Schema{used_.schema->name, application_};
   // Vespa sums all trees of a dump.
-  if (used_.model.booster_feature == "xgboost" && source_.file.extension() != ".ubj") options.classes = 1;
+  if (used_.model.booster_feature == "xgboost" && source_.file.extension() != ".ubj")
+    options.classes = 1;
   return options;
 }
 

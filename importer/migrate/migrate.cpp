@@ -10,10 +10,10 @@
 #include "expr/base/text.h"
 #include "expr/cost/estimate.h"
 
-#include "importer/migrate/score_changes.h"
 #include "importer/compile/provenance.h"
 #include "importer/migrate/migrated_package.h"
 #include "importer/migrate/migrated_project.h"
+#include "importer/migrate/score_changes.h"
 #include "importer/package/package_writer.h"
 #include "importer/package/read_application.h"
 #include "importer/verify/verifier.h"
@@ -113,9 +113,12 @@ void judge_booster(const ScoreChanges& changes, const std::string& library, bool
   report.details = changes.details;
   if (changes.are_ordinary && !is_wanted) report.verdict = Verdict::differs;
   report.reason =
-      !changes.has_any ? fmt::format("Vespa's import agreed with {} on every row that was tried", library)
+      !changes.has_any
+          ? fmt::format("Vespa's import agreed with {} on every row that was tried", library)
       : !changes.are_ordinary
-          ? fmt::format("the score becomes that of {}, from which Vespa's import differs for some values", library)
+          ? fmt::format(
+                "the score becomes that of {}, from which Vespa's import differs for some values",
+                library)
           : fmt::format("ordinary rows change, to the score of {}{}", library,
                         is_wanted ? "" : " (--all or --model migrates it)");
 }
@@ -218,9 +221,11 @@ class Planner {
     const Migrant& migrant = migrants_.back();
     if (migrant.is_booster()) {
       ScoreChanges changes;
-      if (attempt(report, "Vespa's import cannot read it", [&] { changes = changes_from_import(migrant, {}); })) {
+      if (attempt(report, "Vespa's import cannot read it",
+                  [&] { changes = changes_from_import(migrant, {}); })) {
         on_users_rows(changes, [&] { return changes_from_import(migrant, options_.data); });
-        judge_booster(changes, migrant.model().booster.library, options_.all || is_named(used), report);
+        judge_booster(changes, migrant.model().booster.library, options_.all || is_named(used),
+                      report);
       }
     } else {
       judge_onnx_model(migrant, report);

@@ -7,7 +7,8 @@
 
 #include "importer/compile/convert.h"
 
-/// Replacing Vespa's `onnx()`, `lightgbm()` and `xgboost()` by expressions. See docs/migrate.md. Both functions throw Error.
+/// Replacing Vespa's `onnx()`, `lightgbm()` and `xgboost()` by expressions. See docs/migrate.md.
+/// Both functions throw Error.
 namespace onnx2expr {
 
 struct MigrateOptions {

@@ -251,7 +251,7 @@ model::Model take_model(onnx::ModelProto& model, const Storage& storage) {
   for (const onnx::StringStringEntryProto& entry : model.metadata_props()) {
     if (entry.key() == feature_names_key)
       result.feature_names = listed_feature_names(entry.value());
-    }
+  }
   open_empty_batches(result.graph);
   read_maps_as_rows(result.graph);
   fix_width_of_segments(result.graph);

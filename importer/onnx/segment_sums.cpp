@@ -19,14 +19,15 @@ class SegmentSums {
     const NodeDef* shape = table != nullptr ? producer(*table, 0, "Concat") : nullptr;
     const NodeDef* width = shape != nullptr ? producer(*shape, 1, "ReduceMax") : nullptr;
     const NodeDef* unique = width != nullptr ? producer(*width, 0, "Unique") : nullptr;
-    if (unique == nullptr || unique->outputs.size() != 4 || unique->outputs[3] != width->inputs[0] ||
-        producer(*unique, 0, "TopK") == nullptr || shape->inputs.size() != 2 ||
-        !is_filled_with(table->outputs[0], -1))
+    if (unique == nullptr || unique->outputs.size() != 4 ||
+        unique->outputs[3] != width->inputs[0] || producer(*unique, 0, "TopK") == nullptr ||
+        shape->inputs.size() != 2 || !is_filled_with(table->outputs[0], -1))
       return;
     const auto feeds_only = [&](const NodeDef& node, const NodeDef& next) {
       return is_only_read(node, [&](const NodeDef& reader) { return &reader == &next; });
     };
-    if (!feeds_only(*width, *shape) || !feeds_only(*shape, *table) || !feeds_only(*table, scatter) ||
+    if (!feeds_only(*width, *shape) || !feeds_only(*shape, *table) ||
+        !feeds_only(*table, scatter) ||
         !is_only_read(scatter, [&](const NodeDef& reader) { return is_summed_look_up(reader); }))
       return;
     NodeDef& replaced = graph_.nodes[width - graph_.nodes.data()];
@@ -35,7 +36,8 @@ class SegmentSums {
     replaced.attributes.clear();
     Strings changed = {width->outputs[0], shape->outputs[0], table->outputs[0], scatter.outputs[0]};
     for (const NodeDef& node : graph_.nodes) {
-      if (std::ranges::count(node.inputs, scatter.outputs[0]) > 0) changed.push_back(node.outputs[0]);
+      if (std::ranges::count(node.inputs, scatter.outputs[0]) > 0)
+        changed.push_back(node.outputs[0]);
     }
     for (const std::string& name : changed) rename(name);
   }
@@ -61,7 +63,8 @@ class SegmentSums {
     return found != nullptr && found->op_type == op ? found : nullptr;
   }
 
-  bool is_only_read(const NodeDef& node, const std::function<bool(const NodeDef&)>& is_right) const {
+  bool is_only_read(const NodeDef& node,
+                    const std::function<bool(const NodeDef&)>& is_right) const {
     if (node.outputs.size() != 1 || std::ranges::count(graph_.outputs, node.outputs[0]) > 0)
       return false;
     return std::ranges::all_of(graph_.nodes, [&](const NodeDef& reader) {
@@ -75,7 +78,8 @@ class SegmentSums {
     const NodeDef* node = producer(value);
     if (node != nullptr && node->op_type == "Unsqueeze" && !node->inputs.empty())
       node = producer(node->inputs[0]);
-    const auto stored = std::ranges::find(graph_.initializers, value, [](auto& each) { return each.first; });
+    const auto stored =
+        std::ranges::find(graph_.initializers, value, [](auto& each) { return each.first; });
     const model::Weights* cells = stored != graph_.initializers.end() ? &stored->second
                                   : node != nullptr && node->op_type == "ConstantOfShape"
                                       ? node->find<model::Weights>("value")

@@ -30,8 +30,10 @@ std::optional<Error> recognize_mistake(std::string_view head) {
   if (head.starts_with("\x1f\x8b")) return mistake("a gzip file", "unpack it with gunzip");
   if (head.size() > 1 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5) {
     return mistake("a Python pickle",
-                   "load it as m in Python, and give that to onnx2expr.convert; or run m.save_model('xgboost.json') "
-                   "or m.booster_.save_model('lightgbm.txt') or m.save_model('catboost.json', format='json', pool=POOL) "
+                   "load it as m in Python, and give that to onnx2expr.convert; or run "
+                   "m.save_model('xgboost.json') "
+                   "or m.booster_.save_model('lightgbm.txt') or m.save_model('catboost.json', "
+                   "format='json', pool=POOL) "
                    "for a booster, and export any other model with skl2onnx or torch.onnx.export");
   }
   if (head.size() >= 8 && head.substr(4, 4) == "ORTM") {
@@ -39,9 +41,10 @@ std::optional<Error> recognize_mistake(std::string_view head) {
   }
   if (head.starts_with("\x89HDF")) return mistake("an HDF5 file", "export it with tf2onnx");
   if (head.starts_with("CBM1")) {
-    return mistake("CatBoost's binary format",
-                   "save it as JSON: catboost.CatBoost().load_model(FILE).save_model('model.json', "
-                   "format='json', pool=POOL), where the pool of training is needed only for categories");
+    return mistake(
+        "CatBoost's binary format",
+        "save it as JSON: catboost.CatBoost().load_model(FILE).save_model('model.json', "
+        "format='json', pool=POOL), where the pool of training is needed only for categories");
   }
   // Its header is 136 bytes, and then comes the name of the objective.
   const bool names_booster = head.size() > 144 && (has("gbtree") || has("dart")) &&

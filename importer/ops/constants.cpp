@@ -1,7 +1,7 @@
-#include "importer/ops/operators.h"
-#include "importer/builder/placement.h"
 #include "importer/builder/open_sizes.h"
+#include "importer/builder/placement.h"
 #include "importer/graph/padding.h"
+#include "importer/ops/operators.h"
 
 namespace onnx2expr::importer {
 namespace {

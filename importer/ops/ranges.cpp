@@ -123,9 +123,11 @@ Item compress(Node& n) {
   const Value x = n.has("axis") ? n.input(0) : flatten(n.input(0));
   const std::int64_t axis = normalize_axis(n.integer("axis", 0), x.rank());
   const std::optional<Length>& length = n.item(0).length;
-  if (length && (length->axis != axis || x.rank() != n.input(0).rank())) throw cannot_take_padding();
-  const Value mask = fill_padding(flatten(fill_padding(n.input(1), n.item(1).length, 0)),
-                                  length ? std::optional(Length{0, length->count}) : std::nullopt, 0);
+  if (length && (length->axis != axis || x.rank() != n.input(0).rank()))
+    throw cannot_take_padding();
+  const Value mask =
+      fill_padding(flatten(fill_padding(n.input(1), n.item(1).length, 0)),
+                   length ? std::optional(Length{0, length->count}) : std::nullopt, 0);
   Item result = where_true(
       n, slice(mask, 0, 0, std::min(mask.size(), x.dim(axis))),
       [&](const Value& positions) { return move_axis(take(x, axis, positions), axis, -1); });

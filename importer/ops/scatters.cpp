@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "importer/graph/padding.h"
 #include "importer/ops/choice.h"
 #include "importer/ops/common.h"
-#include "importer/graph/padding.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -112,7 +112,8 @@ Item scatter_nd(Node& n) {
   Value updates = n.input(2);
   // Their room may differ, though their lengths do not.
   if (listed)
-    updates = pad(updates, listed->axis, 0, indices.dim(listed->axis) - updates.dim(listed->axis), updates.like(0));
+    updates = pad(updates, listed->axis, 0, indices.dim(listed->axis) - updates.dim(listed->axis),
+                  updates.like(0));
   updates = reshape(updates, {offsets.size(), rows.dim(1)});
   return {reshape(scatter_rows(rows, offsets, updates, reduction_of(n)), data.shape()), length};
 }

@@ -114,7 +114,9 @@ def make_xgboost(name, y, suffix="json", rounds=3, types=None, **settings):
         data.set_group([30] * 10)
     booster = xgboost.train({"max_depth": 2, "tree_method": "hist"} | settings, data, rounds)
     booster.save_model(HERE / f"{name}.{suffix}")
-    rows = rows_near([] if {"multi_strategy", "updater"} & set(settings) else xgboost_splits(booster))
+    rows = rows_near(
+        [] if {"multi_strategy", "updater"} & set(settings) else xgboost_splits(booster)
+    )
     asked = xgboost.DMatrix(rows, **kinds)
     margin = booster.predict(asked, output_margin=True)
     prediction = booster.predict(asked)
@@ -169,7 +171,14 @@ def newest_xgboost():
     close = [0.45, 0.5, 0.55]
     make_xgboost("quantiles", Y, rounds=6, objective="reg:quantileerror", quantile_alpha=close)
     make_xgboost("expectiles", Y, objective="reg:expectileerror", expectile_alpha=[0.2, 0.5, 0.8])
-    make_xgboost("linear", THREE, objective="multi:softprob", num_class=3, booster="gblinear", updater="coord_descent")
+    make_xgboost(
+        "linear",
+        THREE,
+        objective="multi:softprob",
+        num_class=3,
+        booster="gblinear",
+        updater="coord_descent",
+    )
     frame = FRAME.assign(size=pandas.Categorical((X[:, 3] % 3 * 30_000).astype(np.uint16)))
     data = xgboost.DMatrix(frame, Y, enable_categorical=True)
     booster = xgboost.train({"max_depth": 3}, data, 3)
@@ -192,7 +201,7 @@ def make_catboost(name, y, loss, kind="RawFormulaVal", texts=False, scale=None, 
     file = HERE / f"catboost_{name}.json"
     booster.save_model(str(file), format="json", pool=pool)
     file.write_text(json.dumps(json.loads(file.read_text()), ensure_ascii=False))
-    
+
     borders = [(f, b) for f, each in booster.get_borders().items() for b in each if abs(b) < 1e30]
     rows = with_unseen() if texts else rows_near(borders)
     prediction = booster.predict(rows, prediction_type=kind)

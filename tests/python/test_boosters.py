@@ -85,7 +85,9 @@ def test_a_sliced_booster_asks_for_its_categories(app, tmp_path):
     onnx2expr.convert(model, package=app, vocabularies={"shop": "shops.txt"})
     assert served(app, FRAME) == pytest.approx(right[:12], abs=1e-5)
     onnx2expr.convert(model, package=app, codes="shop")
-    assert served(app, FRAME.assign(shop=FRAME.shop.cat.codes)) == pytest.approx(right[:12], abs=1e-5)
+    assert served(app, FRAME.assign(shop=FRAME.shop.cat.codes)) == pytest.approx(
+        right[:12], abs=1e-5
+    )
     for text, cause in (("10\n20\n10\n40", "line 3"), ("10", "lists 1 categories"), ("", "empty")):
         (tmp_path / "shops.txt").write_text(text)
         assert cause in str(refusal(model, vocabularies={"shop": "shops.txt"}))
@@ -134,7 +136,9 @@ def test_a_category_has_the_type_of_its_field(tmp_path):
     onnx2expr.convert(model, catboost.Pool(FRAME, cat_features=["shop"]), package=tmp_path / "app")
     assert served(tmp_path / "app", FRAME) == pytest.approx(right[:12], abs=1e-5)
     assert "as `data`" in str(refusal(model))
-    assert "all rows of training" in str(refusal(model, FRAME[FRAME.shop != 20].astype({"shop": int})))
+    assert "all rows of training" in str(
+        refusal(model, FRAME[FRAME.shop != 20].astype({"shop": int}))
+    )
     assert "has no codes" in str(refusal(model, FRAME, bind={"features": "query(row)"}))
 
     large = FRAME.assign(shop=FRAME.shop.cat.rename_categories(lambda shop: 2**60 + shop))
@@ -150,9 +154,13 @@ def test_statistics_of_many_combined_categories():
     y = (frame.a.astype(int) * frame.b.astype(int) + (frame.x > 0) * frame.c.astype(int)) % 3
     model = catboost.CatBoostClassifier(**SMALL | {"iterations": 200}, cat_features=list("abcd"))
     model.fit(frame, y)
-    rows = pd.concat([frame[:40], frame[:40].assign(a=frame.a[40:80].values), frame[:9].assign(c="77")])
+    rows = pd.concat(
+        [frame[:40], frame[:40].assign(a=frame.a[40:80].values), frame[:9].assign(c="77")]
+    )
     types = {f"query({name})": "string" for name in "abcd"}
-    assert onnx2expr.verify(model, rows, model.predict_proba(rows), training_data=frame, types=types)
+    assert onnx2expr.verify(
+        model, rows, model.predict_proba(rows), training_data=frame, types=types
+    )
 
 
 def test_what_xgboost_takes_for_missing(app, tmp_path):
@@ -241,14 +249,18 @@ def test_a_newer_library_gets_a_note():
 
 def follow(hint, start, **names):
     """Runs the Python of a hint, which goes from `start` to the next words."""
-    code = re.search(rf"{re.escape(start)}.*?\)(?=$|, [a-z]+ |; [a-z]+ [a-z]| [a-z])", hint, re.M)[0]
+    code = re.search(rf"{re.escape(start)}.*?\)(?=$|, [a-z]+ |; [a-z]+ [a-z]| [a-z])", hint, re.M)[
+        0
+    ]
     exec(code, {"pickle": pickle, "xgboost": xgboost, "catboost": catboost} | names)
 
 
 def test_the_hint_on_early_stopping():
     data = xgboost.DMatrix(FRAME, Y, enable_categorical=True)
     noise = xgboost.DMatrix(FRAME, Y[::-1], enable_categorical=True)
-    model = xgboost.train({}, data, 50, evals=[(noise, "noise")], early_stopping_rounds=3, verbose_eval=False)
+    model = xgboost.train(
+        {}, data, 50, evals=[(noise, "noise")], early_stopping_rounds=3, verbose_eval=False
+    )
     model.save_model("model.json")
     (note,) = (each for each in onnx2expr.convert("model.json").remarks if "early" in each.message)
     follow(note.message, "m = ", FILE="model.json")
@@ -284,7 +296,9 @@ def test_the_hint_on_an_unknown_objective(tmp_path):
     booster = xgboost.train({"base_score": 0}, xgboost.DMatrix(NUMBERS, Y), 3)
     renamed = booster.save_raw("json").replace(b"reg:squarederror", b"reg:novel")
     follow(str(refusal(renamed)), "dump_model", dump_model=booster.dump_model, FILE="dump.json")
-    assert onnx2expr.verify("dump.json", NUMBERS, booster.predict(xgboost.DMatrix(NUMBERS)), classes=1)
+    assert onnx2expr.verify(
+        "dump.json", NUMBERS, booster.predict(xgboost.DMatrix(NUMBERS)), classes=1
+    )
 
 
 def test_scikit_learn_keeps_the_names_of_columns(app):
@@ -330,4 +344,3 @@ def test_migrate_models_the_import_of_ubjson(app):
     after = served(app, NUMBERS, "p")
     assert after == pytest.approx(model.predict(frame)[:12], abs=1e-5)
     assert (before[int(line) - 2], after[int(line) - 2]) == pytest.approx((old, new), abs=1e-5)
-    

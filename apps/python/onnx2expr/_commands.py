@@ -67,7 +67,9 @@ def inspection_of(request: Request) -> Inspection:
 
 
 @takes(Options)
-def inspect(model: Model, data: Any = None, *, init: bool = False, **options: Unpack[Options]) -> Inspection:
+def inspect(
+    model: Model, data: Any = None, *, init: bool = False, **options: Unpack[Options]
+) -> Inspection:
     """Describes a model, even one that cannot be converted. `init` starts an onnx2expr.toml."""
     request = Request.of(model, options, data)
     if init and (request.model.path is None or request.is_for_pyvespa):
@@ -123,7 +125,9 @@ def verify(
 
 
 @takes(Options)
-def evaluate(model: Model, data: Rows, *, training_data: Any = None, **options: Unpack[Options]) -> Evaluation:
+def evaluate(
+    model: Model, data: Rows, *, training_data: Any = None, **options: Unpack[Options]
+) -> Evaluation:
     """What the emitted text gives for each row. It needs numpy."""
     request = Request.of(model, options, data if training_data is None else training_data)
     with tempfile.TemporaryDirectory() as folder:

@@ -26,7 +26,9 @@ class Request:
 
     @staticmethod
     def of(model: Model, options: Mapping[str, Any], sample: Any = None) -> "Request":
-        others = options_of(model) | {key: value for key, value in options.items() if key != "package" and value is not None}
+        others = options_of(model) | {
+            key: value for key, value in options.items() if key != "package" and value is not None
+        }
         # Only containers are copied, so that a later change of the caller's does not reach them.
         others = {k: copy.copy(v) if isinstance(v, dict | list) else v for k, v in others.items()}
         return Request(model_file(model, sample), others).within(

@@ -48,7 +48,9 @@ def exported(model: Any, sample: Any) -> Any:
     is_frame = hasattr(sample, "columns") and not isinstance(sample, str | os.PathLike)
     if is_frame and names and not set(names) <= set(sample.columns):
         lacking = ", ".join(name for name in names if name not in sample.columns)
-        raise usage_error(f"the frame has no column {lacking}", "give all that the model was fitted on")
+        raise usage_error(
+            f"the frame has no column {lacking}", "give all that the model was fitted on"
+        )
     # A model that starts by selecting columns takes an input for each, and any other takes a row.
     first = steps_of(model)[0]
     has_columns = bool(names) and hasattr(first, "transformers_")

@@ -12,7 +12,9 @@ from ._sklearn import exported
 
 def library_of(model: Any) -> str | None:
     modules = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
-    return next((each for each in ("lightgbm", "xgboost", "catboost", "sklearn") if each in modules), None)
+    return next(
+        (each for each in ("lightgbm", "xgboost", "catboost", "sklearn") if each in modules), None
+    )
 
 
 def saved(booster: Any, name: str, **options: Any) -> bytes:

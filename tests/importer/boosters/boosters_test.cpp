@@ -140,7 +140,7 @@ TEST_CASE(
   Options of_dump;
   of_dump.codes = {"c"};
   of_dump.classes = 1;
-  CHECK_HAS(remarks(boosters / "xgboost3_dump.json", of_dump),  "the sum of all trees");
+  CHECK_HAS(remarks(boosters / "xgboost3_dump.json", of_dump), "the sum of all trees");
   const std::string command = "onnx2expr verify " + quoted_booster("catboost_one_hot.json");
   const Finished random = shell(command);
   CHECK(random.status == 0);
@@ -190,7 +190,8 @@ TEST_CASE("A damaged booster is refused with its tree, and what cannot be reprod
             "2: model: the objective is 'novel'");
   CHECK_HAS(refusal(Source::from_bytes(std::string(5000, '['))), "nests past the limit");
   const std::string statistics = read_file(boosters / "catboost_statistics.json");
-  CHECK_HAS(changed(statistics, R"("hash_stride": \d)", R"("hash_stride": 97)"), "numbers for each key");
+  CHECK_HAS(changed(statistics, R"("hash_stride": \d)", R"("hash_stride": 97)"),
+            "numbers for each key");
   CHECK_HAS(changed(statistics, R"("ctr_data")", R"("other")"), "key 'ctr_data' not found");
   CHECK_HAS(refusal(boosters / "xgboost3_not_ascii.json"),
             "only the codes of the categories of 'brand'");
@@ -206,9 +207,7 @@ TEST_CASE("A file from before LightGBM marked the end of its trees is whole") {
   CHECK_HAS(refusal(Source::from_bytes(trees)), "ends in tree 2");
 }
 
-TEST_CASE(
-    "migrate takes over a booster, and shows where Vespa's import differed",
-    "[java]") {
+TEST_CASE("migrate takes over a booster, and shows where Vespa's import differed", "[java]") {
   const std::string functions =
       "function a() { expression: query(a) }\nfunction b() { expression: query(b) }\nfunction c() "
       "{ expression: query(c) }\n";

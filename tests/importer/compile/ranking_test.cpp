@@ -274,7 +274,8 @@ TEST_CASE("The fast forest stays off where it would round a profile's own compar
     return child.attempt("grep -q use_fast_forest app/schemas/doc/m.profile").status == 0;
   };
   child.run(
-      "printf 'package = \"app\"\\n[[model]]\\nfile = \"trees.json\"\\nname = \"m\"\\nclasses = 1\\n' > "
+      "printf 'package = \"app\"\\n[[model]]\\nfile = \"trees.json\"\\nname = \"m\"\\nclasses = "
+      "1\\n' > "
       "onnx2expr.toml");
   child.run("onnx2expr build");
   CHECK_FALSE(is_on());

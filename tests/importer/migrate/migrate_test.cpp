@@ -206,7 +206,8 @@ TEST_CASE("A model under models/ stays there for stateless use", "[java]") {
   CHECK(fs::exists(app.path() / "models/m.onnx"));
 }
 
-TEST_CASE("A booster moves without being named, and its project says how many classes it has", "[java]") {
+TEST_CASE("A booster moves without being named, and its project says how many classes it has",
+          "[java]") {
   const Served app(block() + row_function + first_phase +
                    "second-phase { expression: xgboost(\"trees.json\") }\n");
   app.write("models/trees.json",

@@ -10,9 +10,10 @@ namespace {
 Source encoder(const char* type, const char* attribute, const importer::Strings& keys) {
   std::vector<std::size_t> values(keys.size());
   std::iota(values.begin(), values.end(), 1);
-  return model(fmt::format("({}[1] x) => (y) {{ y = ai.onnx.ml.LabelEncoder <keys_{} = [{}], "
-                           "values_int64s = [{}], default_int64 = -7> (x) }}",
-                           type, attribute, fmt::join(keys, ", "), fmt::join(values, ", ")));
+  return model(
+      fmt::format("({}[1] x) => (y) {{ y = ai.onnx.ml.LabelEncoder <keys_{} = [{}], "
+                  "values_int64s = [{}], default_int64 = -7> (x) }}",
+                  type, attribute, fmt::join(keys, ", "), fmt::join(values, ", ")));
 }
 
 }  // namespace
@@ -62,13 +63,15 @@ TEST_CASE("TensorFlow's counts of categories and means of segments convert") {
     return array(shape.size() == 1 ? DType::int32 : DType::int64, shape, cells);
   };
   std::vector<Arrays> rows;
-  for (const std::vector<double>& x : {std::vector<double>{0, 0, 3}, {4, 1, 2}, {2, 2, 2}, {9, -1, 1}})
+  for (const std::vector<double>& x :
+       {std::vector<double>{0, 0, 3}, {4, 1, 2}, {2, 2, 2}, {9, -1, 1}})
     rows.push_back({{"x", ids({1, 3}, x)}});
   for (const char* name : {"category_multi_hot.onnx", "category_count.onnx"})
     CHECK(against_runtime(exported(name), rows, float_tolerance) == "");
 
   rows.clear();
-  for (const std::vector<double>& s : {std::vector<double>{0, 0, 1, 1, 2}, {0, 0, 0, 0, 0}, {0, 1, 1, 1, 1}})
+  for (const std::vector<double>& s :
+       {std::vector<double>{0, 0, 1, 1, 2}, {0, 0, 0, 0, 0}, {0, 1, 1, 1, 1}})
     rows.push_back({{"x", ids({5}, {1, 7, 3, 3, 9})}, {"s", ids({5}, s)}});
   for (const char* name : {"sparse_segment_mean.onnx", "unsorted_segment_mean.onnx"})
     CHECK(against_runtime(exported(name), rows, float_tolerance) == "");
