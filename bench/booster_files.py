@@ -36,6 +36,8 @@ def train(folder: Path, trees: int, depth: int) -> None:
 
 def time_conversion(program: Path, file: Path) -> None:
     command = ["/usr/bin/time", "-f", "%e %M", str(program), str(file), "--quiet"]
+    command += ["--classes", "1"] * (file.suffix == ".dump")
+
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     seconds, kilobytes = result.stderr.split()
     splits = result.stdout.count("if(")

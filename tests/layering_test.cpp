@@ -9,14 +9,14 @@ namespace {
 
 /// Each may include only those before it, so no cycle is possible.
 const std::vector<std::string> folders_in_order = {
-    "expr/base",         "expr/values",      "expr/ir",          "expr/syntax",
-    "expr/eval",         "expr/mapped",      "expr/cost",        "expr/optimize",
-    "expr/emit",         "expr/precompute",  "expr/application", "importer/data",
-    "importer/boosters", "importer/onnx",    "importer/builder", "importer/graph",
-    "importer/trees",    "importer/ops",     "importer/request", "importer/bind",
-    "importer/compile",  "importer/rows",    "importer/verify",  "importer/feed",
-    "importer/package",  "importer/project", "importer/migrate", "importer/report",
-    "importer/include",  "apps/cli"};
+    "expr/base",       "expr/values",       "expr/ir",          "expr/syntax",
+    "expr/eval",       "expr/mapped",       "expr/cost",        "expr/forests",
+    "expr/optimize",   "expr/emit",         "expr/precompute",  "expr/application",
+    "importer/data",   "importer/boosters", "importer/onnx",    "importer/builder",
+    "importer/graph",  "importer/trees",    "importer/ops",     "importer/request",
+    "importer/bind",   "importer/compile",  "importer/rows",    "importer/verify",
+    "importer/feed",   "importer/package",  "importer/project", "importer/migrate",
+    "importer/report", "importer/include",  "apps/cli"};
 
 auto layer_of(const fs::path& file) {
   return std::ranges::find(folders_in_order, file.parent_path().generic_string()) -

@@ -39,7 +39,7 @@ std::string phases_of(const Migration::Model& model) {
 
 std::string table_of(const std::vector<Migration::Model>& models) {
   std::vector<std::array<std::string, 5>> rows = {
-      {"Model", "Phase", "onnx()", "Expressions", "Verdict"}};
+      {"Model", "Phase", "Today", "Expressions", "Verdict"}};
   for (const Migration::Model& model : models) {
     const bool is_alone = std::ranges::count(models, model.name, &Migration::Model::name) == 1;
     const bool is_optional = model.verdict >= Verdict::slower && model.verdict <= Verdict::gpu;

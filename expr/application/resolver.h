@@ -7,7 +7,17 @@
 namespace onnx2expr::expr {
 
 /// What a scalar is known to hold.
-enum class Content : std::uint8_t { any, number, text, flag, flag_or_unset, int8, int32, int64 };
+enum class Content : std::uint8_t {
+  any,
+  number,
+  float32,
+  text,
+  flag,
+  flag_or_unset,
+  int8,
+  int32,
+  int64
+};
 
 /// What is known of a feature or an expression in one profile.
 struct Meaning {

@@ -32,6 +32,8 @@ Content content_of(std::string_view type) {
   if (type == "byte") return Content::int8;
   if (type == "int") return Content::int32;
   if (type == "long") return Content::int64;
+  if (type == "float") return Content::float32;
+
   return type.empty() ? Content::any : Content::number;
 }
 

@@ -18,7 +18,6 @@ namespace {
 // Nanoseconds, as in steps.cpp.
 constexpr double function_call = 12;
 constexpr double compiled_operation = 0.6;
-constexpr double forest_level = 7;
 
 class Estimator {
  public:
@@ -93,10 +92,8 @@ class Estimator {
       known.chain = std::max(known.chain, callee->second.chain);
     }
     if (function.is_forest) {
-      const bool is_fast = program_.use_fast_forest && !forest.has_sets && forest.trees > 1;
-      cost.kernels = {is_fast ? Kernel::fast_forest : Kernel::forest};
-      cost.nanoseconds = is_fast ? time_of_fast_forest(forest.splits, function.share_of_failures)
-                                 : forest.mean_path * forest_level;
+      cost.kernels = {function.is_for_fast_forest ? Kernel::fast_forest : Kernel::forest};
+      cost.nanoseconds = function.forest_nanoseconds;
     } else if (!contents.has_tensors) {
       cost.kernels = {Kernel::compiled};
       cost.nanoseconds = contents.operations * compiled_operation;

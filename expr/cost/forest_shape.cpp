@@ -9,14 +9,11 @@
 namespace onnx2expr::expr {
 namespace {
 
-/// `level` counts the operations above the node, and `share` the part of all rows that reach it.
-void measure(const Ast& node, int level, double share, ForestShape& shape) {
+/// `level` counts the operations above the node.
+void measure(const Ast& node, int level, ForestShape& shape) {
   using Kind = Ast::Kind;
   shape.levels = std::max(shape.levels, level);
-  if (node.kind == Kind::unparsed) {
-    ++shape.trees;
-    return measure(parse(node.source), level, share, shape);
-  }
+  if (node.kind == Kind::unparsed) return measure(parse(node.source), level, shape);
   const bool is_call = node.kind == Kind::call;
   const bool is_split = is_call && node.name == "if";
   if (node.kind == Kind::name || node.kind == Kind::output ||
@@ -27,20 +24,17 @@ void measure(const Ast& node, int level, double share, ForestShape& shape) {
     known->second = std::max(known->second, level);
     return;
   }
-  shape.splits += is_split ? 1 : 0;
-  shape.mean_path += is_split ? share : 0;
-  shape.has_sets |= node.kind == Kind::set;
   const bool is_sign = node.kind == Kind::prefix && node.operands[0].kind == Kind::number;
-  const bool is_operation = node.kind != Kind::group && node.kind != Kind::set && !is_sign;
-  for (const Ast& operand : node.operands)
-    measure(operand, level + (is_operation ? 1 : 0), is_split ? share / 2 : share, shape);
+  const bool is_operation = node.kind != Kind::group && !is_sign;
+  if (node.kind == Kind::set) return;
+  for (const Ast& operand : node.operands) measure(operand, level + (is_operation ? 1 : 0), shape);
 }
 
 }  // namespace
 
 ForestShape ForestShape::of(std::string_view text) {
   ForestShape shape;
-  measure(parse_outline(text), 0, 1, shape);
+  measure(parse_outline(text), 0, shape);
   return shape;
 }
 

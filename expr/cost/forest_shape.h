@@ -11,11 +11,6 @@ struct ForestShape {
   /// Throws Error.
   static ForestShape of(std::string_view text);
 
-  std::size_t trees = 0;
-  double splits = 0;
-  /// The number of tests on a way through the trees, if each goes either way as often.
-  double mean_path = 0;
-  bool has_sets = false;
   int levels = 0;
   /// Each feature and function that it reads, with the most operations above one of its uses.
   std::map<std::string, int, std::less<>> references = {};

@@ -29,8 +29,7 @@ constexpr double vector_product = 0.065;
 constexpr double row_peek = 230;
 constexpr double peeked_cell = 0.4;
 constexpr double interpreted_cell = 35;
-constexpr double forest_split = 0.25;
-constexpr double failed_split = 0.6;
+constexpr double forest_node = 0.2;  // Before an engine is chosen.
 
 // Smaller results need no allocation.
 constexpr double max_stashed_cells = 256;
@@ -264,24 +263,6 @@ std::string_view to_string(Kernel kernel) {
   return names.at(static_cast<std::size_t>(kernel));
 }
 
-std::int64_t leaves_for_fast_forest(const Forest& forest) {
-  std::vector<std::int64_t> leaves;
-  for (const Forest::Split& split : forest.splits) {
-    if (split.test == Forest::Test::leaf) {
-      leaves.push_back(1);
-    } else if (split.test == Forest::Test::less || split.test == Forest::Test::not_at_least) {
-      leaves.push_back(leaves[split.if_true] + leaves[split.if_false]);
-    } else {
-      return 0;
-    }
-  }
-  return forest.roots.size() < 2 ? 0 : std::ranges::max(leaves);
-}
-
-double time_of_fast_forest(double splits, double share_of_failures) {
-  return instruction + (splits * (forest_split + (share_of_failures * failed_split)));
-}
-
 double time_of_finite_check(const Type& type) {
   return (4 * instruction) + (cells(type) * copied_cell);
 }
@@ -306,10 +287,13 @@ Step step_of(const Graph& graph, Id id) {
     case Op::peek:
       return {Kernel::peek,
               node.type->is_scalar() ? scalar_instruction : row_peek + (size * peeked_cell)};
-    case Op::forest:
+    case Op::forest: {
+      const Forest& trees = node.forest();
       return {Kernel::forest,
-              time_of_fast_forest(static_cast<double>(node.forest().splits.size()) / 2,
-                                  node.forest().share_of_failures)};
+              trees.engine
+                  ? trees.nanoseconds
+                  : instruction + (static_cast<double>(trees.splits.size()) * forest_node)};
+    }
     case Op::branch:
     case Op::member:
     case Op::sum: return {Kernel::scalar, scalar_instruction};

@@ -5,7 +5,6 @@
 #include <ranges>
 #include <set>
 
-#include "expr/cost/steps.h"
 #include "expr/emit/reasons.h"
 #include "expr/emit/relays.h"
 #include "expr/syntax/names.h"
@@ -83,7 +82,6 @@ Code emit(Graph& graph, const Cuts& cuts, const Naming& naming) {
 
   code.constants.reserve(
       std::ranges::count(cuts.nodes, Op::constant, [&](Id id) { return graph[id].op; }));
-  std::int64_t most_leaves = 0;
 
   std::set<std::string_view> commented;
   Reasons reasons(graph, cuts);
@@ -106,13 +104,13 @@ Code emit(Graph& graph, const Cuts& cuts, const Naming& naming) {
       function.is_forest = node.op == Op::forest;
       if (cuts.division.is_passed(id)) function.relays = relays_for(function, names);
       if (function.is_forest) {
-        function.share_of_failures = node.forest().share_of_failures;
-        most_leaves = std::max(most_leaves, leaves_for_fast_forest(node.forest()));
+        function.is_for_fast_forest = node.forest().engine == Forest::Engine::fast_forest;
+        function.forest_nanoseconds = node.forest().nanoseconds;
+        code.use_fast_forest |= function.is_for_fast_forest;
       }
       code.functions.push_back(std::move(function));
     }
   }
-  code.use_fast_forest = most_leaves > 0 && most_leaves <= max_leaves_for_fast_forest;
 
   for (std::size_t i = 0; i < roots.size(); ++i) {
     const std::string& reference = references.at(roots[i]);

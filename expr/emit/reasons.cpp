@@ -14,13 +14,16 @@ bool has_split(Term term, bool (*is_wanted)(const Forest::Split&)) {
   return term->op == Op::forest && std::ranges::any_of(term->forest().splits, is_wanted);
 }
 
-bool gives_nan(const Forest::Split& split) {
-  return split.test == Forest::Test::leaf && std::isnan(split.value);
+template <Forest::Test Wanted>
+bool has_test(Term term) {
+  return has_split(term, [](const Forest::Split& split) { return split.test == Wanted; });
 }
 
-bool is_negated(const Forest::Split& split) {
-  return split.test == Forest::Test::not_at_least || split.test == Forest::Test::not_above;
+bool is_band(const Forest::Split& split) {
+  return split.test == Forest::Test::leaf && split.value > largest_sure_score;
 }
+
+bool is_not_finite(const Forest::Split& split) { return !std::isfinite(split.value); }
 
 /// Whether it ends in so many steps of Horner's rule.
 bool is_polynomial(Term term, int steps) {
@@ -53,20 +56,34 @@ constexpr auto odd_forms = std::to_array<OddForm>({
      "A sum over a dimension of size 1 only drops it, which the backend's fast kernels need."},
     {[](Term t) { return t->is_call(Builtin::add) && equals(t.left(), 0); },
      "0 + x: in the container, 'in [...]' is always false unless it tests such a function."},
-    {[](Term t) { return has_split(t, gives_nan); },
-     "A search among the thresholds gives a float that the fast trees sort as they would the "
-     "double."},
-    {[](Term t) { return t->op == Op::forest && t->forest().roots.size() == 1; }, enclosed_if},
-    {[](Term t) { return has_split(t, is_negated); },
-     "!(x >= t) and !(x > t) are true for NaN, so a missing value takes the first branch."},
+    {has_test<Forest::Test::near>,
+     "The trees compare floats. This finds a double that is too near a threshold for that."},
+    {[](Term t) { return has_split(t, is_band); },
+     "1e+30 says that a value is too near a threshold for floats, and is then compared exactly."},
+    {[](Term t) {
+       return has_fallback(t.graph(), t.node()) &&
+              equals(t.at(t->condition()).right(), largest_sure_score);
+     },
+     "Under four ifs, the backend computes the exact value only when it is needed."},
+    {has_test<Forest::Test::has_bit>,
+     "A set of categories is a mask of bits. Shifted to a category's bit, it rounds up if that is "
+     "set."},
+    {[](Term t) {
+       return t->op == Op::forest && t->forest().engine != Forest::Engine::fast_forest;
+     },
+     "The number at the end keeps the fast forest away, and the parentheses are for the "
+     "container."},
+    {has_test<Forest::Test::not_at_least>,
+     "!(x >= t) is true for NaN, so a missing value takes the first branch."},
     {[](Term t) {
        return t->op == Op::forest && std::ranges::any_of(t->children, [&](Id id) {
                 return t.graph().label(id).ends_with("_negated");
               });
      },
-     "Negative thresholds test the negated feature, since failed tests cost the fast forest time."},
+     "Tests that mostly fail read the negated feature, since failed tests cost the fast forest "
+     "time."},
     {[](Term t) {
-       return (t->op == Op::number && !std::isfinite(t->number())) || has_split(t, gives_nan);
+       return (t->op == Op::number && !std::isfinite(t->number())) || has_split(t, is_not_finite);
      },
      "sqrt(-1) is NaN, exp(1000) is infinity and log(0) minus that: Vespa has no literals for "
      "them."},
@@ -75,7 +92,10 @@ constexpr auto odd_forms = std::to_array<OddForm>({
               equals(t.left().right(), 0);
      },
      "(a * 0) + a turns an infinity into NaN, as the layers did before they were merged."},
-    {[](Term t) { return has_fallback(t.graph(), t.graph()[t.id()]); },
+    {[](Term t) {
+       return has_fallback(t.graph(), t.node()) &&
+              t.at(t->condition()).left()->is_call(Builtin::fabs);
+     },
      "if(fabs(x) < 1e+300, ...) falls back on the model's own order of operations for infinities."},
     {[](Term t) {
        return t->is_call(Builtin::divide) && equals(t.left(), 2) &&

@@ -28,8 +28,10 @@ std::vector<Relay> relays_for(const Function& function, NameTable& names) {
   const Type& type = function.type;
   Relay on_node{names.claim(function.name + "_on_node")};
   std::vector<Relay> relays;
-  // Deployment keeps the text of a function with arguments twice, which is too much for a forest.
-  if (function.is_forest || !type.is_scalar()) {
+  // Deployment keeps the text of a function with arguments twice, which is too much for a large
+  // forest.
+  constexpr std::size_t max_repeated_characters = 100'000;
+  if (function.expression.size() > max_repeated_characters || !type.is_scalar()) {
     const bool is_name = is_identifier(function.expression);
     on_node.expression = is_name ? function.expression
                                  : relays.emplace_back(names.claim(function.name + "_whole")).name;

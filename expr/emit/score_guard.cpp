@@ -18,7 +18,11 @@ bool keeps_finite(const Node& node) {
   if (node.op == Op::call)
     return std::ranges::count(std::array{add, subtract, multiply, negate, sigmoid, tanh},
                               node.builtin()) > 0;
-  return node.op == Op::forest || node.op == Op::sum || node.op == Op::function ||
+  if (node.op == Op::forest)
+    return std::ranges::all_of(node.forest().splits, [](const Forest::Split& split) {
+      return !split.is_leaf() || std::isfinite(split.value);
+    });
+  return node.op == Op::branch || node.op == Op::sum || node.op == Op::function ||
          node.op == Op::map || node.op == Op::join || node.op == Op::argument;
 }
 
@@ -29,8 +33,10 @@ bool is_always_finite(const Graph& graph, Id score) {
     const Id id = pending.back();
     pending.pop_back();
     if (!keeps_finite(graph[id])) return false;
-    if (graph[id].op != Op::forest && seen.insert(id).second)
-      pending.insert(pending.end(), graph[id].children.begin(), graph[id].children.end());
+    if (graph[id].op == Op::forest || !seen.insert(id).second) continue;
+    const int conditions = graph[id].op == Op::branch ? 1 : 0;
+    pending.insert(pending.end(), graph[id].children.begin() + conditions,
+                   graph[id].children.end());
   }
   return true;
 }

@@ -114,8 +114,8 @@ Ids protect_shared_doubles(Walk walk) {
     const bool chooses = old.op == Op::branch && !old.open && old.type->is_scalar();
     is_double[walk.original()] =
         old.op == Op::forest || chooses || (follows_left && is_double[old.left()]);
-    const bool overwrites =
-        old.op == Op::call && is_double[old.left()] && walk.is_shared(term.left());
+    const bool overwrites = old.op == Op::call && !is_relation(old.builtin()) &&
+                            is_double[old.left()] && walk.is_shared(term.left());
     return overwrites ? as_lambda(term) : term;
   });
   // The user's own expressions may read a root twice.

@@ -12,6 +12,9 @@ struct Optimized {
   std::optional<MissedSaving> missed = {};
   /// Whether the container would get some of it wrong, if it were asked for all.
   bool is_backend_only = false;
+  // As in ServedForests.
+  bool misses_fast_forest = false;
+  double nanoseconds_as_imported = 0;
 };
 
 /// Applies the rules of each stage until none fires. A proposal is taken if it is faster by the

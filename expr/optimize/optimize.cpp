@@ -1,6 +1,7 @@
 #include "expr/optimize/optimize.h"
 
 #include "expr/eval/interpreter.h"
+#include "expr/forests/serve.h"
 #include "expr/optimize/container.h"
 #include "expr/optimize/sealing.h"
 #include "expr/syntax/forms.h"
@@ -45,11 +46,10 @@ Ids without_markers(Walk walk) {
 
 std::vector<Rules> stages() {
   // Each would hide from those before it what they look for.
-  return {narrowing_rules(), reading_rules(),   folding_rules(),     reassociation_rules(),
-          forest_rules(),    mirroring_rules(), merging_rules(),     splitting_rules(),
-          table_rules(),     merging_rules(),   small_table_rules(), pooling_rules(),
-          layout_rules(),    reading_rules(),   series_rules(),      activation_rules(),
-          fusion_rules()};
+  return {narrowing_rules(), reading_rules(),     folding_rules(),    reassociation_rules(),
+          forest_rules(),    merging_rules(),     splitting_rules(),  table_rules(),
+          merging_rules(),   small_table_rules(), pooling_rules(),    layout_rules(),
+          reading_rules(),   series_rules(),      activation_rules(), fusion_rules()};
 }
 
 Optimized optimize(Graph& graph, const Ids& roots, const Target& target) {
@@ -59,6 +59,15 @@ Optimized optimize(Graph& graph, const Ids& roots, const Target& target) {
       rewrite(graph, sealing.roots(), target.applies_rules ? stages() : std::vector<Rules>(),
               sealing.target());
   result.roots = without_markers({graph, sealing.opened(result.roots)});
+  if (graph.contains(Op::forest)) {
+    ForestTarget for_trees = target.forests;
+    for_trees.is_container = target.placed == Placed::in_container;
+    for_trees.reshapes = target.applies_rules;
+    ServedForests served = serve_forests({graph, result.roots}, for_trees);
+    result.roots = std::move(served.roots);
+    result.misses_fast_forest = served.misses_fast_forest;
+    result.nanoseconds_as_imported = served.nanoseconds_as_imported;
+  }
   if (graph.contains(Op::forest) || graph.contains(Op::branch))
     result.roots = protect_shared_doubles({graph, result.roots});
   return for_container(graph, std::move(result), target);

@@ -50,7 +50,6 @@ Rules forest_rules();
 Rules fusion_rules();
 Rules layout_rules();
 Rules merging_rules();
-Rules mirroring_rules();
 Rules narrowing_rules();
 Rules pooling_rules();
 Rules reading_rules();

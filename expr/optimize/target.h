@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "expr/forests/target.h"
 #include "expr/ir/graph.h"
 #include "expr/syntax/limits.h"
 
@@ -34,6 +35,7 @@ struct Target {
   int max_levels = limits::levels_per_path / 2;
   /// The positions of the roots that ranking computes. With none, it computes all.
   std::vector<std::size_t> served = {};
+  ForestTarget forests = {};
 };
 
 }  // namespace onnx2expr::expr

@@ -174,7 +174,8 @@ Term finite_or(Term fast, Term plain) {
 bool has_fallback(const Graph& graph, const Node& node) {
   if (node.op != Op::branch || !graph[node.condition()].is_call(Builtin::less)) return false;
   const Id bound = graph[node.condition()].right();
-  return is_number(graph, bound) && graph[bound].number() == huge_but_finite;
+  return is_number(graph, bound) &&
+         (graph[bound].number() == huge_but_finite || graph[bound].number() == largest_sure_score);
 }
 
 Id rename_to(Graph& graph, Id tensor, const Names& names) {
@@ -209,6 +210,15 @@ Id cast_cells(Graph& graph, Id value, CellType cell) {
 Id round_to_float(Graph& graph, Id scalar) {
   const Type one_cell(CellType::float32, {{scratch_dimension, 1}});
   return graph.reduce(graph.literal(one_cell, {scalar}), Aggregator::sum, {});
+}
+
+std::optional<Term> before_rounding(Term rounded) {
+  if (!rounded->is_reduce(Aggregator::sum) || !rounded.type().is_scalar()) return std::nullopt;
+  const Term cells = rounded.operand();
+  if (cells->op != Op::literal || cells.type().size() != 1 ||
+      cells.type().cell() != CellType::float32)
+    return std::nullopt;
+  return cells.operand();
 }
 
 Id repeat(Graph& graph, Id value, const Type& extra) {

@@ -35,7 +35,10 @@ Term formula_of(Term cellwise);
 
 /// `fast` if all its cells are finite, and otherwise `plain`, which is computed only then.
 Term finite_or(Term fast, Term plain);
-/// Whether `finite_or` made this node, so that its second branch is rarely taken.
+/// A forest's score above this says that it has to be computed in another way.
+inline constexpr double largest_sure_score = 1e20;
+/// Whether `finite_or` made this node, or it tests for that score, so that its second branch is
+/// rarely taken.
 bool has_fallback(const Graph& graph, const Node& node);
 /// The operands that are computed whenever the node is, or for either branch of another `if`.
 inline std::span<const Id> usual_operands(const Graph& graph, const Node& node) {
@@ -50,6 +53,8 @@ Id cast_cells(Graph& graph, Id value, CellType cell);
 
 /// A scalar rounded to the nearest float.
 Id round_to_float(Graph& graph, Id scalar);
+/// The scalar that `rounded` is made from in that way, if it is.
+std::optional<Term> before_rounding(Term rounded);
 
 /// `value` repeated along the dimensions of `extra`, whose cell type a scalar takes.
 Id repeat(Graph& graph, Id value, const Type& extra);

@@ -291,14 +291,16 @@ std::optional<Ast> outline_of_trees(std::string_view text) {
       ++end;
     const std::string_view word = text.substr(start, end - start);
     if (word.empty() || word[0] <= '9' || word == "if" || word == "in") continue;
-    if (!is_identifier(word) || text.substr(end).starts_with('(') ||
-        text.substr(end).starts_with('.'))
-      return std::nullopt;
-    names.insert(word);
+    // Only a call with one plain argument, such as an attribute, is taken.
+    if (text.substr(end).starts_with('(')) {
+      end = text.find_first_of("()\",", end + 1);
+      if (end == std::string_view::npos || text[end++] != ')') return std::nullopt;
+    }
+    if (!is_identifier(word) || text.substr(end).starts_with('.')) return std::nullopt;
+    names.insert(text.substr(start, end - start));
   }
   Ast sum{.kind = Kind::chain, .source = text, .operands = {Ast()}};
-  for (const std::string_view name : names)
-    sum.operands.push_back({.kind = Kind::name, .name = name, .source = name});
+  for (const std::string_view name : names) sum.operands.push_back(parse(name));
   return sum;
 }
 

@@ -15,8 +15,8 @@ Ast parse(std::string_view text);
 /// needs memory for the syntax of just one tree.
 Ast parse_outline(std::string_view text);
 
-/// If `text` is nothing but trees over bare names: the sum of those names, which has the same type
-/// and reads the same. It takes little time and memory, but does not check the syntax.
+/// If `text` is nothing but trees over names and plain features: the sum of those, which has the
+/// same type and reads the same. It takes little time and memory, but does not check the syntax.
 std::optional<Ast> outline_of_trees(std::string_view text);
 
 /// The entries of `match-features` and the like.

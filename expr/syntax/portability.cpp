@@ -66,7 +66,8 @@ void PortabilityChecker::check_syntax(const Ast& whole) {
     if (part.kind == Ast::Kind::text)
       hazards_.emplace("a string literal is used in place of its hash");
     if (part.kind == Ast::Kind::chain && part.operands.size() > 2 &&
-        !std::ranges::all_of(part.operands, is_added_tree))
+                !(std::all_of(part.operands.begin(), part.operands.end() - 1, is_added_tree) &&
+          part.operands.back().joined_by == Builtin::add))
       hazards_.emplace("operators are chained without parentheses");
     // A quoted label, or a quoted argument of a feature, is not hashed.
     const bool is_label =
@@ -94,7 +95,8 @@ void PortabilityChecker::visit(Id id, Context context) {
   if (node.op == Op::member) {
     if (!context.is_condition) hazards_.emplace("'in' is not the whole condition of an if");
     if (!context.in_lambda && !is_safe_in_set_test(node.operand())) {
-      hazards_.emplace("'in' tests something other than a function of the form 0 + f");
+      hazards_.emplace(
+          "'in' tests something other than arithmetic or a function of the form 0 + f");
     }
   }
   if (node.op == Op::branch && !context.in_lambda) {
@@ -184,7 +186,9 @@ bool PortabilityChecker::is_safe_in_set_test(Id id) const {
     const auto found = functions_.find(graph_[reference].names[0]);
     return found == functions_.end() ? nullptr : &graph_[found->second];
   };
+  if (graph_[id].op == Op::call) return true;
   const Node* body = body_of(id);
+
   return body != nullptr && body->is_call(Builtin::add) && graph_[body->left()].op == Op::number &&
          body_of(body->right()) != nullptr;
 }

@@ -191,7 +191,7 @@ class Printer {
     put("}");
   }
 
-  /// The container needs the parentheses, and drops them around a lone tree.
+  /// The container needs the parentheses, and would drop them around a lone tree.
   void forest(const Node& node) {
     Names features;
     for (const Id child : node.children)
@@ -202,24 +202,51 @@ class Printer {
       put(std::exchange(separator, " + "));
       tree(node.forest(), features, root);
     }
-    put(node.forest().roots.size() == 1 ? " + 0)" : ")");
+    if (node.forest().engine != Forest::Engine::fast_forest) format(" + {}", node.forest().addend);
+    put(")");
   }
 
   void tree(const Forest& trees, const Names& features, std::uint32_t index) {
     const Forest::Split& split = trees.splits[index];
     if (split.test == Forest::Test::leaf) return put(print_number(split.value));
-    const std::string& feature = features[split.feature];
-    switch (split.test) {
-      case Forest::Test::less: format("if({} < {}, ", feature, split.value); break;
-      case Forest::Test::not_at_least: format("if(!({} >= {}), ", feature, split.value); break;
-      case Forest::Test::at_most: format("if({} <= {}, ", feature, split.value); break;
-      case Forest::Test::not_above: format("if(!({} > {}), ", feature, split.value); break;
-      default: format("if({} in [{}], ", feature, fmt::join(trees.sets[split.set], ", "));
-    }
+    put("if(");
+    test(trees, std::span(features).subspan(split.feature), split);
+    put(", ");
     tree(trees, features, split.if_true);
     put(", ");
     tree(trees, features, split.if_false);
     put(")");
+  }
+
+  /// Numbers stand on the left, since the container overwrites that operand.
+  void test(const Forest& trees, std::span<const std::string> features,
+            const Forest::Split& split) {
+    using enum Forest::Test;
+    const std::string& feature = features[0];
+    switch (split.test) {
+      case less: return format("{} < {}", feature, print_number(split.value));
+      case not_at_least: return format("!({} >= {})", feature, print_number(split.value));
+      case has_bit:
+        return format("(((({0}) + {1}) - {1}) - ({0})) > 0",
+                      shifted_masks(trees.sets[split.set], features), Forest::rounding);
+      case near:
+        format("((({1} * {0}) + (({2} * {0}) + {0})) * {3})", feature, Forest::coarsening,
+               -Forest::coarsening, Forest::scattering);
+        break;
+      default: put(feature);
+    }
+    format(" in [{}]", fmt::join(trees.sets[split.set], ", "));
+  }
+
+  static std::string shifted_masks(std::span<const double> masks,
+                                   std::span<const std::string> powers) {
+    std::string sum;
+    for (std::size_t i = 0; i < masks.size(); ++i) {
+      if (masks[i] == 0) continue;
+      const std::string term = fmt::format("{} * {}", masks[i], powers[i]);
+      sum = sum.empty() ? term : fmt::format("({}) + ({})", sum, term);
+    }
+    return sum;
   }
 
   const Graph& graph_;

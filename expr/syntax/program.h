@@ -108,8 +108,10 @@ struct Function {
   std::string expression;  ///< One line.
   std::string comment = {};
   bool is_forest = false;
-  /// For the estimate: how many of all the tests in that forest a row is expected to fail.
-  double share_of_failures = 0.5;
+  bool is_for_fast_forest = false;
+  /// That forest's estimated time, which depends on the training data as well as on its text.
+  double forest_nanoseconds = 0;
+
   /// Why it has a form that looks odd, for each form that no earlier function has.
   Names reasons = {};
   /// What a profile has in its place, so that a global phase gets it from the backend. The last has

@@ -34,8 +34,9 @@ bool may_have_trees(const expr::Application& application, const expr::Definition
   return found;
 }
 
-/// Of all the user's functions and phases that a profile has.
-expr::Meaning meaning_of_all(const expr::Application& application, expr::Resolver& resolver) {
+}  // namespace
+
+expr::Meaning Host::meaning_of_all(expr::Resolver& resolver) const {
   expr::Meaning all;
   for (const auto& [key, definition] : resolver.visible()) {
     if (definition.owner == nullptr || definition.owner->is_generated) continue;
@@ -44,13 +45,11 @@ expr::Meaning meaning_of_all(const expr::Application& application, expr::Resolve
       if (key.first == Part::function && definition.statement->first(expr::Role::parameter).empty())
         all.absorb(resolver.meaning(expr::Ast{.kind = expr::Ast::Kind::name, .name = key.second}));
     } catch (const Problem&) {
-      all.has_trees |= may_have_trees(application, definition);
+      all.has_trees |= may_have_trees(*application_, definition);
     }
   }
   return all;
 }
-
-}  // namespace
 
 Host::Host(const Options& options, const std::string& name,
            std::span<const expr::FeatureRef> features)
@@ -120,7 +119,7 @@ void Host::choose_place(std::span<const expr::FeatureRef> features) {
 }
 
 const expr::Meaning& Host::inherited() const {
-  if (!inherited_) inherited_ = meaning_of_all(*application_, *resolver_);
+  if (!inherited_) inherited_ = meaning_of_all(*resolver_);
   return *inherited_;
 }
 
@@ -184,51 +183,6 @@ void Host::keep_match_features(expr::Program& program) const {
   }
 }
 
-/// The property holds for all forests of a profile, and rounds their inputs to float. A profile
-/// with two parents also needs them to have the same properties.
-void Host::choose_forest_evaluator(expr::Program& program, Remarks& remarks) const {
-  if (!program.use_fast_forest) return;
-  const expr::Definition* set = resolver_->find(Part::property, expr::fast_forest_property);
-  if (set != nullptr && !set->owner->is_generated) {
-    program.use_fast_forest = expr::canonical(set->statement->first(expr::Role::value)) == "true";
-    return;
-  }
-  const expr::Profile* harmed = harmed_by_fast_forest();
-  if (harmed == nullptr) return;
-  program.use_fast_forest = false;
-  add_remark(remarks, {Severity::note,
-                       fmt::format("the trees would be faster with Vespa's fast-forest evaluator, "
-                                   "which is left off since it "
-                                   "could change {}",
-                                   harmed == new_profile_.get()
-                                       ? "your own trees"
-                                       : fmt::format("the profile '{}' at {}", harmed->name,
-                                                     harmed->place().to_string())),
-                       fmt::format("add '{}: true' to the rank-properties of your profile",
-                                   expr::fast_forest_property)});
-}
-
-const expr::Profile* Host::harmed_by_fast_forest() const {
-  const auto would_change = [&](const expr::Profile* profile) {
-    expr::Resolver& resolver = application_->resolver(*profile);
-    const expr::Definition* set = resolver.find(Part::property, expr::fast_forest_property);
-    if (set != nullptr && !set->owner->is_generated) return false;
-    return profile->parents.size() > 1 || meaning_of_all(*application_, resolver).has_trees;
-  };
-  if (options_.into.empty() && inherited().has_trees) return new_profile_.get();
-  std::vector<const expr::Profile*> heirs;
-  if (!options_.into.empty()) heirs = {&expr::host_of(resolver_->profile())};
-  // A child may name the model's profile before that is written.
-  for (const expr::Profile* each : schema_->reachable_profiles()) {
-    if (each->statement != nullptr &&
-        std::ranges::count(each->statement->all(expr::Role::parent), name_) > 0)
-      heirs.push_back(each);
-  }
-  const std::vector<const expr::Profile*> below = application_->descendants(heirs);
-  const auto found = std::ranges::find_if(below, would_change);
-  return found == below.end() ? nullptr : *found;
-}
-
 void Host::check_stated_types(std::span<const expr::FeatureRef> features) const {
   for (const auto& [name, stated] : stated_) {
     if (std::ranges::count(features, stated.ref) > 0) continue;
@@ -257,7 +211,6 @@ expr::Program Host::placed(expr::Program program, Remarks& remarks) const {
     }
     check_later_phases(program, remarks);
     keep_match_features(program);
-    choose_forest_evaluator(program, remarks);
   }
   return program;
 }

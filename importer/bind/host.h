@@ -1,6 +1,7 @@
 #pragma once
 
 #include "expr/application/fed_features.h"
+#include "expr/forests/target.h"
 #include "importer/request/binding_syntax.h"
 #include "importer/request/options.h"
 
@@ -39,6 +40,10 @@ class Host {
 
   expr::FedFeatures fed_features() const { return {application_.get(), resolver_}; }
 
+  expr::FastForest fast_forest() const;
+  /// Says why the fast forest is off, unless the user has turned it off.
+  void remark_on_fast_forest(Remarks& remarks) const;
+
   /// The program with its parents, keeping what they give it. Throws Error.
   expr::Program placed(expr::Program program, Remarks& remarks) const;
 
@@ -61,11 +66,17 @@ class Host {
   bool is_vouched_for(const expr::FeatureRef& feature) const;
   void check_attribute(const expr::FeatureRef& feature) const;
   [[noreturn]] void fail(const expr::Problem& problem) const;
-  /// Of all the user's functions and phases that the model's profile has.
+  /// Of all the user's functions and phases that a profile has.
+  expr::Meaning meaning_of_all(expr::Resolver& resolver) const;
+  /// The same for the model's profile.
+
   const expr::Meaning& inherited() const;
   void check_later_phases(const expr::Program& program, Remarks& remarks) const;
   void keep_match_features(expr::Program& program) const;
-  void choose_forest_evaluator(expr::Program& program, Remarks& remarks) const;
+  /// The user's own setting of that evaluator in a profile, if there is one.
+  static std::optional<bool> stated_fast_forest(expr::Resolver& resolver);
+  /// The user's profiles that have the model, or will.
+  std::vector<const expr::Profile*> heirs() const;
   /// A profile that would inherit that evaluator, and that it could change; null if there is none.
   const expr::Profile* harmed_by_fast_forest() const;
 

@@ -8,7 +8,6 @@
 #include "expr/base/error.h"
 #include "importer/data/array.h"
 
-
 #include "importer/boosters/facts.h"
 #include "importer/boosters/statistics.h"
 
@@ -55,6 +54,7 @@ struct Booster {
     std::int64_t if_true = 0;
     std::int64_t if_false = 0;
     double value = 0;  ///< A threshold, a leaf's score, or the position of a set.
+    float rows = 0;    ///< The weight of the training data that came here, or 0 if it is not known.
   };
 
   struct Tree {

@@ -42,9 +42,11 @@ Booster::Link link_of_loss(const std::string& loss) {
        {"RMSEWithUncertainty", mean_and_variance}});
 }
 
-/// Whether training may have counted one kind of statistic against several divisions of its targets.
+/// Whether training may have counted one kind of statistic against several divisions of its
+/// targets.
 bool may_count_several_ways(const BoosterJson& info, const std::string& loss) {
-  static const std::regex several_targets("Multi(RMSE|Logloss|CrossEntropy|Target|Regression)|SurvivalAft");
+  static const std::regex several_targets(
+      "Multi(RMSE|Logloss|CrossEntropy|Target|Regression)|SurvivalAft");
   bool found = std::regex_search(loss, several_targets);
   const auto look_at = [&](const BoosterJson& descriptions) {
     std::set<std::string> types;
@@ -67,7 +69,8 @@ void refuse_lost_tables(const BoosterJson& statistics) {
     if (each.at("ctr_type") == "Counter" || each.at("ctr_type") == "FeatureFreq" ||
         tables.insert(each.at("identifier")).second)
       continue;
-    throw unsupported("CatBoost's JSON keeps the statistics of only one target, and this model has several")
+    throw unsupported(
+        "CatBoost's JSON keeps the statistics of only one target, and this model has several")
         .with_hint("train with simple_ctr='Counter' and combinations_ctr='Counter'");
   }
 }
@@ -84,12 +87,14 @@ class CatBoostReader {
     for (const auto& [key, what] : {std::pair("text_features", "text features"),
                                     std::pair("embedding_features", "embedding features")}) {
       if (json_part(info_, key).empty()) continue;
-      throw unsupported("this CatBoost model has {}, which ranking expressions cannot compute", what)
+      throw unsupported("this CatBoost model has {}, which ranking expressions cannot compute",
+                        what)
           .with_hint("train on numbers and categories");
     }
     read_version();
     read_objective();
-    if (may_count_several_ways(model_info_, booster_.objective)) refuse_lost_tables(json_part(info_, "ctrs"));
+    if (may_count_several_ways(model_info_, booster_.objective))
+      refuse_lost_tables(json_part(info_, "ctrs"));
     booster_.statistics = read_statistics(file_, features_);
     number_borders();
     const bool is_oblivious = file_.contains("oblivious_trees");
@@ -133,10 +138,12 @@ class CatBoostReader {
   /// The trees have no dimension for a class that was declared, but that training did not see.
   void read_classes(const BoosterJson& classes, bool has_one_for_each) {
     Strings labels;
-    std::ranges::transform(json_part(classes, "class_names"), std::back_inserter(labels), json_label);
+    std::ranges::transform(json_part(classes, "class_names"), std::back_inserter(labels),
+                           json_label);
     const BoosterJson& seen = json_part(classes, "class_to_label");
     if (labels.empty() && classes.value("classes_count", 0) > 0)
-      labels = expr::numbered_labels(static_cast<std::int64_t>(checked_width("classes", json_number(classes.at("classes_count")))));
+      labels = expr::numbered_labels(static_cast<std::int64_t>(
+          checked_width("classes", json_number(classes.at("classes_count")))));
     if (has_one_for_each && labels.size() > targets_.size() && seen.size() == targets_.size()) {
       std::vector<double> bases(labels.size(), -infinity);
       for (std::size_t i = 0; i < targets_.size(); ++i) {
@@ -194,12 +201,13 @@ class CatBoostReader {
     const bool is_reversed = fork.test == Booster::Test::member;
     fork.if_true = is_reversed ? if_one : if_zero;
     fork.if_false = is_reversed ? if_zero : if_one;
+    fork.rows = tree_.forks[if_zero].rows + tree_.forks[if_one].rows;
     tree_.forks[position] = fork;
     return position;
   }
 
-  std::int64_t put_leaf(double value) {
-    tree_.forks.push_back({.value = value});
+  std::int64_t put_leaf(double value, float rows = 0) {
+    tree_.forks.push_back({.value = value, .rows = rows});
     return std::ssize(tree_.forks) - 1;
   }
 
@@ -209,11 +217,13 @@ class CatBoostReader {
     const BoosterJson& scores = tree.at("leaf_values");
     if (splits.size() > max_oblivious_depth || scores.size() != targets_.size() << splits.size())
       throw invalid("it has {} scores for {} levels", scores.size(), splits.size());
+    const BoosterJson& weights = json_part(tree, "leaf_weights");
     std::vector<Booster::Fork> levels;
     for (const BoosterJson& split : splits) levels.push_back(fork_for(split));
     const auto read = [&](const auto& self, std::size_t level, std::size_t leaf) -> std::int64_t {
       if (level == levels.size())
-        return put_leaf(json_number(scores.at((leaf * targets_.size()) + dimension_)));
+        return put_leaf(json_number(scores.at((leaf * targets_.size()) + dimension_)),
+                        json_rows(weights, leaf));
       const std::int64_t position = put_leaf(0);
       const std::int64_t if_zero = self(self, level + 1, leaf);
       return put_split(position, levels[level], if_zero,
@@ -225,7 +235,8 @@ class CatBoostReader {
   std::int64_t read_node(const BoosterJson& node) {
     if (!node.contains("split")) {
       const BoosterJson& score = node.at("value");
-      return put_leaf(json_number(score.is_array() ? score.at(dimension_) : score));
+      return put_leaf(json_number(score.is_array() ? score.at(dimension_) : score),
+                      json_rows(json_part(node, "weight")));
     }
     const std::int64_t position = put_leaf(0);
     const Booster::Fork fork = fork_for(node.at("split"));

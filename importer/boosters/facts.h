@@ -8,6 +8,12 @@ namespace onnx2expr::importer {
 
 /// What is known of a booster beyond its ONNX graph. For any other model, `library` is empty.
 struct BoosterFacts {
+  /// The rank feature by which Vespa imports its trees, if there is one.
+  std::string_view vespa_feature() const {
+    if (library == "LightGBM") return "lightgbm()";
+    return library == "XGBoost" ? "xgboost()" : "";
+  }
+
   std::string library = {};
   /// What the user should know of how the file was read.
   Strings notes = {};

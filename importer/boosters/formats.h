@@ -18,9 +18,13 @@ BoosterJson parse_booster_ubjson(std::string_view bytes);
 /// A number, which XGBoost may write as text, and as NaN.
 double json_number(const BoosterJson& value);
 std::int64_t json_integer(const BoosterJson& value);
-inline double json_float(const BoosterJson& value) { return static_cast<float>(json_number(value)); }
+inline double json_float(const BoosterJson& value) {
+  return static_cast<float>(json_number(value));
+}
 /// Empty if the object has no such member.
 const BoosterJson& json_part(const BoosterJson& object, const char* key);
+/// A count of training rows, or one of a list. No score depends on it, so it is 0 if it is absent.
+float json_rows(const BoosterJson& counts, std::size_t position = 0);
 /// A category or a class: a text as it is, a number written out, and a bool as Python writes it.
 std::string json_label(const BoosterJson& value);
 /// Numbers with spaces or commas between them, perhaps in brackets.

@@ -47,7 +47,8 @@ class LeanDocument final : public nlohmann::json_sax<BoosterJson> {
   bool binary(binary_t& /*value*/) override { return put(nullptr); }
   bool start_object(std::size_t /*size*/) override { return open(BoosterJson::object()); }
   bool start_array(std::size_t /*size*/) override {
-    const bool is_table = open_.size() == 3 && open_[0].key == "ctr_data" && open_[2].key == "hash_map";
+    const bool is_table =
+        open_.size() == 3 && open_[0].key == "ctr_data" && open_[2].key == "hash_map";
     return open(is_table ? BoosterJson::binary({}) : BoosterJson::array());
   }
   bool end_object() override { return close(); }
@@ -80,9 +81,8 @@ class LeanDocument final : public nlohmann::json_sax<BoosterJson> {
   /// Inside `feature_infos`, the keys are the user's.
   bool is_statistic() const {
     static const std::set<std::string_view> names = {
-        "cover",           "depth",      "gain",        "internal_count", "internal_value",
-        "internal_weight", "leaf_count", "leaf_index",  "leaf_weight",    "loss_changes",
-        "parents",         "split_gain",  "sum_hessian"};
+        "depth",      "gain",        "internal_value", "internal_weight", "leaf_count",
+        "leaf_index", "leaf_weight", "loss_changes",   "parents",         "split_gain"};
     if (open_.size() < 2 || open_[0].key == "feature_infos") return false;
     const std::string& key = open_.back().key;
     return names.contains(key) || (key == "split_index" && open_[0].key == "tree_info");
@@ -167,6 +167,12 @@ double json_number(const BoosterJson& value) {
 const BoosterJson& json_part(const BoosterJson& object, const char* key) {
   static const BoosterJson none = BoosterJson::array();
   return object.contains(key) ? object.at(key) : none;
+}
+
+float json_rows(const BoosterJson& counts, std::size_t position) {
+  const BoosterJson& count =
+      counts.is_array() && position < counts.size() ? counts[position] : counts;
+  return count.is_number() ? count.get<float>() : 0;
 }
 
 std::string json_label(const BoosterJson& value) {

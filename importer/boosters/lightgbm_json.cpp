@@ -43,6 +43,7 @@ struct DumpedTree {
                                                : none,
                             default_left);
     }
+    fork.rows = json_rows(json_part(node, "internal_count"));
     fork.if_true = read(node.at("left_child"));
     fork.if_false = read(node.at("right_child"));
     return fork;
@@ -56,7 +57,8 @@ struct DumpedTree {
 
 Booster read_lightgbm_json(const BoosterJson& file) {
   const BoosterJson& trees = file.at("tree_info");
-  LightGbmHeader header{.features = {}, .version = file.value("version", ""),
+  LightGbmHeader header{.features = {},
+                        .version = file.value("version", ""),
                         .objective = file.value("objective", ""),
                         .targets = json_number(file.at("num_tree_per_iteration")),
                         .averages = file.value("average_output", false),

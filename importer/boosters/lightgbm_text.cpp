@@ -95,6 +95,9 @@ void read_text_tree(Booster& booster, std::size_t number, const Section& lines) 
       std::ranges::any_of(kinds, [](std::int64_t kind) { return (kind & 1) != 0; });
   const Ints bounds = has_sets ? lines.indices("cat_boundaries") : Ints();
   const Ints words = has_sets ? lines.indices("cat_threshold") : Ints();
+  const std::vector<double> rows = lines.lines.contains("internal_count")
+                                       ? numbers_in_text(lines.text("internal_count"))
+                                       : std::vector<double>();
   const auto child = [&](std::int64_t id) {
     return id < 0 ? count - 1 + ~id : id < count - 1 ? id : -1;
   };
@@ -108,6 +111,7 @@ void read_text_tree(Booster& booster, std::size_t number, const Section& lines) 
       fork = {.reading = Booster::Reading::truncated, .feature = features[i]};
       tree.test_members(fork, members_of_set(bounds, words, to_index(thresholds[i])));
     }
+    fork.rows = i < rows.size() ? static_cast<float>(rows[i]) : 0;
     fork.if_true = child(left[i]);
     fork.if_false = child(right[i]);
     tree.forks.push_back(fork);
@@ -177,8 +181,9 @@ void refuse_lost_categories(const Booster& booster) {
   const std::vector<bool> may_have_had = may_have_held_codes(booster);
   for (std::size_t i = 0; i < is_used.size(); ++i) {
     if (is_used[i] && may_have_had[i])
-      throw invalid("the LightGBM model ends before the line that would list the categories of '{}'",
-                    booster.features[i].name);
+      throw invalid(
+          "the LightGBM model ends before the line that would list the categories of '{}'",
+          booster.features[i].name);
   }
 }
 

@@ -1,5 +1,5 @@
-#include <cmath>
 #include <simdjson.h>
+#include <cmath>
 #include "importer/boosters/formats.h"
 
 namespace onnx2expr::importer {
@@ -137,9 +137,13 @@ std::size_t trees_to_use(const BoosterJson& learner, const BoosterJson& model, B
   const bool is_estimator = attributes.contains("scikit_learn");
   booster.facts.notes.push_back(
       is_estimator
-          ? fmt::format("training stopped early, so like the estimator's predict this takes the first {} of {} trees", best, all)
-          : fmt::format("training stopped early, but like Booster.predict this takes all {} trees; for the best, run "
-                        "m = xgboost.XGBRegressor(); m.load_model(FILE); m.save_model(FILE)", all));
+          ? fmt::format("training stopped early, so like the estimator's predict this takes the "
+                        "first {} of {} trees",
+                        best, all)
+          : fmt::format("training stopped early, but like Booster.predict this takes all {} trees; "
+                        "for the best, run "
+                        "m = xgboost.XGBRegressor(); m.load_model(FILE); m.save_model(FILE)",
+                        all));
   return is_estimator ? static_cast<std::size_t>(best) : all;
 }
 
@@ -151,6 +155,7 @@ Booster::Tree saved_tree(const BoosterJson& saved, std::int64_t column, std::int
   const BoosterJson& conditions = saved.at("split_conditions");
   const BoosterJson& features = saved.at("split_indices");
   const BoosterJson& defaults = saved.at("default_left");
+  const BoosterJson& rows = json_part(saved, "sum_hessian");
   const auto leaf_score = [&](std::size_t node) {
     if (width == 1) return json_float(conditions.at(node));
     // Since version 3.2, a leaf's right child is its place among the leaves.
@@ -168,7 +173,8 @@ Booster::Tree saved_tree(const BoosterJson& saved, std::int64_t column, std::int
     const bool default_left = json_number(defaults.at(i)) != 0;
     tree.forks.push_back({Booster::Test::less, Booster::Reading::plain, default_left, default_left,
                           json_integer(features.at(i)), json_integer(left.at(i)),
-                          json_integer(right.at(i)), json_float(conditions.at(i))});
+                          json_integer(right.at(i)), json_float(conditions.at(i)),
+                          json_rows(rows, i)});
   }
   for (std::size_t set = 0;
        const BoosterJson& node : saved.value("categories_nodes", BoosterJson::array())) {
@@ -212,7 +218,8 @@ void read_saved_trees(const BoosterJson& learner, const BoosterJson& model,
 void mark_bare_codes(Booster& booster) {
   for (const Booster::Tree& tree : booster.trees) {
     for (const Booster::Fork& fork : tree.forks) {
-      if (fork.test == Booster::Test::member && fork.feature >= 0 && fork.feature < std::ssize(booster.features))
+      if (fork.test == Booster::Test::member && fork.feature >= 0 &&
+          fork.feature < std::ssize(booster.features))
         booster.features[fork.feature].is_categorical = true;
     }
   }
@@ -242,7 +249,8 @@ Booster read_xgboost_model(const BoosterJson& file) {
     read_linear_model(model, booster);
   else
     read_saved_trees(learner, model,
-                     json_part(outer.contains("weight_drop") ? outer : model, "weight_drop"), booster);
+                     json_part(outer.contains("weight_drop") ? outer : model, "weight_drop"),
+                     booster);
   mark_bare_codes(booster);
   return booster;
 }

@@ -28,6 +28,7 @@ std::int64_t read_dumped_node(const BoosterJson& node, Booster::Tree& tree, Boos
   } else {
     fork.value = json_float(condition);
   }
+  fork.rows = json_rows(json_part(node, "cover"));
   const BoosterJson& children = node.at("children");
   const std::size_t yes =
       json_integer(children.at(0).at("nodeid")) == json_integer(node.at("yes")) ? 0 : 1;

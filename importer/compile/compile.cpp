@@ -2,12 +2,12 @@
 
 #include "expr/base/files.h"
 #include "expr/syntax/parser.h"
+#include "importer/bind/booster_training.h"
 #include "importer/compile/assemble.h"
 #include "importer/onnx/inner_values.h"
 #include "importer/onnx/loader.h"
 #include "importer/ops/operators.h"
 #include "importer/request/option_table.h"
-#include "importer/bind/booster_training.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -35,7 +35,8 @@ void cut_at_bound_values(model::Model& model, const Source& source, const Option
   for (model::InputDef& input : inputs) {
     input.shape = sizes.partial_shape(input);
   }
-  cut_at(model, describe_values(bytes_of(source, options.limits), training_of(source, options), inner, inputs));
+  cut_at(model, describe_values(bytes_of(source, options.limits), training_of(source, options),
+                                inner, inputs));
 }
 
 Compilation run_stages(Context& context, const Options& options) {
@@ -49,15 +50,22 @@ Compilation run_stages(Context& context, const Options& options) {
   const Plan plan = precompute(context, optimize(context, lowered, target), lowered, target,
                                bindings.host, options);
 
+  if (plan.optimized.misses_fast_forest) bindings.host.remark_on_fast_forest(context.remarks);
+
   announce(options, "printing");
   Assembled assembled = assemble(context, lowered, plan, options);
   assembled.interface.sizes = bindings.sizes;
   assembled.program.gone = {bindings.gone.begin(), bindings.gone.end()};
   expr::Program program = bindings.host.placed(std::move(assembled.program), context.remarks);
+  const double in_vespa = context.model.booster.vespa_feature().empty()
+                              ? context.census.workload.nanoseconds()
+                              : plan.optimized.nanoseconds_as_imported;
   return {{std::move(program), std::move(context.remarks)},
           std::move(context.caveats),
           std::move(assembled.interface),
           std::move(context.census),
+          in_vespa,
+
           plan.optimized.savings,
           plan.optimized.missed,
           plan.storage.choices};

@@ -16,6 +16,9 @@ struct Compilation {
   std::set<Caveat> caveats;  ///< Those that touch the outputs that were converted.
   Interface interface;
   Census census;
+  /// For one evaluation by Vespa's own feature for such a file.
+  double nanoseconds_in_vespa;
+
   std::vector<expr::RuleSaving> savings;
   std::optional<expr::MissedSaving> missed;
   std::vector<expr::StorageChoice> storage;

@@ -1,5 +1,7 @@
 #include "importer/compile/plan.h"
 
+#include <ranges>
+
 #include "expr/application/stored_field.h"
 #include "expr/emit/score_guard.h"
 #include "expr/optimize/optimize.h"
@@ -29,6 +31,20 @@ Diagnostic why_nothing_is_stored(const expr::Storage& storage,
       Severity::note,
       fmt::format("nothing is stored, since nothing that pays fits in {} bytes", request.max_bytes),
       fmt::format("add --max-stored {}", storage.choices[1].bytes)};
+}
+
+expr::ForestTarget forest_target(const Lowered& lowered, const Host& host) {
+  using enum expr::Content;
+  expr::ForestTarget target{host.fast_forest()};
+  for (const ResolvedFeature& each : std::views::values(lowered.inputs.features)) {
+    // A descendant may override a function with one of another type.
+    if (each.feature.ref.kind() != expr::FeatureRef::Kind::attribute) continue;
+    if (std::ranges::count(std::array{float32, flag, flag_or_unset, int8}, each.content) > 0)
+      target.values[each.feature.name] = expr::ForestTarget::Values::floats;
+    if (each.content == int32 || each.content == int64)
+      target.values[each.feature.name] = expr::ForestTarget::Values::integers;
+  }
+  return target;
 }
 
 expr::Cuts cut_for(expr::Graph& graph, const Outputs& outputs, expr::Ids roots,
@@ -76,6 +92,7 @@ expr::Target target_for(const expr::Graph& graph, const Lowered& lowered, const 
   }
   target.documents = host.documents_per_query();
   target.extra_bytes = options.extra_constants.value_or(target.extra_bytes);
+  if (graph.contains(expr::Op::forest)) target.forests = forest_target(lowered, host);
   // Each further level may double the time that a .model file takes to deploy.
   if (options.stateless) target.max_levels = 0;
   return target;
@@ -94,7 +111,10 @@ Plan optimize(Context& context, const Lowered& lowered, const expr::Target& targ
     return {optimized, cut_for(graph, lowered.outputs, optimized.roots, target)};
   } catch (const Error& error) {
     if (error.cause() != Cause::depth) throw;
-    if (target.applies_rules) return optimize(context, lowered, {target.placed, false});
+    if (target.applies_rules) {
+      return optimize(context, lowered,
+                      {.placed = target.placed, .applies_rules = false, .forests = target.forests});
+    }
     throw blame(context, error.diagnostic().node,
                 error.with_hint("serve a model this deep with Vespa's onnx() feature"));
   }

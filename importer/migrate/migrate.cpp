@@ -58,15 +58,19 @@ bool attempt(Migration::Model& report, const std::string& reason, Work work) {
 void estimate_times(const Migrant& migrant, int nodes, Migration::Model& report) {
   for (const Migrant::Copy& copy : migrant.copies()) {
     expr::Program program = copy.compilation.conversion.program;
-    program.score_function.clear();  // The uses read the outputs.
+    if (!migrant.is_booster()) program.score_function.clear();  // The uses read the outputs.
     const double ours = expr::estimate(program).microseconds_per_evaluation() * nodes;
-    const double theirs = copy.compilation.census.workload.nanoseconds() / 1000;
+    const double theirs = copy.compilation.nanoseconds_in_vespa / 1000;
     if (report.onnx_microseconds &&
         ours / theirs <= *report.expression_microseconds / *report.onnx_microseconds)
       continue;
     report.onnx_microseconds = theirs;
     report.expression_microseconds = ours;
   }
+}
+
+std::string gain_text(double gain) {
+  return gain > 100 ? "over 100 times faster" : fmt::format("{:.1f} times faster", gain);
 }
 
 void weigh(const Migrant& migrant, bool takes_all, Migration::Model& report) {
@@ -89,7 +93,7 @@ void weigh(const Migrant& migrant, bool takes_all, Migration::Model& report) {
     keep(report, Verdict::slower,
          fmt::format("expressions would be {:.1f} times slower", 1 / gain));
   else
-    report.reason = gain > 100 ? "over 100 times faster" : fmt::format("{:.1f} times faster", gain);
+    report.reason = gain_text(gain);
   if (report.verdict == Verdict::migrated) return;
   report.reason = takes_all ? "by --all, though " + report.reason : report.reason;
   if (takes_all) report.verdict = Verdict::migrated;
@@ -121,6 +125,23 @@ void judge_booster(const ScoreChanges& changes, const std::string& library, bool
                 library)
           : fmt::format("ordinary rows change, to the score of {}{}", library,
                         is_wanted ? "" : " (--all or --model migrates it)");
+}
+
+/// A booster that is about as fast still moves, for its exact score.
+void weigh_booster(const Migrant& migrant, bool is_wanted, Migration::Model& report) {
+  constexpr double clear_factor = 1.25;
+  constexpr double clear_microseconds = 0.5;
+  estimate_times(migrant, 1, report);
+  if (report.verdict != Verdict::migrated) return;
+  const double theirs = *report.onnx_microseconds;
+  const double ours = *report.expression_microseconds;
+  const bool is_slower = ours > (theirs * clear_factor) + clear_microseconds;
+  const std::string speed =
+      is_slower ? fmt::format("expressions would be {:.2f} us slower", ours - theirs)
+      : theirs > ours * clear_factor ? gain_text(theirs / ours)
+                                     : "about as fast";
+  report.reason = fmt::format("{}; {}", speed, report.reason);
+  if (is_slower && !is_wanted) report.verdict = Verdict::slower;
 }
 
 void verify_copies(const Migrant& migrant, Migration::Model& report) {
@@ -224,8 +245,9 @@ class Planner {
       if (attempt(report, "Vespa's import cannot read it",
                   [&] { changes = changes_from_import(migrant, {}); })) {
         on_users_rows(changes, [&] { return changes_from_import(migrant, options_.data); });
-        judge_booster(changes, migrant.model().booster.library, options_.all || is_named(used),
-                      report);
+        const bool is_wanted = options_.all || is_named(used);
+        judge_booster(changes, migrant.model().booster.library, is_wanted, report);
+        weigh_booster(migrant, is_wanted, report);
       }
     } else {
       judge_onnx_model(migrant, report);

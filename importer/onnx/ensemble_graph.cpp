@@ -11,7 +11,7 @@ namespace {
 /// The attributes of a TreeEnsemble.
 struct EnsembleLists {
   Ints roots, features, if_true, if_false, true_is_leaf, false_is_leaf, missing_is_true, targets;
-  std::vector<double> modes, thresholds, members, weights;
+  std::vector<double> modes, thresholds, members, weights, rows;
 };
 
 class EnsembleGraph {
@@ -47,6 +47,7 @@ class EnsembleGraph {
       lists_.features.push_back(column_for(fork));
       lists_.modes.push_back(is_set ? member : fork.test == Booster::Test::less ? less : at_most);
       lists_.thresholds.push_back(is_set ? 0 : fork.value);
+      lists_.rows.push_back(fork.rows);
       lists_.missing_is_true.push_back(fork.missing_is_true ? 1 : 0);
       if (is_set) {
         std::ranges::copy(tree.members_of(fork), std::back_inserter(lists_.members));
@@ -135,6 +136,7 @@ class EnsembleGraph {
       attributes.push_back(onnx::MakeAttribute(name, std::exchange(*values, {})));
     attributes.push_back(GraphWriter::list("nodes_modes", all.modes, DType::uint8));
     for (const auto& [name, values] : {std::pair("nodes_splits", &all.thresholds),
+                                       {"nodes_hitrates", &all.rows},
                                        {"leaf_weights", &all.weights},
                                        {"membership_values", &all.members}}) {
       if (!values->empty())

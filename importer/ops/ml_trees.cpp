@@ -4,7 +4,6 @@
 #include "importer/ops/choice.h"
 #include "importer/ops/ml_common.h"
 #include "importer/trees/forest_builder.h"
-#include "importer/trees/ranks.h"
 #include "importer/trees/readers.h"
 
 namespace onnx2expr::importer {
@@ -70,7 +69,7 @@ class Scorer {
   }
 
   Value total(const Value& features, std::int64_t target) const {
-    // The fastest evaluator takes no forest that tests a set, so such trees go in one of their own.
+    // Trees that test sets often suit another engine, so they go in a forest of their own.
     ForestBuilder numeric(ensemble_, features);
     ForestBuilder categorical(ensemble_, features);
     const auto tests_set = [&](std::uint32_t index) {
@@ -138,8 +137,8 @@ std::vector<double> base_values(const Node& n, std::int64_t targets) {
   return base;
 }
 
-/// Names the features, warns of a slow deployment, and returns the rows that the trees are to read.
-Value prepare(const Node& n, Ensemble& ensemble, const Value& rows) {
+/// Names the features, and warns of a slow deployment.
+void prepare(const Node& n, Ensemble& ensemble, const Value& rows) {
   constexpr std::size_t slow_to_deploy = 750'000;
   if (std::ssize(n.model().feature_names) == rows.dim(1))
     ensemble.feature_names = n.model().feature_names;
@@ -149,14 +148,13 @@ Value prepare(const Node& n, Ensemble& ensemble, const Value& rows) {
                     ensemble.nodes.size()),
         "train fewer or shallower trees, or allow the deployment that time");
   }
-  return compare_in_float(ensemble, rows);
 }
 
 Value regressor(Node& n) {
-  Value rows = tree_features(n);
+  const Value rows = tree_features(n);
   const std::int64_t targets = target_count(n);
   Ensemble ensemble = read_legacy_ensemble(n, "target", rows.dim(1), targets);
-  rows = prepare(n, ensemble, rows);
+  prepare(n, ensemble, rows);
   const Scorer scorer(n, ensemble,
                       aggregator_of(choice<TreeAggregate>(n, "aggregate_function", Case::upper)),
                       targets);
@@ -165,11 +163,11 @@ Value regressor(Node& n) {
 }
 
 Items classifier(Node& n) {
-  Value rows = tree_features(n);
+  const Value rows = tree_features(n);
   const Classes classes(n, "classlabels_int64s");
   const Transform transform = post_transform_of(n);
   Ensemble ensemble = read_legacy_ensemble(n, "class", rows.dim(1), classes.count());
-  rows = prepare(n, ensemble, rows);
+  prepare(n, ensemble, rows);
   const Scorer scorer(n, ensemble, Aggregator::sum, classes.count());
   const std::vector<double> base = base_values(n, classes.count());
   if (classes.count() != 2 || scorer.has_weights_for(1) || base.size() == 2) {
@@ -188,7 +186,7 @@ Items classifier(Node& n) {
 }
 
 Value tree_ensemble(Node& n) {
-  Value rows = tree_features(n);
+  const Value rows = tree_features(n);
   const std::int64_t targets = target_count(n);
   const std::int64_t aggregator = n.integer("aggregate_function");
   const std::int64_t transform = n.integer("post_transform");
@@ -197,7 +195,7 @@ Value tree_ensemble(Node& n) {
     throw invalid("its aggregate function or its post transform is not known");
   }
   Ensemble ensemble = read_ensemble(n, rows.dim(1), targets);
-  rows = prepare(n, ensemble, rows);
+  prepare(n, ensemble, rows);
   const Scorer scorer(n, ensemble, aggregator_of(static_cast<TreeAggregate>(aggregator)), targets);
   return apply_transform(scorer.scores(rows, targets, {}, n.input(0).dtype()),
                          static_cast<Transform>(transform));

@@ -40,7 +40,8 @@ void describe_model(const model::Model& model, const Options& options, Inspectio
   }
 }
 
-std::vector<std::string> advice_on(const expr::Program& program, const Inspection& inspection) {
+std::vector<std::string> advice_on(const expr::Program& program, const Inspection& inspection,
+                                   std::string_view import) {
   std::vector<std::string> advice;
   const double cost = inspection.estimate.nanoseconds_per_document;
   if (const auto& missed = inspection.missed_saving) {
@@ -56,6 +57,11 @@ std::vector<std::string> advice_on(const expr::Program& program, const Inspectio
     advice.push_back(
         fmt::format("It takes any number of rows, which onnx() cannot. The estimate is for {}.",
                     expr::typical_rows));
+  } else if (!import.empty()) {
+    if (inspection.runtime_nanoseconds > 0) {
+      advice.push_back(fmt::format("Vespa's {} feature would take about {:.2f} us for its trees.",
+                                   import, inspection.runtime_nanoseconds / 1000));
+    }
   } else if ((cost == 0 ? inspection.estimate.nanoseconds_per_query : cost) * close_estimates >
              inspection.runtime_nanoseconds) {
     advice.push_back(fmt::format(
@@ -74,7 +80,7 @@ Inspection inspect(const Source& source, const Options& options) {
   const model::Model model = load(source, options);
   report_for(source.file, [&] { describe_model(model, options, result); });
   try {
-    auto [conversion, caveats, interface, census, savings, missed, storage] =
+    auto [conversion, caveats, interface, census, in_vespa, savings, missed, storage] =
         compile(model, source, options);
     result.savings = std::move(savings);
     result.missed_saving = missed;
@@ -88,8 +94,8 @@ Inspection inspect(const Source& source, const Options& options) {
       described.open_sizes.clear();
       described.source = input.source;
     }
-    if (!program.takes_any_rows()) result.runtime_nanoseconds = census.workload.nanoseconds();
-    result.advice = advice_on(program, result);
+    if (!program.takes_any_rows()) result.runtime_nanoseconds = in_vespa;
+    result.advice = advice_on(program, result, model.booster.vespa_feature());
     if (const auto gain = gain_of_precomputing(model, source, options)) {
       result.advice.push_back(fmt::format(
           "With --precompute, about {:.2f} us for each document, which stores {} bytes.",

@@ -38,7 +38,8 @@ struct Inspection {
   std::vector<expr::RuleSaving> savings;
   /// What a larger `extra_constants` would gain.
   std::optional<expr::MissedSaving> missed_saving;
-  /// The estimate for one evaluation by Vespa's onnx() feature; 0 for any number of rows.
+  /// The estimate for one evaluation by Vespa's onnx(), lightgbm() or xgboost(); 0 for any number
+  /// of rows.
   double runtime_nanoseconds = 0;
   /// With `precompute`: what documents could store, by rising size.
   std::vector<expr::StorageChoice> storage;

@@ -6,13 +6,14 @@
 namespace onnx2expr::importer {
 namespace {
 
+using expr::GrowingForest;
+
 class TreeCutter {
  public:
-  TreeCutter(Builder& builder, const GrowingForest& deep, expr::Forest::Test less)
+  TreeCutter(Builder& builder, const GrowingForest& deep)
       : builder_(builder),
         deep_(deep.forest),
         features_(deep.features()),
-        less_(less),
         is_cut_(deep_.splits.size()) {
     std::vector<int> heights(deep_.splits.size());
     for (std::size_t i = 0; i < heights.size(); ++i) {
@@ -44,6 +45,7 @@ class TreeCutter {
   using EndValue = std::function<double(std::uint32_t)>;
 
   void add_piece(std::uint32_t top, std::optional<expr::Id> is_reached) {
+    sum_.forest.reads_floats = deep_.reads_floats;
     std::set<std::uint32_t> below;
     copy_tree(top, is_reached, sum_, [&](std::uint32_t end) {
       if (is_cut_[end]) below.insert(end);
@@ -71,16 +73,13 @@ class TreeCutter {
         return split.if_true;
       }
       split.feature = to.slot(features_[split.feature]);
-      if (split.test == Test::member) {
-        to.forest.sets.push_back(deep_.sets[split.set]);
-        split.set = static_cast<std::uint32_t>(to.forest.sets.size() - 1);
-      }
+      if (split.test == Test::member) split.set = to.add(deep_.sets[split.set]);
       return to.add(split);
     };
     const std::uint32_t tree = copy(top);
-    to.forest.roots.push_back(is_reached ? to.add({.test = less_,
+    to.forest.roots.push_back(is_reached ? to.add({.test = Test::less,
                                                    .feature = to.slot(*is_reached),
-                                                   .if_true = to.add({}),
+                                                   .if_true = to.add(Split()),
                                                    .if_false = tree,
                                                    .value = 0.5})
                                          : tree);
@@ -89,7 +88,6 @@ class TreeCutter {
   Builder& builder_;
   const expr::Forest& deep_;
   expr::Ids features_;
-  Test less_;
   std::vector<bool> is_cut_;
   GrowingForest sum_;
   std::map<std::uint32_t, GrowingForest> reached_;
@@ -97,8 +95,8 @@ class TreeCutter {
 
 }  // namespace
 
-GrowingForest cut_deep_trees(Builder& builder, const GrowingForest& deep, expr::Forest::Test less) {
-  return TreeCutter(builder, deep, less).run();
+GrowingForest cut_deep_trees(Builder& builder, const GrowingForest& deep) {
+  return TreeCutter(builder, deep).run();
 }
 
 }  // namespace onnx2expr::importer

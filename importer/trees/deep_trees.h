@@ -1,13 +1,14 @@
 #pragma once
 
-#include "importer/trees/growing_forest.h"
+#include "expr/forests/growing_forest.h"
+#include "importer/builder/builder.h"
 
 namespace onnx2expr::importer {
 
 /// The same sum by trees that are no deeper than Vespa's parsers allow.
 ///
 /// A subtree that is cut off leaves a zero behind, and becomes a tree of its own. That one first
-/// tests a function which says whether the row gets there. `less` is the test to use for it.
-GrowingForest cut_deep_trees(Builder& builder, const GrowingForest& deep, expr::Forest::Test less);
+/// tests a function which says whether the row gets there.
+expr::GrowingForest cut_deep_trees(Builder& builder, const expr::GrowingForest& deep);
 
 }  // namespace onnx2expr::importer

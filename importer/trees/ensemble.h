@@ -30,6 +30,7 @@ struct Ensemble {
     /// A leaf's range of `weights`, or the range of `members` of a test for membership.
     std::uint32_t first = 0;
     std::uint32_t count = 0;
+    float rows = 0;  ///< How much of the training data came here, or 0 if that is not known.
     double threshold = 0;
   };
 

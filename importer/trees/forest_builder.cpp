@@ -1,8 +1,8 @@
 #include "importer/trees/forest_builder.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
-#include <limits>
 
 #include "expr/base/error.h"
 #include "expr/syntax/limits.h"
@@ -19,16 +19,6 @@ using Mode = Ensemble::Mode;
 constexpr double characters_per_split = 100;
 constexpr double characters_per_member = 20;
 
-// No set can hold NaN, so it is renamed to a number that is no category, and that one to another.
-constexpr double missing_category = -0.5;
-constexpr double other_category = -1.5;
-
-double first_float_above(double bound) {
-  const auto nearest = static_cast<float>(bound);
-  return nearest > bound ? nearest
-                         : std::nextafter(nearest, std::numeric_limits<float>::infinity());
-}
-
 }  // namespace
 
 std::optional<double> ForestBuilder::add(std::span<const std::uint32_t> tree,
@@ -43,7 +33,7 @@ std::optional<double> ForestBuilder::add(std::span<const std::uint32_t> tree,
   for (const std::uint32_t index : tree) {
     const Ensemble::Fork& node = ensemble_.nodes[index];
     if (node.mode == Mode::leaf) {
-      converted_[index - low] = {Subtree{trees_.add({.value = leaf_value(node)})}};
+      converted_[index - low] = {Subtree{trees_.add(Split{.value = leaf_value(node)})}};
     } else {
       converted_[index - low] =
           convert(node, converted_[node.if_true - low], converted_[node.if_false - low]);
@@ -63,8 +53,8 @@ std::optional<double> ForestBuilder::add(std::span<const std::uint32_t> tree,
 
 Value ForestBuilder::finish() && {
   if (trees_.forest.roots.empty()) return row_.builder().scalar(0, DType::float64);
-  if (depth_ > expr::limits::levels_per_tree)
-    trees_ = cut_deep_trees(row_.builder(), trees_, less());
+  trees_.forest.reads_floats = row_.dtype() == DType::float32;
+  if (depth_ > expr::limits::levels_per_tree) trees_ = cut_deep_trees(row_.builder(), trees_);
   expr::Graph& graph = row_.graph();
   const expr::ScopedLabel label(graph, trees_.forest.sets.empty() ? "trees" : "category_trees");
   return {row_.builder(), DType::float64, std::move(trees_).finish(graph), {}, {}};
@@ -92,79 +82,51 @@ ForestBuilder::Converted ForestBuilder::convert(const Ensemble::Fork& node, Conv
 
 ForestBuilder::Subtree ForestBuilder::ordered_split(const Ensemble::Fork& node, Subtree if_true,
                                                     Subtree if_false) {
-  // Every such test is `x <= bound`, or its opposite.
+  // Every such test is `x < bound`, or its opposite.
   const bool is_inclusive = node.mode == Mode::at_most || node.mode == Mode::greater;
-  const bool is_opposite = node.mode == Mode::at_least || node.mode == Mode::greater;
-  const double bound = is_inclusive ? node.threshold : std::nextafter(node.threshold, -infinity);
-  const bool floats = row_.dtype() == DType::float32;
-  const double value = floats ? first_float_above(bound) : bound;
-  if (!std::isfinite(node.threshold) || !std::isfinite(value)) {
-    constexpr std::array comparisons = {Builtin::less_equal, Builtin::less, Builtin::greater_equal,
-                                        Builtin::greater};
-    const auto passes = [&](const Scalar& x) {
-      const Scalar by_value =
-          call(comparisons.at(static_cast<std::size_t>(node.mode)), x, node.threshold);
-      return node.missing_is_true ? select(is_nan(x), 1, by_value) : by_value;
-    };
-    return flag_split(node.feature, passes, if_true, if_false);
+  bool is_opposite = node.mode == Mode::at_least || node.mode == Mode::greater;
+  double bound = is_inclusive ? std::nextafter(node.threshold, infinity) : node.threshold;
+  if (std::isnan(bound) || (is_inclusive && node.threshold == infinity)) {
+    // All numbers go the same way.
+    is_opposite = !std::isnan(bound) && !is_opposite;
+    bound = -infinity;
   }
-
-  const bool missing_goes_low = node.missing_is_true != is_opposite;
-  const Test test = floats ? (missing_goes_low ? Test::not_at_least : Test::less)
-                           : (missing_goes_low ? Test::not_above : Test::at_most);
   if (is_opposite) std::swap(if_true, if_false);
-  return push({.test = test, .feature = trees_.slot(feature(node.feature)), .value = value},
+  return push({.test = node.missing_is_true != is_opposite ? Test::not_at_least : Test::less,
+               .feature = slot(node.feature),
+               .rows = node.rows,
+               .value = bound},
               if_true, if_false);
 }
 
 ForestBuilder::Subtree ForestBuilder::set_split(const Chain& chain) {
-  std::vector<double> members;
-  bool missing_is_member = false;
+  std::set<std::uint64_t> members;
   for (const Chain* link = &chain; link != nullptr; link = link->rest) {
     const Ensemble::Fork& node = *link->test;
     const std::span<const double> own =
         node.mode == Mode::member ? std::span(ensemble_.members).subspan(node.first, node.count)
                                   : std::span(&node.threshold, 1);
     row_.builder().budget().spend_cells(std::ssize(own));
-    members.insert(members.end(), own.begin(), own.end());
+    for (const double member : own) {
+      if (!std::isnan(member)) members.insert(std::bit_cast<std::uint64_t>(member + 0));
+    }
     // NaN is in no set, and so passes a test for inequality by itself.
-    missing_is_member |= node.missing_is_true && node.mode != Mode::not_equal;
+    if (node.missing_is_true && node.mode != Mode::not_equal)
+      members.insert(std::bit_cast<std::uint64_t>(not_a_number));
   }
-  const auto is_plain = [](double member) {
-    return std::isfinite(member) && member == static_cast<float>(member) &&
-           member != missing_category && member != other_category;
-  };
-  if (row_.dtype() == DType::float32 && !members.empty() &&
-      std::ranges::all_of(members, is_plain)) {
-    if (missing_is_member) members.push_back(missing_category);
-    trees_.forest.sets.push_back(std::move(members));
-    return push({.test = Test::member,
-                 .feature = trees_.slot(category(chain.test->feature, missing_is_member)),
-                 .set = static_cast<std::uint32_t>(trees_.forest.sets.size() - 1)},
-                chain.if_member, chain.otherwise);
+  if (members.empty()) return chain.otherwise;
+  const auto [set, is_new] = sets_.try_emplace({chain.test->feature, std::move(members)});
+  if (is_new) {
+    std::vector<double> numbers;
+    for (const std::uint64_t bits : set->first.second)
+      numbers.push_back(std::bit_cast<double>(bits));
+    set->second = trees_.add(std::move(numbers));
   }
-  const auto passes = [&](const Scalar& x) {
-    expr::Graph& graph = row_.graph();
-    Scalar found = missing_is_member ? is_nan(x) : 0;
-    expr::Ids finite;
-    for (const double member : members) {
-      if (std::isfinite(member)) finite.push_back(graph.number(member));
-    }
-    for (const double member : {-infinity, infinity}) {
-      if (std::ranges::count(members, member) > 0) found = select(equal(x, member), 1, found);
-    }
-    return finite.empty() ? found : select({graph, graph.member(x.id_in(graph), finite)}, 1, found);
-  };
-  return flag_split(chain.test->feature, passes, chain.if_member, chain.otherwise);
-}
-
-ForestBuilder::Subtree ForestBuilder::flag_split(std::uint32_t tested, const UnaryFormula& passes,
-                                                 Subtree if_true, Subtree if_false) {
-  expr::Graph& graph = row_.graph();
-  const expr::Id plain = feature(tested);
-  const expr::ScopedLabel label(graph, ensemble_.label("test", tested));
-  const expr::Id flag = graph.map(plain, passes({graph, graph.argument(0)}).id_in(graph));
-  return push({.test = less(), .feature = trees_.slot(flag), .value = 0.5}, if_false, if_true);
+  return push({.test = Test::member,
+               .feature = slot(chain.test->feature),
+               .set = set->second,
+               .rows = chain.test->rows},
+              chain.if_member, chain.otherwise);
 }
 
 ForestBuilder::Subtree ForestBuilder::push(Split split, Subtree if_true, Subtree if_false) {
@@ -184,8 +146,9 @@ bool ForestBuilder::same(std::uint32_t first, std::uint32_t second) const {
     const Split& b = forest.splits[second];
     if (first != second) {
       row_.builder().budget().spend_cells(1);
-      if (a.test != b.test || a.feature != b.feature || a.value != b.value) return false;
-      if (a.test == Test::member && forest.sets[a.set] != forest.sets[b.set]) return false;
+      if (a.test != b.test || a.feature != b.feature || a.set != b.set || a.value != b.value)
+        return false;
+
       if (a.test != Test::leaf)
         pending.insert(pending.end(), {{a.if_true, b.if_true}, {a.if_false, b.if_false}});
     }
@@ -195,29 +158,16 @@ bool ForestBuilder::same(std::uint32_t first, std::uint32_t second) const {
   }
 }
 
-expr::Id ForestBuilder::feature(std::uint32_t index) {
-  const auto [entry, is_new] = features_.try_emplace(index);
-  if (is_new) {
-    expr::Graph& graph = row_.graph();
-    const expr::ScopedLabel label(graph, ensemble_.label("feature", index));
-    entry->second = tested_feature(row_, index);
-  }
-  return entry->second;
-}
-
-expr::Id ForestBuilder::category(std::uint32_t index, bool names_missing) {
+std::uint32_t ForestBuilder::slot(std::uint32_t feature) {
+  const auto [entry, is_new] = slots_.try_emplace(feature);
+  if (!is_new) return entry->second;
   expr::Graph& graph = row_.graph();
-  expr::Id value = feature(index);
-  const expr::ScopedLabel label(
-      graph, ensemble_.label("category", index) + (names_missing ? "_or_missing" : ""));
-  if (names_missing) {
-    const Scalar x(graph, graph.argument(0));
-    const Scalar renamed =
-        select(is_nan(x), missing_category, select(equal(x, missing_category), other_category, x));
-    value = graph.function(graph.map(value, renamed.id_in(graph)));
-  }
-  // In the container, `in` is always false unless it tests a function of this form.
-  return graph.call(Builtin::add, {graph.number(0), value});
+  const expr::ScopedLabel label(graph, ensemble_.label("feature", feature));
+  const expr::Id cell = place(out_of_row(row(row_, 0, feature)), {});
+  const bool has_name =
+      graph[cell].op == expr::Op::function || graph[cell].op == expr::Op::reference;
+  const bool is_exact = has_name && row_.dtype() == DType::float64;
+  return entry->second = trees_.slot(is_exact ? cell : graph.function(graph.exact(cell)));
 }
 
 }  // namespace onnx2expr::importer

@@ -2,17 +2,17 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <span>
 
 #include <deque>
+#include "expr/forests/growing_forest.h"
 #include "importer/builder/builder.h"
 #include "importer/trees/ensemble.h"
-#include "importer/trees/growing_forest.h"
 
 namespace onnx2expr::importer {
 
-/// Turns trees into one expr::Forest, with only the tests that the backend's forest evaluators
-/// recognise, and with thresholds that are exactly floats.
+/// Turns trees into one expr::Forest, which has fewer kinds of tests than ONNX.
 class ForestBuilder {
  public:
   using LeafValue = std::function<double(const Ensemble::Fork&)>;
@@ -56,22 +56,20 @@ class ForestBuilder {
   Converted convert(const Ensemble::Fork& node, Converted& if_true, Converted& if_false);
   Subtree ordered_split(const Ensemble::Fork& node, Subtree if_true, Subtree if_false);
   Subtree set_split(const Chain& chain);
-  /// Any other test is computed outside the forest, as a feature that is 0 or 1.
-  Subtree flag_split(std::uint32_t tested, const UnaryFormula& passes, Subtree if_true,
-                     Subtree if_false);
   Subtree push(Split split, Subtree if_true, Subtree if_false);
   bool same(std::uint32_t first, std::uint32_t second) const;
-  Test less() const { return row_.dtype() == DType::float32 ? Test::less : Test::at_most; }
-  expr::Id feature(std::uint32_t index);
-  expr::Id category(std::uint32_t index, bool names_missing);
+  /// The slot of a cell of the row, with all the digits of its type and no more.
+  std::uint32_t slot(std::uint32_t feature);
 
   const Ensemble& ensemble_;
   Value row_;
-  GrowingForest trees_;
+  expr::GrowingForest trees_;
   int depth_ = 0;
   std::vector<Converted> converted_;
   std::deque<Chain> chains_;
-  std::map<std::uint32_t, expr::Id> features_;
+  std::map<std::uint32_t, std::uint32_t> slots_;
+  /// By the feature and the bits of the members.
+  std::map<std::pair<std::uint32_t, std::set<std::uint64_t>>, std::uint32_t> sets_;
 };
 
 }  // namespace onnx2expr::importer

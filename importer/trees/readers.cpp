@@ -34,6 +34,12 @@ std::vector<double> tensor_reals(const Node& n, const std::string& name) {
   return numbers;
 }
 
+/// They only guide the choice of a form, so a list of another length is left unread.
+void add_hit_rates(const std::vector<double>& rates, Ensemble& ensemble) {
+  for (std::size_t i = 0; rates.size() == ensemble.nodes.size() && i < rates.size(); ++i)
+    ensemble.nodes[i].rows = static_cast<float>(rates[i]);
+}
+
 Mode mode_named(std::string_view name) {
   constexpr std::array<std::string_view, 8> names = {
       "BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "", "LEAF"};
@@ -136,6 +142,7 @@ Ensemble read_legacy_ensemble(const Node& n, const std::string& prefix, std::int
                          .if_false = index.find(trees[i], if_false[i]),
                          .threshold = thresholds[i]};
   }
+  add_hit_rates(read_reals(n, "nodes_hitrates"), ensemble);
   read_legacy_leaves(n, prefix, index, targets, ensemble);
   return ensemble;
 }
@@ -184,6 +191,7 @@ Ensemble read_ensemble(const Node& n, std::int64_t features, std::int64_t target
     }
     ensemble.nodes.push_back(node);
   }
+  add_hit_rates(tensor_reals(n, "nodes_hitrates"), ensemble);
   for (std::uint32_t i = 0; i < leaf_values.size(); ++i) {
     ensemble.nodes.push_back({.first = i, .count = 1});
     ensemble.weights.push_back({checked_index("target", leaf_targets[i], targets), leaf_values[i]});
