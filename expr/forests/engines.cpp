@@ -112,6 +112,9 @@ double time_as_imported(const ForestSize& size, bool has_fast_forest) {
   return size.is_interpreted() ? time_in_interpreter(size) : time_when_compiled(size);
 }
 
-double price_of_compiling(const ForestSize& size) { return size.leaves * price_of_leaf; }
+double price_of_compiling(const ForestSize& size) {
+  // Where Vespa itself would not compile a forest, its users do not expect the wait.
+  return size.leaves * price_of_leaf * (size.is_interpreted() ? 5 : 1);
+}
 
 }  // namespace onnx2expr::expr

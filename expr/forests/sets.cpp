@@ -15,7 +15,7 @@ constexpr std::size_t bits_per_word = 50;
 constexpr std::size_t max_members_to_compare = 2;
 // For more, the backend's hash table is as fast.
 constexpr std::size_t max_codes_for_bits = 6 * bits_per_word;
-constexpr std::size_t max_flags = 250'000;
+constexpr std::size_t max_flags = 125'000;
 constexpr double max_own_code = 0x1p24;
 
 /// NaN comes last.
@@ -98,7 +98,7 @@ Ids SetTests::columns(std::uint32_t feature, const std::vector<double>& table,
   const ScopedLabel label(graph_, name_of_feature(features_[feature]) + std::string(name));
   const auto codes = static_cast<std::int64_t>(codings_.at(feature).size);
   const std::int64_t count = std::ssize(table) / codes;
-  const Type type(CellType::float32, {{"d0", count}, {"d1", codes}});
+  const Type type(CellType::float64, {{"d0", count}, {"d1", codes}});
   const Id cells =
       graph_.constant(type, Tensor{type, table}.to_cells(), graph_.current_label() + "s");
   Ids all;

@@ -30,6 +30,19 @@ bool is_same_test(const Split& a, const Split& b) {
   return a.test == b.test && a.feature == b.feature && a.value == b.value && a.set == b.set;
 }
 
+/// A test on the way to a subtree.
+struct Turn {
+  bool implies(const Turn& other) const {
+    if (split.test == Forest::Test::member || split.test != other.split.test ||
+        split.feature != other.split.feature || passes != other.passes)
+      return false;
+    return passes ? split.value <= other.split.value : split.value >= other.split.value;
+  }
+
+  Split split;
+  bool passes;
+};
+
 class LevelSorter {
  public:
   LevelSorter(Forest& forest, const Odds& odds) : forest_(forest), odds_(odds) {}
@@ -61,6 +74,14 @@ class LevelSorter {
     return tests_.size() <= max_tests && gather(split.if_true) && gather(split.if_false);
   }
 
+  std::optional<bool> implied_outcome(std::size_t level) const {
+    for (std::size_t above = 0; above < level; ++above) {
+      const bool passes = passes_[above];
+      if (Turn{tests_[above], passes}.implies({tests_[level], passes})) return passes;
+    }
+    return std::nullopt;
+  }
+
   /// The tree under `index`, given the outcomes of the tests above `level`.
   std::uint32_t grown(std::uint32_t index, std::size_t level) {
     for (;;) {
@@ -69,6 +90,10 @@ class LevelSorter {
       const std::size_t position = position_of(split);
       if (position >= level) break;
       index = passes_[position] ? split.if_true : split.if_false;
+    }
+    if (const std::optional<bool> outcome = implied_outcome(level)) {
+      passes_[level] = *outcome;
+      return grown(index, level + 1);
     }
     passes_[level] = true;
     const std::uint32_t if_true = grown(index, level + 1);
@@ -105,18 +130,6 @@ class PieceCutter {
     int leaves = 1;
   };
 
-  /// A test on the way to a subtree.
-  struct Turn {
-    bool implies(const Turn& other) const {
-      if (split.test == Forest::Test::member || split.test != other.split.test ||
-          split.feature != other.split.feature || passes != other.passes)
-        return false;
-      return passes ? split.value <= other.split.value : split.value >= other.split.value;
-    }
-
-    Split split;
-    bool passes;
-  };
   using Way = std::vector<Turn>;
 
   /// Without the turns that a later one implies.

@@ -15,6 +15,9 @@ struct BoosterFacts {
   }
 
   std::string library = {};
+  /// Those that met each split. ONNX Runtime takes no `nodes_hitrates` in an ensemble of doubles.
+  std::vector<float> training_rows = {};
+
   /// What the user should know of how the file was read.
   Strings notes = {};
   /// What neither the file nor the options say. The model must not be converted while there is any.

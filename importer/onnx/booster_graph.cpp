@@ -23,7 +23,8 @@ class BoosterGraph {
     const std::string row = feature_row();
     Reals bases = booster_.bases;
     std::optional<std::string> sums = booster_.weights.empty()
-                                          ? write_trees(graph_, booster_, row, bases, column_names_)
+                                          ? write_trees(graph_, booster_, row, bases, column_names_,
+                                                        result_.booster.training_rows)
                                           : weighted_sums(row);
     if (!sums) sums = graph_.constant(Reals(bases.size()), {1, targets()});
     const std::string margin =
@@ -101,10 +102,9 @@ class BoosterGraph {
     if (booster_.facts.classes.empty() || targets() > 1) return;
     // The sigmoid keeps the digits of a small probability.
     const std::string name = "first_class";
-    const std::string first =
-        booster_.link == Booster::Link::sigmoid
-            ? graph_.node("Sigmoid", {graph_.node("Neg", {x}, name)}, name)
-            : graph_.node("Sub", {graph_.constant({1}), prediction}, name);
+    const std::string first = booster_.link == Booster::Link::sigmoid
+                                  ? graph_.node("Sigmoid", {graph_.node("Neg", {x}, name)}, name)
+                                  : graph_.node("Sub", {graph_.constant({1}), prediction}, name);
     result_.booster.both_classes = graph_.side_by_side({first, prediction}, "probabilities");
   }
 
@@ -126,13 +126,15 @@ class BoosterGraph {
       case softmax: return graph_.node("Softmax", {x}, name);
       case softplus: {
         const std::string power = graph_.node("Exp", {x}, "power");
-        return graph_.node("Log", {graph_.node("Add", {power, graph_.constant({1})}, "power")}, name);
+        return graph_.node("Log", {graph_.node("Add", {power, graph_.constant({1})}, "power")},
+                           name);
       }
       case signed_square: return graph_.node("Mul", {x, graph_.node("Abs", {x}, "size")}, name);
       case step:
         return graph_.cast(graph_.node("Greater", {x, graph_.constant({0})}, "is_positive"),
                            graph_.type(), name);
-      default: return targets() == 1 ? graph_.node("Identity", {x}, name) : linked_together(x, name);
+      default:
+        return targets() == 1 ? graph_.node("Identity", {x}, name) : linked_together(x, name);
     }
   }
 

@@ -11,13 +11,14 @@ namespace {
 /// The attributes of a TreeEnsemble.
 struct EnsembleLists {
   Ints roots, features, if_true, if_false, true_is_leaf, false_is_leaf, missing_is_true, targets;
-  std::vector<double> modes, thresholds, members, weights, rows;
+  std::vector<double> modes, thresholds, members, weights;
 };
 
 class EnsembleGraph {
  public:
-  EnsembleGraph(GraphWriter& graph, const Booster& booster, const std::string& row, Strings& names)
-      : graph_(graph), booster_(booster), row_(row), column_names_(names) {}
+  EnsembleGraph(GraphWriter& graph, const Booster& booster, const std::string& row, Strings& names,
+                std::vector<float>& rows)
+      : graph_(graph), booster_(booster), row_(row), column_names_(names), rows_(rows) {}
 
   void add(const Booster::Tree& tree) {
     if (tree.forks[0].test == Booster::Test::leaf) {
@@ -47,7 +48,7 @@ class EnsembleGraph {
       lists_.features.push_back(column_for(fork));
       lists_.modes.push_back(is_set ? member : fork.test == Booster::Test::less ? less : at_most);
       lists_.thresholds.push_back(is_set ? 0 : fork.value);
-      lists_.rows.push_back(fork.rows);
+      rows_.push_back(fork.rows);
       lists_.missing_is_true.push_back(fork.missing_is_true ? 1 : 0);
       if (is_set) {
         std::ranges::copy(tree.members_of(fork), std::back_inserter(lists_.members));
@@ -136,7 +137,6 @@ class EnsembleGraph {
       attributes.push_back(onnx::MakeAttribute(name, std::exchange(*values, {})));
     attributes.push_back(GraphWriter::list("nodes_modes", all.modes, DType::uint8));
     for (const auto& [name, values] : {std::pair("nodes_splits", &all.thresholds),
-                                       {"nodes_hitrates", &all.rows},
                                        {"leaf_weights", &all.weights},
                                        {"membership_values", &all.members}}) {
       if (!values->empty())
@@ -171,6 +171,7 @@ class EnsembleGraph {
   const Booster& booster_;
   const std::string& row_;
   Strings& column_names_;
+  std::vector<float>& rows_;
   EnsembleLists lists_;
   std::map<std::pair<std::int64_t, Booster::Reading>, std::int64_t> columns_;
   std::map<std::int64_t, std::int64_t> factors_;
@@ -180,8 +181,8 @@ class EnsembleGraph {
 
 std::optional<std::string> write_trees(GraphWriter& graph, const Booster& booster,
                                        const std::string& row, std::vector<double>& bases,
-                                       Strings& column_names) {
-  EnsembleGraph ensemble(graph, booster, row, column_names);
+                                       Strings& column_names, std::vector<float>& training_rows) {
+  EnsembleGraph ensemble(graph, booster, row, column_names, training_rows);
   for (const Booster::Tree& tree : booster.trees) {
     if (tree.forks[0].test == Booster::Test::leaf && !tree.factor)
       bases[tree.target] += tree.forks[0].value * booster.scale;

@@ -137,11 +137,13 @@ std::vector<double> base_values(const Node& n, std::int64_t targets) {
   return base;
 }
 
-/// Names the features, and warns of a slow deployment.
+/// Adds what the model knows of the features and the training, and warns of a slow deployment.
 void prepare(const Node& n, Ensemble& ensemble, const Value& rows) {
   constexpr std::size_t slow_to_deploy = 750'000;
   if (std::ssize(n.model().feature_names) == rows.dim(1))
     ensemble.feature_names = n.model().feature_names;
+  for (std::size_t i = 0; const float count : n.model().booster.training_rows)
+    ensemble.nodes.at(i++).rows = count;
   if (ensemble.nodes.size() > slow_to_deploy) {
     n.warn(
         fmt::format("its trees have {} nodes, and Vespa takes most of a minute to deploy a million",

@@ -394,8 +394,8 @@ TEST_CASE("Each rule fires on its example, keeps its value, and leaves other ter
   for (const expr::Rules& stage : expr::stages()) {
     for (const expr::Rule& rule : stage) rules.emplace(rule.name, rule);
   }
-  // The parser makes no forests, so trees_test.cpp has these.
-  CHECK(rules.erase("forest split by side") + rules.erase("negative thresholds mirrored") == 2);
+  // The parser makes no forests, so trees_test.cpp has this.
+  CHECK(rules.erase("forest split by side") == 1);
   std::set<std::string> with_counterexample;
   for (const RuleExample& example : rule_examples) {
     CAPTURE(example.rule, example.input);

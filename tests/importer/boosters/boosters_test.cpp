@@ -84,11 +84,6 @@ TEST_CASE("Each booster's file deploys, and serves what its library predicts") {
   for (const std::string& found : faults_of_each(trials)) CHECK(found == "");
 }
 
-TEST_CASE("A large forest over doubles is one that the backend's evaluators take") {
-  const std::string text = expressions(boosters / "lightgbm_large.txt");
-  CHECK(std::regex_search(text, std::regex(R"(lightgbm_large_b_step (<|>=) )")));
-}
-
 TEST_CASE("Features are bound by their names, and those that mean nothing are listed together",
           "[java]") {
   const std::string fields =

@@ -273,10 +273,8 @@ TEST_CASE("The fast forest stays off where it would round a profile's own compar
   const auto is_on = [&] {
     return child.attempt("grep -q use_fast_forest app/schemas/doc/m.profile").status == 0;
   };
-  child.run(
-      "printf 'package = \"app\"\\n[[model]]\\nfile = \"trees.json\"\\nname = \"m\"\\nclasses = "
-      "1\\n' > "
-      "onnx2expr.toml");
+  child.run("cp $CORPUS/gradient_boosting_regressor_skl/model.onnx m.onnx");
+  child.run(R"(printf 'package = "app"\n[[model]]\nfile = "m.onnx"\n' > onnx2expr.toml)");
   child.run("onnx2expr build");
   CHECK_FALSE(is_on());
 

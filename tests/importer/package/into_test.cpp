@@ -177,7 +177,7 @@ TEST_CASE("The fast-forest evaluator is turned on only where it changes nothing 
             ""}}) {
     const App app(schema_with(profiles));
     const Finished result = app.run(
-        "onnx2expr $CORPUS/ranker_nan_xgb/model.onnx --name m -o app --schema doc --into mine");
+        "onnx2expr $CORPUS/gradient_boosting_regressor_skl/model.onnx --name m -o app --into mine");
     CHECK(result.status == 0);
     CHECK(has(result.err, "add 'vespa.eval.use_fast_forest: true'") == property.empty());
     CHECK(app.property("mine", "vespa.eval.use_fast_forest") == property);

@@ -114,7 +114,7 @@ TEST_CASE("After retraining, only the numbers of a network differ") {
 TEST_CASE("A forest's features keep their order, whichever its trees test first") {
   const auto functions = [](std::string_view features) {
     Options options;
-    options.bindings["x"] = "[attribute(a), attribute(b), attribute(c)]";
+    options.bindings["x"] = "attribute(row)";
     const Source source = model(fmt::format(
         R"((float[1,3] x) => (y) {{ y = ai.onnx.ml.TreeEnsembleRegressor <n_targets = 1,
           nodes_treeids = [0,0,0,1,1,1,2,2,2], nodes_nodeids = [0,1,2,0,1,2,0,1,2],
@@ -138,7 +138,8 @@ TEST_CASE("An odd form has its reason once, before its first use") {
   for (const auto& [arguments, reason, form] : std::vector<std::array<std::string, 3>>{
            {"mlp_relu_ts13/model.onnx --phase second", "# A max or min over c is a ReLU", "max, c"},
            {"ranker_nan_xgb/model.onnx", "# !(x >= t)", "if(!("},
-           {"../boosters/xgboost3_categories.json --codes c", "# 0 + x:", "expression: 0 + "}}) {
+           {"../boosters/xgboost3_categories.json --codes c", "# A set of categories",
+            " + 4503599627370496"}}) {
     const std::string profile = shell("onnx2expr $CORPUS/" + arguments).out;
     CAPTURE(arguments, profile.substr(0, 3000));
     REQUIRE(occurrences(profile, reason) == 1);
