@@ -1,6 +1,7 @@
 #include "expr/forests/engines.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 namespace onnx2expr::expr {
@@ -18,12 +19,14 @@ constexpr double flag = 50;
 constexpr double interpreted_level = 12;
 constexpr double interpreted_member = 1;
 constexpr double bit_test = 20;
-// The processor learns the branches of a small forest.
-constexpr double least_compiled_level = 2.6;
-constexpr double most_compiled_level = 9.7;
-constexpr double leaves_for_most = 3000;
-// LLVM takes a second over 5,000 leaves.
-constexpr double price_of_leaf = 0.2;
+constexpr double compiled_level = 10;
+// The processor learns the branches of a short path, and the loops over a few features.
+constexpr double path_that_is_learnt = 230;
+constexpr double features_that_are_not_learnt = 45;
+constexpr double least_fast_feature = 10;
+// LLVM takes a second over 5,000 leaves. That counts for more where Vespa itself would not compile.
+constexpr double price_of_leaf = 0.03;
+constexpr double price_of_leaf_to_interpret = 1;
 
 double features_read(const ForestSize& size) {
   return static_cast<double>(std::ranges::count_if(
@@ -82,7 +85,10 @@ double ForestSize::gain_of_mirroring(std::size_t feature, double splits_per_test
 }
 
 double time_in_fast_forest(const ForestSize& size, bool mirrors, double splits_per_test) {
-  double time = fast_forest_call + (size.trees * fast_tree) + (features_read(size) * fast_feature) +
+  const double feature =
+      std::clamp(fast_feature * features_read(size) / features_that_are_not_learnt,
+                 least_fast_feature, fast_feature);
+  double time = fast_forest_call + (size.trees * fast_tree) + (features_read(size) * feature) +
                 (size.sets * (flag + fast_feature)) + (size.set_failures * fast_failure);
   for (std::size_t i = 0; i < size.features.size(); ++i) {
     const double gain = mirrors ? std::max(size.gain_of_mirroring(i, splits_per_test), 0.0) : 0;
@@ -97,8 +103,7 @@ double time_in_interpreter(const ForestSize& size) {
 }
 
 double time_when_compiled(const ForestSize& size) {
-  const double level = std::clamp(most_compiled_level * size.leaves / leaves_for_most,
-                                  least_compiled_level, most_compiled_level);
+  const double level = compiled_level * -std::expm1(-size.path / path_that_is_learnt);
   return (features_read(size) * feature_read) + (size.path * level) +
          (size.sets_on_path * bit_test);
 }
@@ -113,8 +118,7 @@ double time_as_imported(const ForestSize& size, bool has_fast_forest) {
 }
 
 double price_of_compiling(const ForestSize& size) {
-  // Where Vespa itself would not compile a forest, its users do not expect the wait.
-  return size.leaves * price_of_leaf * (size.is_interpreted() ? 5 : 1);
+  return size.leaves * (size.is_interpreted() ? price_of_leaf_to_interpret : price_of_leaf);
 }
 
 }  // namespace onnx2expr::expr

@@ -149,9 +149,8 @@ Term written_as(const KnownForest& known, const ForestForm& form) {
     const Term first = self(self, roots.first(roots.size() / 2));
     return first + self(self, roots.subspan(roots.size() / 2));
   };
-  return form.engine == Forest::Engine::compiler
-             ? sum_of(sum_of, known.forest.roots)
-             : ForestWriter(known, form).run(known.forest.roots);
+  return form.is_divided ? sum_of(sum_of, known.forest.roots)
+                         : ForestWriter(known, form).run(known.forest.roots);
 }
 
 }  // namespace onnx2expr::expr

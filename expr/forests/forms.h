@@ -18,6 +18,8 @@ struct ForestForm {
   Doubles doubles = Doubles::compared;
   /// Whether the tree interpreter may run it, if only where the fast forest is off.
   bool may_be_interpreted = false;
+  /// Whether it is a sum of small functions, which run a little slower but compile much faster.
+  bool is_divided = false;
   bool uses_tables = true;  ///< For sets; see SetTests.
   /// For each feature, whether its tests that mostly fail read its negation. It may be empty.
   std::vector<bool> mirrors = {};

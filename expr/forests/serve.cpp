@@ -35,7 +35,10 @@ class EngineChooser {
     form.uses_tables = false;
     // The backend can run a `.model` file too.
     form.may_be_interpreted = size_.is_interpreted() && has_plain_leaves() && !has_doubles();
-    if (form.may_be_interpreted) form.engine = Forest::Engine::tree_interpreter;
+    if (form.may_be_interpreted) {
+      form.engine = Forest::Engine::tree_interpreter;
+      form.is_divided = false;
+    }
     return written_as({forest_, odds_, features_}, form);
   }
 
@@ -59,7 +62,9 @@ class EngineChooser {
     if (best.form.doubles != ForestForm::Doubles::banded) return sum;
     const Term exact = [&] {
       const ScopedLabel label(sum.graph(), sum.graph().current_label() + "_exactly");
-      return written_as({forest_, odds_, features_}, compiled());
+      ForestForm form = compiled();
+      form.is_divided = true;
+      return written_as({forest_, odds_, features_}, form);
     }();
     return unless_in_doubt(sum, sum, exact);
   }
@@ -106,7 +111,10 @@ class EngineChooser {
     return time;
   }
 
-  ForestForm compiled() const { return {.nanoseconds = time_when_compiled(size_)}; }
+  ForestForm compiled() const {
+    return {.is_divided = size_.is_interpreted() || size_.sets > 0,
+            .nanoseconds = time_when_compiled(size_)};
+  }
 
   void add_interpreter(std::vector<Choice>& choices) const {
     if (!size_.is_interpreted() || !sets_.suit(Forest::Engine::tree_interpreter)) return;

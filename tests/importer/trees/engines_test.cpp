@@ -101,7 +101,7 @@ class RandomForest {
     const int feature = own.below(pools_.size());
     const bool is_set = feature == 0 && recipe_.categories > 0;
     const std::size_t node = lists_["nodes_modes"].size();
-    const int mode = is_set ? 6 : own.below(2);
+    const int mode = is_set ? 6 : recipe_.has_extremes && feature == 1 ? own.below(2) : feature % 2;
     lists_["nodes_modes"].push_back(mode);
     lists_["nodes_featureids"].push_back(feature);
     lists_["nodes_splits"].push_back(pools_[feature][own.below(pools_[feature].size())]);
