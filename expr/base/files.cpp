@@ -51,7 +51,8 @@ std::string_view without_byte_order_mark(std::string_view text) {
 }
 
 std::string_view take_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  const std::string_view line(
+      text.begin(), std::ranges::find_if(text, [](char c) { return c == '\r' || c == '\n'; }));
   text.remove_prefix(line.size());
   if (text.starts_with('\r')) text.remove_prefix(1);
   if (text.starts_with('\n')) text.remove_prefix(1);

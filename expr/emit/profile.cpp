@@ -32,8 +32,12 @@ void write_function(std::ostream& out, const Function& function, const Names& pa
   if (function.expression.size() <= max_short_expression) {
     out << "        expression: " << function.expression << '\n';
   } else {
-    const auto wrap = function.is_forest ? wrap_forest : wrap_expression;
-    out << "        expression {\n" << wrap(function.expression, 12) << "        }\n";
+    out << "        expression {\n";
+    if (function.is_forest)
+      write_forest(out, function.expression, 12);
+    else
+      out << wrap_expression(function.expression, 12);
+    out << "        }\n";
   }
   out << "    }\n";
 }

@@ -132,15 +132,14 @@ std::string wrap_expression(std::string_view expression, std::size_t indent) {
   return std::move(wrapper).take();
 }
 
-std::string wrap_forest(std::string_view expression, std::size_t indent) {
-  Wrapper wrapper;
-  wrapper.line("(", indent);
+void write_forest(std::ostream& out, std::string_view expression, std::size_t indent) {
+  const std::string margin(indent, ' ');
+  const std::string step(indent_step, ' ');
+  out << margin << "(\n";
   for (const std::string_view tree :
-       split_operands(expression.substr(1, expression.size() - 2), {})) {
-    wrapper.line(tree, indent + indent_step);
-  }
-  wrapper.line(")", indent);
-  return std::move(wrapper).take();
+       split_operands(expression.substr(1, expression.size() - 2), {}))
+    out << margin << step << tree << '\n';
+  out << margin << ")\n";
 }
 
 std::string wrap_comment(std::string_view text, std::size_t indent) {

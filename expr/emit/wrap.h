@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ostream>
 #include <string>
 #include <string_view>
 
@@ -10,7 +11,7 @@ namespace onnx2expr::expr {
 std::string wrap_expression(std::string_view expression, std::size_t indent);
 
 /// The same for a sum of trees: one tree a line, however long.
-std::string wrap_forest(std::string_view expression, std::size_t indent);
+void write_forest(std::ostream& out, std::string_view expression, std::size_t indent);
 
 /// `text` as `#` comment lines, with everything removed that could end the comment early.
 std::string wrap_comment(std::string_view text, std::size_t indent);

@@ -28,7 +28,12 @@ class ForestWriter {
   }
 
   Term run(std::span<const std::uint32_t> roots) && {
+    // Growing by doubling would take three times the memory.
+    std::size_t splits = 0;
+    for (const std::uint32_t root : roots) splits += 2 * leaves_under(known_.forest, root);
+    to_.forest.splits.reserve(form_.doubles == ForestForm::Doubles::banded ? 2 * splits : splits);
     for (const std::uint32_t root : roots) to_.forest.roots.push_back(copy(root));
+
     to_.forest.nanoseconds = form_.nanoseconds * static_cast<double>(roots.size()) /
                              static_cast<double>(known_.forest.roots.size());
     const Term any = known_.features[0].value;

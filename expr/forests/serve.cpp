@@ -17,6 +17,14 @@ constexpr double largest_plain_leaf = 1e12;
 constexpr std::size_t max_splits_to_copy = 10'000;
 constexpr double time_of_rounding = 50;
 
+/// Memory that is reserved costs nothing until it is used, whereas moving the splits does.
+Forest with_room_to_grow(const Forest& forest) {
+  Forest copy;
+  copy.splits.reserve(3 * forest.splits.size());
+  copy = forest;
+  return copy;
+}
+
 class EngineChooser {
  public:
   EngineChooser(const Forest& forest, std::vector<Comparand> features, const ForestTarget& target)
@@ -135,9 +143,11 @@ class EngineChooser {
 
   void add_fast_forest(std::vector<Choice>& choices, Doubles doubles) const {
     const int splits_per_test = doubles == Doubles::banded ? 2 : 1;
+    Forest copy = with_room_to_grow(forest_);
+    if (target_.reshapes) copy = with_levels_reordered(std::move(copy), odds_);
     std::optional<Forest> shaped =
-        cut_to_size(target_.reshapes ? with_levels_reordered(forest_, odds_) : forest_,
-                    max_leaves_for_fast_forest / splits_per_test);
+        cut_to_size(std::move(copy), max_leaves_for_fast_forest / splits_per_test);
+
     if (!shaped || shaped->roots.size() < 2) return;
     const ForestSize size(*shaped, odds_, features_.size());
     ForestForm form{.engine = Forest::Engine::fast_forest,

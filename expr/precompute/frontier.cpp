@@ -6,8 +6,14 @@
 #include <unordered_map>
 #include <unordered_set>
 
+// GCC takes Boost's edge iterators for uninitialised.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <boost/graph/adjacency_list.hpp>
 #include <boost/graph/boykov_kolmogorov_max_flow.hpp>
+#pragma GCC diagnostic pop
 
 #include "expr/cost/steps.h"
 #include "expr/optimize/rewrite_context.h"

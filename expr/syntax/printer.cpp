@@ -197,7 +197,14 @@ class Printer {
     for (const Id child : node.children)
       features.push_back(references_.contains(child) ? references_.at(child)
                                                      : Printer(graph_, references_).run(child));
+    // The text may be the largest thing in memory, so it should not be copied as it grows.
+    constexpr std::size_t characters_without_name = 32;
+    std::size_t size = text_.size();
+    for (const Forest::Split& split : node.forest().splits)
+      size += characters_without_name + (split.is_leaf() ? 0 : features[split.feature].size());
+    text_.reserve(size);
     std::string_view separator = "(";
+
     for (const std::uint32_t root : node.forest().roots) {
       put(std::exchange(separator, " + "));
       tree(node.forest(), features, root);

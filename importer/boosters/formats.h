@@ -10,10 +10,15 @@ namespace onnx2expr::importer {
 
 using BoosterJson = nlohmann::json;
 
-/// Also takes the `NaN` and `Infinity` of Python and XGBoost, and drops the statistics of training.
-/// CatBoost's `hash_map` becomes binary, with eight bytes for each hash and each double.
-BoosterJson parse_booster_json(std::string_view text);
-BoosterJson parse_booster_ubjson(std::string_view bytes);
+/// Takes each tree of XGBoost and LightGBM as soon as it is parsed, with the key at the top of the
+/// file under which it stands. That is empty for a file that is a list of trees.
+using TreeSink = std::function<void(std::string_view key, BoosterJson& tree)>;
+
+/// The trees that go to `sink` become null, since all of them would take much memory.
+/// It also takes the `NaN` and `Infinity` of Python and XGBoost, and drops the statistics of
+/// training. CatBoost's `hash_map` becomes binary, with eight bytes for each hash and each double.
+BoosterJson parse_booster_json(std::string_view text, const TreeSink& sink = {});
+BoosterJson parse_booster_ubjson(std::string_view bytes, const TreeSink& sink);
 
 /// A number, which XGBoost may write as text, and as NaN.
 double json_number(const BoosterJson& value);
@@ -43,9 +48,30 @@ Booster::Link link_of(std::string_view objective,
 void note_version(Booster& booster, std::vector<double> version, const std::vector<double>& tested);
 
 Booster read_lightgbm_text(std::string_view text);
-Booster read_lightgbm_json(const BoosterJson& file);
-Booster read_xgboost_model(const BoosterJson& file);
-Booster read_xgboost_dump(const BoosterJson& file);
+
 Booster read_catboost(const BoosterJson& file);
+
+/// Reads a file of JSON whose trees come first, one by one.
+class TreeReader {
+ public:
+  TreeReader() = default;
+  TreeReader(const TreeReader&) = delete;
+  TreeReader& operator=(const TreeReader&) = delete;
+  virtual ~TreeReader() = default;
+
+  void add(const BoosterJson& tree) {
+    read_numbered_tree(count_++, [&] { read(tree); });
+  }
+  virtual Booster finish(const BoosterJson& file) && = 0;
+
+ private:
+  virtual void read(const BoosterJson& tree) = 0;
+
+  std::size_t count_ = 0;
+};
+
+std::unique_ptr<TreeReader> lightgbm_json_reader();
+std::unique_ptr<TreeReader> xgboost_model_reader();
+std::unique_ptr<TreeReader> xgboost_dump_reader();
 
 }  // namespace onnx2expr::importer

@@ -35,8 +35,8 @@ std::string with_quoted_words(std::string_view text) {
 /// Builds a document without the members that only describe training, which are half of a file.
 class LeanDocument final : public nlohmann::json_sax<BoosterJson> {
  public:
-  explicit LeanDocument(BoosterJson& root, std::size_t max_values = SIZE_MAX)
-      : root_(root), values_left_(max_values) {}
+  LeanDocument(BoosterJson& root, const TreeSink& sink, std::size_t max_values = SIZE_MAX)
+      : root_(root), sink_(sink), values_left_(max_values) {}
 
   bool null() override { return put(nullptr); }
   bool boolean(bool value) override { return put(value); }
@@ -49,7 +49,12 @@ class LeanDocument final : public nlohmann::json_sax<BoosterJson> {
   bool start_array(std::size_t /*size*/) override {
     const bool is_table =
         open_.size() == 3 && open_[0].key == "ctr_data" && open_[2].key == "hash_map";
-    return open(is_table ? BoosterJson::binary({}) : BoosterJson::array());
+    if (is_table) return open(BoosterJson::binary({}));
+    if (!open_.empty() && is_statistic()) return open(BoosterJson::value_t::discarded);
+    // The arrays of one of XGBoost's trees have the same length.
+    BoosterJson array = BoosterJson::array();
+    if (!open_.empty()) array.get_ref<BoosterJson::array_t&>().reserve(open_.back().usual_length);
+    return open(std::move(array));
   }
   bool end_object() override { return close(); }
   bool end_array() override { return close(); }
@@ -76,6 +81,7 @@ class LeanDocument final : public nlohmann::json_sax<BoosterJson> {
   struct Open {
     BoosterJson value;
     std::string key = {};
+    std::size_t usual_length = 0;  ///< Of the last array in it.
   };
 
   /// Inside `feature_infos`, the keys are the user's.
@@ -86,6 +92,14 @@ class LeanDocument final : public nlohmann::json_sax<BoosterJson> {
     if (open_.size() < 2 || open_[0].key == "feature_infos") return false;
     const std::string& key = open_.back().key;
     return names.contains(key) || (key == "split_index" && open_[0].key == "tree_info");
+  }
+
+  /// Python's get_dump gives each tree as a string.
+  bool is_tree(const BoosterJson& value) const {
+    if (!sink_ || !open_.back().value.is_array()) return false;
+    if (open_.size() == 1) return value.is_string() || value.contains("nodeid");
+    return open_.size() == 2 ? open_[0].key == "tree_info"
+                             : open_[open_.size() - 2].key == "trees" && open_[0].key == "learner";
   }
 
   static std::uint64_t packed(const BoosterJson& value) {
@@ -108,7 +122,10 @@ class LeanDocument final : public nlohmann::json_sax<BoosterJson> {
       const auto bytes = std::bit_cast<std::array<std::uint8_t, sizeof(double)>>(packed(value));
       auto& table = open_.back().value.get_binary();
       table.insert(table.end(), bytes.begin(), bytes.end());
-    } else {
+    } else if (is_tree(value)) {
+      sink_(open_[0].key, value);
+      open_.back().value.push_back(nullptr);
+    } else if (open_.back().value.is_array()) {
       open_.back().value.push_back(std::move(value));
     }
     return true;
@@ -125,31 +142,37 @@ class LeanDocument final : public nlohmann::json_sax<BoosterJson> {
   bool close() {
     BoosterJson done = std::move(open_.back().value);
     open_.pop_back();
+    if (done.is_array() && !open_.empty()) {
+      done.get_ref<BoosterJson::array_t&>().shrink_to_fit();
+      open_.back().usual_length = done.size();
+    }
     return put(std::move(done));
   }
 
   BoosterJson& root_;
+  const TreeSink& sink_;
+
   std::size_t values_left_;
   std::vector<Open> open_;
 };
 
 }  // namespace
 
-BoosterJson parse_booster_json(std::string_view text) {
+BoosterJson parse_booster_json(std::string_view text, const TreeSink& sink) {
   const bool is_strict = text.find("NaN,") == std::string_view::npos &&
                          text.find("NaN]") == std::string_view::npos &&
                          text.find("Infinity") == std::string_view::npos &&
                          text.find(" NaN") == std::string_view::npos;
   const std::string quoted = is_strict ? "" : with_quoted_words(text);
   BoosterJson file;
-  LeanDocument document(file);
+  LeanDocument document(file, sink);
   BoosterJson::sax_parse(is_strict ? text : quoted, &document);
   return file;
 }
 
-BoosterJson parse_booster_ubjson(std::string_view bytes) {
+BoosterJson parse_booster_ubjson(std::string_view bytes, const TreeSink& sink) {
   BoosterJson file;
-  LeanDocument document(file, bytes.size());
+  LeanDocument document(file, sink, bytes.size());
   BoosterJson::sax_parse(bytes, &document, BoosterJson::input_format_t::ubjson);
   return file;
 }

@@ -53,20 +53,28 @@ struct DumpedTree {
   std::map<std::size_t, LinearLeaf> linear;
 };
 
-}  // namespace
+class LightGbmJsonReader final : public TreeReader {
+ public:
+  Booster finish(const BoosterJson& file) && override;
 
-Booster read_lightgbm_json(const BoosterJson& file) {
-  const BoosterJson& trees = file.at("tree_info");
+ private:
+  void read(const BoosterJson& tree) override {
+    dumped_.emplace_back().read(tree.at("tree_structure"));
+    dumped_.back().tree.forks.shrink_to_fit();
+  }
+
+  std::vector<DumpedTree> dumped_;
+};
+
+Booster LightGbmJsonReader::finish(const BoosterJson& file) && {
+  if (file.at("tree_info").size() != dumped_.size()) throw invalid("its trees are not one list");
   LightGbmHeader header{.features = {},
                         .version = file.value("version", ""),
                         .objective = file.value("objective", ""),
                         .targets = json_number(file.at("num_tree_per_iteration")),
                         .averages = file.value("average_output", false),
-                        .trees = trees.size(),
+                        .trees = dumped_.size(),
                         .pandas_categories = file.value("pandas_categorical", BoosterJson())};
-  std::vector<DumpedTree> dumped(trees.size());
-  for (std::size_t i = 0; i < trees.size(); ++i)
-    read_numbered_tree(i, [&] { dumped[i].read(trees.at(i).at("tree_structure")); });
   for (const std::string& name : file.at("feature_names").get<Strings>()) {
     Booster::Feature& feature = header.features.emplace_back(name);
     if (!file.contains("feature_infos") || !file.at("feature_infos").contains(name)) continue;
@@ -75,7 +83,7 @@ Booster read_lightgbm_json(const BoosterJson& file) {
     feature.seen = {json_number(info.at("min_value")), json_number(info.at("max_value"))};
   }
   // Before version 3, only the trees tell which features are categorical.
-  for (const DumpedTree& each : dumped) {
+  for (const DumpedTree& each : dumped_) {
     for (const Booster::Fork& fork : each.tree.forks) {
       if (fork.test == Booster::Test::member && fork.feature >= 0 &&
           fork.feature < std::ssize(header.features))
@@ -83,10 +91,16 @@ Booster read_lightgbm_json(const BoosterJson& file) {
     }
   }
   Booster booster = start_lightgbm(header);
-  for (std::size_t i = 0; i < trees.size(); ++i)
+  for (std::size_t i = 0; i < dumped_.size(); ++i)
     read_numbered_tree(
-        i, [&] { add_lightgbm_tree(booster, i, std::move(dumped[i].tree), dumped[i].linear); });
+        i, [&] { add_lightgbm_tree(booster, i, std::move(dumped_[i].tree), dumped_[i].linear); });
   return booster;
+}
+
+}  // namespace
+
+std::unique_ptr<TreeReader> lightgbm_json_reader() {
+  return std::make_unique<LightGbmJsonReader>();
 }
 
 }  // namespace onnx2expr::importer

@@ -1,9 +1,9 @@
 #include "importer/boosters/readers.h"
 
+#include <fmt/ranges.h>
 #include <charconv>
 #include <cmath>
 #include <set>
-#include <fmt/ranges.h>
 #include "expr/base/files.h"
 #include "importer/boosters/formats.h"
 
@@ -36,12 +36,21 @@ void with_json_errors(const std::function<void()>& read) {
 Booster read_json_booster(std::string_view text) {
   // UBJSON follows the brace with the type of the length of a key.
   const bool is_binary = text.starts_with("{L") || text.starts_with("{i") || text.starts_with("{U");
-  const BoosterJson file = is_binary ? parse_booster_ubjson(text) : parse_booster_json(text);
-  if (file.contains("tree_info")) return read_lightgbm_json(file);
-  if (file.contains("learner")) return read_xgboost_model(file);
+  std::map<std::string_view, std::unique_ptr<TreeReader>> readers;
+  readers["tree_info"] = lightgbm_json_reader();
+  readers["learner"] = xgboost_model_reader();
+  readers[""] = xgboost_dump_reader();
+  const TreeSink sink = [&](std::string_view key, BoosterJson& tree) {
+    readers.at(key)->add(tree);
+  };
+  const BoosterJson file =
+      is_binary ? parse_booster_ubjson(text, sink) : parse_booster_json(text, sink);
+  for (const char* key : {"tree_info", "learner"}) {
+    if (file.contains(key)) return std::move(*readers.at(key)).finish(file);
+  }
   if (file.contains("features_info")) return read_catboost(file);
-  if (file.is_array() && !file.empty() && (file[0].is_string() || file[0].contains("nodeid")))
-    return read_xgboost_dump(file);
+  if (file.is_array() && !file.empty() && file[0].is_null())
+    return std::move(*readers.at("")).finish(file);
   throw invalid("this is JSON, but not a model of LightGBM, XGBoost or CatBoost")
       .with_hint("name the file that save_model wrote, or an ONNX model");
 }
@@ -78,15 +87,17 @@ Booster read_booster(std::string_view bytes) {
 }
 
 std::vector<double> numbers_in_text(std::string_view text) {
-  constexpr std::string_view between = " \t\r,[]";
+  const auto is_between = [](char c) {
+    return c == ' ' || c == '\t' || c == '\r' || c == ',' || c == '[' || c == ']';
+  };
   std::vector<double> numbers;
-  for (std::size_t at = 0; (at = text.find_first_not_of(between, at)) != std::string_view::npos;) {
-    const std::string_view word = text.substr(at, text.find_first_of(between, at) - at);
+  for (auto at = text.begin(); (at = std::find_if_not(at, text.end(), is_between)) != text.end();) {
+    const std::string_view word(at, std::find_if(at, text.end(), is_between));
     const auto [end, error] =
         std::from_chars(word.data(), word.data() + word.size(), numbers.emplace_back());
     if (error != std::errc() || end != word.data() + word.size())
       throw invalid("'{}' is not a number", word.substr(0, 40));
-    at += word.size();
+    at = word.end();
   }
   return numbers;
 }
@@ -114,7 +125,8 @@ Booster::Link link_of(std::string_view objective,
   return Booster::Link::unknown;
 }
 
-void note_version(Booster& booster, std::vector<double> version, const std::vector<double>& tested) {
+void note_version(Booster& booster, std::vector<double> version,
+                  const std::vector<double>& tested) {
   version.resize(std::min(version.size(), tested.size()));
   if (version <= tested) return;
   booster.facts.notes.push_back(fmt::format(

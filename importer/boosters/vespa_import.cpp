@@ -40,20 +40,19 @@ std::string omission_from(const Booster& booster) {
 /// Vespa takes all trees unweighted, each threshold one float lower, each leaf from `base_weights`,
 /// and the base score back only through a sigmoid.
 Booster imported_ubjson(std::string_view bytes) {
-  BoosterJson file = parse_booster_ubjson(bytes);
-  BoosterJson& learner = file.at("learner");
-  BoosterJson& model = learner.at("gradient_booster").at("model");
-  learner.erase("attributes");
-  model.erase("weight_drop");
-  for (BoosterJson& tree : model.at("trees")) {
+  const std::unique_ptr<TreeReader> reader = xgboost_model_reader();
+  BoosterJson file = parse_booster_ubjson(bytes, [&](std::string_view, BoosterJson& tree) {
     for (std::size_t i = 0; BoosterJson& value : tree.at("split_conditions")) {
       value = json_integer(tree.at("left_children").at(i)) == -1
                   ? json_float(tree.at("base_weights").at(i))
                   : float_below(json_float(value));
       ++i;
     }
-  }
-  Booster booster = read_xgboost_model(file);
+    reader->add(tree);
+  });
+  file.at("learner").erase("attributes");
+  file.at("learner").at("gradient_booster").at("model").erase("weight_drop");
+  Booster booster = std::move(*reader).finish(file);
   if (booster.link == Booster::Link::exp) booster.bases[0] = std::exp(booster.bases[0]);
   return booster;
 }

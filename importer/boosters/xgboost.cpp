@@ -148,8 +148,7 @@ std::size_t trees_to_use(const BoosterJson& learner, const BoosterJson& model, B
 }
 
 /// For one column of leaves that have `width`.
-Booster::Tree saved_tree(const BoosterJson& saved, std::int64_t column, std::int64_t width,
-                         double weight) {
+Booster::Tree saved_tree(const BoosterJson& saved, std::int64_t column, std::int64_t width) {
   const BoosterJson& left = saved.at("left_children");
   const BoosterJson& right = saved.at("right_children");
   const BoosterJson& conditions = saved.at("split_conditions");
@@ -165,9 +164,10 @@ Booster::Tree saved_tree(const BoosterJson& saved, std::int64_t column, std::int
         saved.at(has_own ? "leaf_weights" : "base_weights").at((place * width) + column));
   };
   Booster::Tree tree;
+  tree.forks.reserve(left.size());
   for (std::size_t i = 0; i < left.size(); ++i) {
     if (json_integer(left.at(i)) == -1) {
-      tree.forks.push_back({.value = leaf_score(i) * weight});
+      tree.forks.push_back({.value = leaf_score(i)});
       continue;
     }
     const bool default_left = json_number(defaults.at(i)) != 0;
@@ -197,17 +197,20 @@ Booster::Tree saved_tree(const BoosterJson& saved, std::int64_t column, std::int
   return tree;
 }
 
-void read_saved_trees(const BoosterJson& learner, const BoosterJson& model,
-                      const BoosterJson& weights, Booster& booster) {
+/// One for each column of a tree's leaves.
+using Columns = std::vector<Booster::Tree>;
+
+void add_saved_trees(std::vector<Columns> saved, const BoosterJson& learner,
+                     const BoosterJson& model, const BoosterJson& weights, Booster& booster) {
+  if (model.at("trees").size() != saved.size()) throw invalid("its trees are not one list");
   for (std::size_t i = 0, count = trees_to_use(learner, model, booster); i < count; ++i) {
     read_numbered_tree(i, [&] {
-      const BoosterJson& saved = model.at("trees").at(i);
-      const std::int64_t width =
-          std::max<std::int64_t>(json_integer(saved.at("tree_param").at("size_leaf_vector")), 1);
-      for (std::int64_t column = 0; column < width; ++column) {
-        Booster::Tree tree =
-            saved_tree(saved, column, width, weights.empty() ? 1 : json_number(weights.at(i)));
-        tree.target = json_integer(model.at("tree_info").at(i)) + column;
+      const double weight = weights.empty() ? 1 : json_number(weights.at(i));
+      for (std::int64_t target = json_integer(model.at("tree_info").at(i));
+           Booster::Tree& tree : saved[i]) {
+        for (Booster::Fork& fork : tree.forks)
+          fork.value *= fork.test == Booster::Test::leaf ? weight : 1;
+        tree.target = target++;
         booster.add(std::move(tree));
       }
     });
@@ -227,9 +230,24 @@ void mark_bare_codes(Booster& booster) {
     feature.has_only_codes = feature.is_categorical && feature.categories.labels.empty();
 }
 
-}  // namespace
+class XgboostModelReader final : public TreeReader {
+ public:
+  Booster finish(const BoosterJson& file) && override;
 
-Booster read_xgboost_model(const BoosterJson& file) {
+ private:
+  void read(const BoosterJson& tree) override {
+    const std::int64_t width =
+        std::max<std::int64_t>(json_integer(tree.at("tree_param").at("size_leaf_vector")), 1);
+    checked_width("targets", static_cast<double>(width));
+    Columns& columns = saved_.emplace_back();
+    while (std::ssize(columns) < width)
+      columns.push_back(saved_tree(tree, std::ssize(columns), width));
+  }
+
+  std::vector<Columns> saved_;
+};
+
+Booster XgboostModelReader::finish(const BoosterJson& file) && {
   const BoosterJson& learner = file.at("learner");
   if (!learner.contains("gradient_booster")) throw invalid("this XGBoost model has no booster");
   const BoosterJson& outer = learner.at("gradient_booster");
@@ -248,11 +266,17 @@ Booster read_xgboost_model(const BoosterJson& file) {
   if (outer.at("name") == "gblinear")
     read_linear_model(model, booster);
   else
-    read_saved_trees(learner, model,
-                     json_part(outer.contains("weight_drop") ? outer : model, "weight_drop"),
-                     booster);
+    add_saved_trees(std::move(saved_), learner, model,
+                    json_part(outer.contains("weight_drop") ? outer : model, "weight_drop"),
+                    booster);
   mark_bare_codes(booster);
   return booster;
+}
+
+}  // namespace
+
+std::unique_ptr<TreeReader> xgboost_model_reader() {
+  return std::make_unique<XgboostModelReader>();
 }
 
 }  // namespace onnx2expr::importer

@@ -65,26 +65,35 @@ bool put_in_order(Booster& booster) {
   return true;
 }
 
+class XgboostDumpReader final : public TreeReader {
+ public:
+  Booster finish(const BoosterJson& file) && override {
+    if (file.size() != booster_.trees.size())
+      throw invalid("some entries of its list are no trees");
+    if (booster_.features.empty()) booster_.features.push_back({"f0"});
+    booster_.facts.is_dump = true;
+    booster_.facts.has_column_order = put_in_order(booster_);
+    return std::move(booster_);
+  }
+
+ private:
+  void read(const BoosterJson& dumped) override {
+    if (dumped.is_string()) return read_root(parse_booster_json(dumped.get<std::string>()));
+    read_root(dumped);
+  }
+
+  void read_root(const BoosterJson& root) {
+    Booster::Tree tree;
+    read_dumped_node(root, tree, booster_, positions_);
+    booster_.add(std::move(tree));
+  }
+
+  Booster booster_{Booster::Library::xgboost};
+  std::map<std::string, std::int64_t> positions_;
+};
+
 }  // namespace
 
-Booster read_xgboost_dump(const BoosterJson& file) {
-  Booster booster{Booster::Library::xgboost};
-  std::map<std::string, std::int64_t> positions;
-  for (std::size_t i = 0; i < file.size(); ++i) {
-    read_numbered_tree(i, [&] {
-      Booster::Tree tree;
-      // Python's get_dump gives each tree as a string.
-      if (file[i].is_string())
-        read_dumped_node(parse_booster_json(file[i].get<std::string>()), tree, booster, positions);
-      else
-        read_dumped_node(file[i], tree, booster, positions);
-      booster.add(std::move(tree));
-    });
-  }
-  if (booster.features.empty()) booster.features.push_back({"f0"});
-  booster.facts.is_dump = true;
-  booster.facts.has_column_order = put_in_order(booster);
-  return booster;
-}
+std::unique_ptr<TreeReader> xgboost_dump_reader() { return std::make_unique<XgboostDumpReader>(); }
 
 }  // namespace onnx2expr::importer

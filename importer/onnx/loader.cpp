@@ -8,7 +8,6 @@
 
 #include "expr/base/files.h"
 
-
 #include "importer/boosters/readers.h"
 #include "importer/onnx/booster_graph.h"
 #include "importer/onnx/plain_locale.h"
@@ -70,7 +69,7 @@ void reject_mistake(std::string_view head) {
 
 model::Model take_checked(ParsedModel parsed, const Storage& storage) {
   onnx::ModelProto& proto = parsed.proto;
-if (!proto.has_graph()) throw not_a_model();
+  if (!proto.has_graph()) throw not_a_model();
   if (proto.graph().output_size() == 0) throw invalid("the model has no outputs");
   model::Model model = take_model(proto, storage);
   model.booster = std::move(parsed.booster);
@@ -106,15 +105,17 @@ model::Model load_model(const fs::path& file, const Limits& limits, const Traini
     std::string head(sniffed_bytes, '\0');
     head.resize(static_cast<std::size_t>(in.read(head.data(), sniffed_bytes).gcount()));
     reject_mistake(head);
+    if (fs::is_regular_file(file)) head.reserve(fs::file_size(file));
     ParsedModel parsed = parse_proto(read_rest(in, limits.file_size, std::move(head)), training);
- return take_checked(std::move(parsed), {folder, limits});
+    return take_checked(std::move(parsed), {folder, limits});
   }
   onnx::ModelProto proto;
   if (!proto.ParseFromIstream(&in)) throw not_a_model();
- return take_checked({std::move(proto)}, {folder, limits});
+  return take_checked({std::move(proto)}, {folder, limits});
 }
 
-model::Model parse_model(std::string_view bytes, const fs::path& folder, const Limits& limits, const Training& training) {
+model::Model parse_model(std::string_view bytes, const fs::path& folder, const Limits& limits,
+                         const Training& training) {
   check_file_size(bytes.size(), limits.file_size);
   return take_checked(parse_proto(bytes, training), {folder, limits});
 }

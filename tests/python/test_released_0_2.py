@@ -66,7 +66,7 @@ def test_json_keeps_its_members():
     Path("onnx2expr.toml").unlink()
     shutil.copytree(ROOT / "testdata" / "bindings" / "features_file" / "app", "app")
     now = json.loads(output_of("migrate app --model xg --json"))
-        then = json.loads(Path("migration.json").read_text())
+    then = json.loads(Path("migration.json").read_text())
     # A booster had no estimates then.
     then["models"][0] |= {"onnx_microseconds": 1.0, "expression_microseconds": 1.0}
     assert members(then) <= members(now)

@@ -1,5 +1,7 @@
-#include "importer/migrate/migrate.h"
+#include <nlohmann/json.hpp>
+
 #include "expr/base/files.h"
+#include "importer/migrate/migrate.h"
 #include "tests/support/application.h"
 
 namespace onnx2expr::test {
@@ -213,6 +215,13 @@ TEST_CASE("A booster moves without being named, and its project says how many cl
   app.write("models/trees.json",
             R"json([{"nodeid": 0, "split": "attribute(price)", "split_condition": 2, "yes": 1,
                "no": 2, "missing": 1, "children": [{"nodeid": 1, "leaf": 3}, {"nodeid": 2, "leaf": 4}]}])json");
+  const auto row = nlohmann::json::parse(app.run("onnx2expr migrate app --dry-run --json").out)
+                       .at("models")
+                       .back();
+  CHECK(row.at("onnx_microseconds").get<double>() > 0);
+  CHECK(row.at("expression_microseconds").get<double>() > 0);
+  CHECK_HAS(row.at("reason").get<std::string>(), "about as fast");
+  CHECK_HAS(app.run("onnx2expr inspect app/models/trees.json --classes 1").out, "xgboost()");
   app.migrate();
   CHECK_HAS(app.read(), "second-phase { expression: trees_rank_score }");
   CHECK_HAS(app.run("cat onnx2expr.toml").out, "classes = 1");

@@ -279,4 +279,25 @@ TEST_CASE("Random forests decide as ONNX Runtime does on and beside thresholds, 
   CHECK(in_container == expected);
 }
 
+TEST_CASE("A child that turns the fast forest off makes a forest that counts on it stale") {
+  const ForestRecipe recipe{.form = "rounds a number to float",
+                            .trees = 430,
+                            .depth = 6,
+                            .features = 1,
+                            .model_type = "float"};
+  if (is_sanitized) return;
+  const App app(schema_with("", "field f type double { indexing: attribute }"));
+  app.write_beside("m.onnxtxt", *RandomForest(recipe, 1).source().bytes);
+  const std::string command = "onnx2expr m.onnxtxt -o app --bind 'x=[attribute(f)]'";
+  REQUIRE(app.run(command).status == 0);
+  CHECK_FALSE(has(app.read("schemas/doc/m.profile"), recipe.form));
+
+  app.write(
+      "schemas/doc/child.profile",
+      "rank-profile child inherits m { rank-properties { vespa.eval.use_fast_forest: false } }");
+  CHECK(app.run(command + " --check").status == 1);
+  REQUIRE(app.run(command).status == 0);
+  CHECK(has(app.read("schemas/doc/m.profile"), recipe.form));
+}
+
 }  // namespace onnx2expr::test
