@@ -66,7 +66,7 @@ void PortabilityChecker::check_syntax(const Ast& whole) {
     if (part.kind == Ast::Kind::text)
       hazards_.emplace("a string literal is used in place of its hash");
     if (part.kind == Ast::Kind::chain && part.operands.size() > 2 &&
-                !(std::all_of(part.operands.begin(), part.operands.end() - 1, is_added_tree) &&
+        !(std::all_of(part.operands.begin(), part.operands.end() - 1, is_added_tree) &&
           part.operands.back().joined_by == Builtin::add))
       hazards_.emplace("operators are chained without parentheses");
     // A quoted label, or a quoted argument of a feature, is not hashed.

@@ -30,7 +30,8 @@ void check_former_name(const model::Model& model, const std::string& name,
     return std::ranges::count(columns, text, &model::InputDef::name) > 0;
   };
   const auto former = std::ranges::find(model.booster.former_names, name);
-  if (is_column(name) ? source == name || !is_column(source) : former == model.booster.former_names.end())
+  if (is_column(name) ? source == name || !is_column(source)
+                      : former == model.booster.former_names.end())
     return;
   const std::string& listed =
       is_column(name) ? name : columns[former - model.booster.former_names.begin()].name;
@@ -156,7 +157,8 @@ void check_cells(const BindingRule& rule, const std::vector<expr::InputSource>& 
     const expr::InputSource& cell = cells[i];
     // A function or an expression may well compute the feature that the column is named after.
     const bool is_another_feature = has_meaning && cell.is_feature() && !cell.ref.is_bare();
-    if (!is_another_feature && !reads_any(cell, wanted_by_misfits) && rule.model.booster.has_column_order)
+    if (!is_another_feature && !reads_any(cell, wanted_by_misfits) &&
+        rule.model.booster.has_column_order)
       continue;
     throw wrong_usage("cell {} of '{}' is bound to {}, but the model's file calls that column '{}'",
                       i + 1, rule.row(), cell.text, columns[i])

@@ -46,7 +46,8 @@ bool repeats_feature_list(const model::Model& model, const std::string& name,
                           const std::string& source) {
   const auto former = std::ranges::find(model.booster.former_names, name);
   if (former == model.booster.former_names.end()) return false;
-  const std::string& listed = model.graph.inputs.at(former - model.booster.former_names.begin()).name;
+  const std::string& listed =
+      model.graph.inputs.at(former - model.booster.former_names.begin()).name;
   const std::optional<expr::FeatureRef> feature = expr::as_feature(listed);
   return listed != name && (feature ? feature == expr::as_feature(source) : listed == source);
 }
@@ -61,7 +62,7 @@ BindingRule::BindingRule(const model::Model& of_model, const std::string& profil
            std::bind_front(&BindingRule::reads_namesake, this)};
   score.choose_among(model.graph.outputs[0], model.booster);
   find_columns();
- const std::set<std::string> needed =
+  const std::set<std::string> needed =
       model.graph.needed_for(wanted_values(model.graph, options, score));
   for (const model::InputDef& input : model.graph.inputs) {
     if (options.constants.contains(input.name)) continue;

@@ -52,8 +52,12 @@ bool Inputs::has_vocabulary(const Target& target) const {
 expr::Term Inputs::as_sparse_matrix(const Target& target, expr::Term entries) const {
   if (context_.model.booster.library != "XGBoost") return entries;
   if (options_.missing.empty()) {
-    throw wrong_usage("XGBoost takes what a sparse matrix lacks for missing, and its file does not say how it was trained")
-        .with_hint("add --missing absent if that was on a sparse matrix, or --missing nan if on a dense one with zeros")
+    throw wrong_usage(
+        "XGBoost takes what a sparse matrix lacks for missing, and its file does not say how it "
+        "was trained")
+        .with_hint(
+            "add --missing absent if that was on a sparse matrix, or --missing nan if on a dense "
+            "one with zeros")
         .with_cause(Cause::other);
   }
   if (options_.missing != "absent") return entries;
@@ -174,7 +178,7 @@ Item Inputs::bind_multi_hot(const Target& target, const Bound& source) {
       graph, expr::rename_to(graph, entries.id(), {expr::key_dimension}), cell_type(dtype)));
   entries = as_sparse_matrix(target, entries);
   const std::int64_t size = cell_count(wanted.shape);
- const expr::Id stand_in = graph.reference(
+  const expr::Id stand_in = graph.reference(
       target.input.name + " cells", {cell_type(dtype), {{"d0", size}}}, entries->dependencies);
   multi_hots_[stand_in] = {entries.id(), wiring.keys, wiring.ignores_misfits};
   Item item = loosely_rounded(

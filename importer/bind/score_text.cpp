@@ -53,7 +53,8 @@ std::optional<ScoreText::Term> term_at(std::string_view text,
 
 void ScoreText::choose_among(const std::string& prediction, const BoosterFacts& booster) {
   for (Term& term : terms) {
-    if (booster.both_classes.empty() || term.value != prediction || term.text == term.value) continue;
+    if (booster.both_classes.empty() || term.value != prediction || term.text == term.value)
+      continue;
     const std::string selector = term.text.substr(prediction.size());
     if (selector == "[0]" && booster.classes[0] == expr::Label(0)) {
       throw wrong_usage("--score: 0 is both a label and the index of the other class's probability")
@@ -62,7 +63,8 @@ void ScoreText::choose_among(const std::string& prediction, const BoosterFacts& 
     }
     if (selector == "[0]" || selector == "[0,0]" || selector.starts_with("[index=")) continue;
     term.value = booster.both_classes;
-    term.text = term.value + (selector.starts_with("[label=") ? selector : "[label=" + selector.substr(1));
+    term.text =
+        term.value + (selector.starts_with("[label=") ? selector : "[label=" + selector.substr(1));
   }
 }
 

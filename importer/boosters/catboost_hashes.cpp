@@ -82,7 +82,8 @@ const HashInverter::Search& HashInverter::search_for(const Ints& features, std::
   for (Tuple& tuple : candidates(others)) {
     tuple.insert(tuple.begin() + static_cast<std::ptrdiff_t>(position), 0);
     std::uint64_t hash = 0;
-    for (const std::uint32_t each : tuple) hash = hash_factor * (hash + (hash_factor * as_part(each)));
+    for (const std::uint32_t each : tuple)
+      hash = hash_factor * (hash + (hash_factor * as_part(each)));
     search.others.emplace_back(in_units_of(hash, tuple.size(), position), std::move(tuple));
   }
   std::ranges::sort(search.others);

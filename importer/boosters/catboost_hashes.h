@@ -8,8 +8,8 @@
 
 namespace onnx2expr::importer {
 
-/// CatBoost keys a statistic by a hash of the hashes of some categories, and of the outcomes of some
-/// conditions. That hash is linear, so the categories can be had back from it.
+/// CatBoost keys a statistic by a hash of the hashes of some categories, and of the outcomes of
+/// some conditions. That hash is linear, so the categories can be had back from it.
 class HashInverter {
  public:
   /// The hash of a category of each feature.
@@ -23,8 +23,8 @@ class HashInverter {
   explicit HashInverter(const std::unordered_map<std::uint32_t, std::string>& texts)
       : texts_(texts) {}
 
-  /// It goes by the combinations that it has met, so those of fewer features must come first. A hash
-  /// that stands for no known categories has none. Throws Error if there are too many to try.
+  /// It goes by the combinations that it has met, so those of fewer features must come first. A
+  /// hash that stands for no known categories has none. Throws Error if there are too many to try.
   std::vector<Key> invert(const Ints& features, std::size_t conditions,
                           std::span<const std::uint64_t> hashes);
 

@@ -122,8 +122,8 @@ class StatisticsReader {
       by_counts[{each.features.size(), each.features, each.identifier}].push_back(i++);
     for (std::size_t i = 0; i < statistics_.size(); ++i) {
       const Statistics::Bin& bin = result_.bins[i];
-      const float denominator = static_cast<float>(
-          json_number(data_of(statistics_[i]).at("counter_denominator")));
+      const float denominator =
+          static_cast<float>(json_number(data_of(statistics_[i]).at("counter_denominator")));
       for (std::uint32_t outcomes = 0; outcomes >> bin.conditions.size() == 0; ++outcomes)
         put(bin, 0, outcomes, statistics_[i].bin({}, denominator));
     }

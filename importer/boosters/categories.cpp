@@ -43,9 +43,10 @@ double codes_tested(const Booster& booster, std::int64_t feature) {
 void check_vocabulary(const Booster& booster, std::int64_t position, const Strings& labels) {
   const Booster::Feature& feature = booster.features[position];
   const Strings& recorded = feature.categories.labels;
-  const std::string remedy = "list each category of training on a line, in the order of their codes";
-  const double needed = std::max(codes_tested(booster, position),
-                                 feature.seen ? feature.seen->high + 1 : 0);
+  const std::string remedy =
+      "list each category of training on a line, in the order of their codes";
+  const double needed =
+      std::max(codes_tested(booster, position), feature.seen ? feature.seen->high + 1 : 0);
   if (static_cast<double>(labels.size()) < needed)
     throw wrong_usage("it lists {} categories, but the model has the code {}", labels.size(),
                       needed - 1)
@@ -180,7 +181,8 @@ class CategorySettler {
         wrong_usage("the file lists categories under pandas_categorical, but does not say whether "
                     "they are those of '{}'",
                     fmt::join(names, "' or of '"))
-            .with_hint("for each column that had the dtype 'category', " + remedy_for(names.size() == 1 ? names[0] : "COLUMN")));
+            .with_hint("for each column that had the dtype 'category', " +
+                       remedy_for(names.size() == 1 ? names[0] : "COLUMN")));
   }
 
   Booster& booster_;

@@ -14,7 +14,8 @@ constexpr double newest_lightgbm = 4;
 Categories listed_categories(const BoosterJson& list) {
   Categories categories{{}, std::ranges::any_of(list, &BoosterJson::is_string)};
   for (const BoosterJson& category : list)
-    categories.labels.push_back(json_label(category.is_boolean() ? BoosterJson(json_number(category)) : category));
+    categories.labels.push_back(
+        json_label(category.is_boolean() ? BoosterJson(json_number(category)) : category));
   return categories;
 }
 
@@ -63,7 +64,8 @@ Booster start_lightgbm(const LightGbmHeader& header) {
     booster.scale = header.targets / static_cast<double>(header.trees);
   const std::string_view objective = booster.objective = header.objective;
   // With an objective of the user's, LightGBM predicts the margin.
-  booster.link = link_of(objective.empty() ? "custom" : objective.substr(0, objective.find(' ')),
+  booster.link =
+      link_of(objective.empty() ? "custom" : objective.substr(0, objective.find(' ')),
               {{"regression regression_l1 huber fair quantile mape lambdarank rank_xendcg custom",
                 objective.ends_with(" sqrt") ? signed_square : identity},
                {"binary cross_entropy multiclassova", sigmoid},

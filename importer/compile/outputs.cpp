@@ -87,8 +87,9 @@ Items shown_items(Scope& scope, const Strings& names) {
   for (std::size_t i = 0; Item& item : items) {
     const std::string& name = names[i++];
     item.overflow = either_overflow(item.overflow, lacks_leading_digits(item));
-    if (model.booster.both_classes.empty() ? !model.booster.classes.empty() && std::ranges::count(model.graph.outputs, name) > 0
-                                           : name == model.booster.both_classes)
+    if (model.booster.both_classes.empty()
+            ? !model.booster.classes.empty() && std::ranges::count(model.graph.outputs, name) > 0
+            : name == model.booster.both_classes)
       item.classes = model.booster.classes;
   }
   return items;

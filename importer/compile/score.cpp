@@ -105,10 +105,11 @@ std::optional<Score> obvious_score(const Scope& scope, const Strings& names, con
   if (candidates.size() != 1) return std::nullopt;
   const std::string& name = names[candidates[0]];
   const Item& item = outputs[candidates[0]];
-  if (!booster.both_classes.empty() && name == model.graph.outputs[0] && positive_class(booster.classes) != 1)
+  if (!booster.both_classes.empty() && name == model.graph.outputs[0] &&
+      positive_class(booster.classes) != 1)
     return score_of_two(scope, booster.both_classes, booster.classes);
   if (item.tensor().size() == 1) return Score{name, 0};
- const model::NodeDef* producer = scope.producer(name);
+  const model::NodeDef* producer = scope.producer(name);
   const bool is_softmax = producer != nullptr && producer->op_type.ends_with("Softmax");
   if (item.tensor().size() == 2 &&
       (item.classes.size() == 2 || is_softmax || are_reversed(scope, name)))

@@ -21,8 +21,7 @@ void fix_sizes(onnx::ValueInfoProto& proto, const Extents& extents) {
 
 }  // namespace
 
-std::vector<model::InputDef> describe_values(std::string_view bytes,
-                                             const Training& training,
+std::vector<model::InputDef> describe_values(std::string_view bytes, const Training& training,
                                              const Strings& names,
                                              const std::vector<model::InputDef>& inputs) {
   onnx::ModelProto proto = parse_proto(bytes, training).proto;

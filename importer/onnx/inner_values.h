@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "importer/onnx/model.h"
 #include "importer/boosters/training.h"
+#include "importer/onnx/model.h"
 
 namespace onnx2expr::importer {
 
@@ -12,8 +12,7 @@ inline constexpr const char* unused_suffix = " (not used)";
 
 /// The types of values of the model in `bytes`, as far as ONNX can infer them from the shapes that
 /// `inputs` have. One of no known type is taken to hold floats. Throws Error.
-std::vector<model::InputDef> describe_values(std::string_view bytes,
-                                             const Training& training,
+std::vector<model::InputDef> describe_values(std::string_view bytes, const Training& training,
                                              const Strings& names,
                                              const std::vector<model::InputDef>& inputs);
 

@@ -5,9 +5,9 @@
 #include <onnx/onnx_pb.h>
 
 #include "expr/base/limits.h"
-#include "importer/onnx/model.h"
 #include "importer/boosters/training.h"
 #include "importer/onnx/booster_graph.h"
+#include "importer/onnx/model.h"
 
 /// From protobuf's messages to the plain model. Large parts are moved out of the messages.
 namespace onnx2expr::importer {

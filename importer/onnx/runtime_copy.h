@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "importer/onnx/model.h"
 #include "importer/boosters/training.h"
+#include "importer/onnx/model.h"
 
 namespace onnx2expr::importer {
 
@@ -20,7 +20,6 @@ struct RuntimeEdits {
 /// The model in binary form, with the named values as its outputs, unless there are none. Throws
 /// Error.
 std::string serialize_with_outputs(std::string_view bytes, const Strings& outputs,
-                                   const RuntimeEdits& edits = {},
-                                   const Training& training = {});
+                                   const RuntimeEdits& edits = {}, const Training& training = {});
 
 }  // namespace onnx2expr::importer

@@ -31,9 +31,9 @@ class StatisticsGraph {
       most_conditions = std::max(most_conditions, bin.conditions.size());
     }
     // Each word is shifted until its bin is the first digits after the point.
-    std::string shifted = times(
-        graph_.columns(graph_.side_by_side(rows, "statistics words"), words, name),
-        for_each_bin([](const Bin& bin) { return std::ldexp(1, -bin.offset - bin.bits); }));
+    std::string shifted =
+        times(graph_.columns(graph_.side_by_side(rows, "statistics words"), words, name),
+              for_each_bin([](const Bin& bin) { return std::ldexp(1, -bin.offset - bin.bits); }));
     for (std::size_t i = 0; i < most_conditions; ++i) shifted = times(shifted, shift_by_outcome(i));
     const std::string digits =
         graph_.node("Sub", {shifted, graph_.node("Floor", {shifted}, name)}, name);
@@ -96,8 +96,8 @@ class StatisticsGraph {
       return number_in_bin < bin.conditions.size() ? std::ldexp(1, -(bin.bits << number_in_bin)) - 1
                                                    : 0;
     });
-    return graph_.node("Add", {times(graph_.columns(outcomes_, positions, name), changes), number(1)},
-                       name);
+    return graph_.node(
+        "Add", {times(graph_.columns(outcomes_, positions, name), changes), number(1)}, name);
   }
 
   /// A number for the digits so far, and what it is for each of a table's keys.
@@ -125,14 +125,17 @@ class StatisticsGraph {
     for (std::size_t i = 0; i < table.digits(); ++i) {
       const bool is_code = i < table.features.size();
       const double radix =
-          is_code ? static_cast<double>(booster_.features[table.features[i]].categories.labels.size())
-                  : 2;
+          is_code
+              ? static_cast<double>(booster_.features[table.features[i]].categories.labels.size())
+              : 2;
       const std::string digit =
-          is_code ? graph_.cast(graph_.columns(row_, {table.features[i]}, label), DType::float64, label)
-                  : graph_.columns(outcomes_,
-                                   {positions_.at(table.conditions[i - table.features.size()])}, label);
+          is_code
+              ? graph_.cast(graph_.columns(row_, {table.features[i]}, label), DType::float64, label)
+              : graph_.columns(outcomes_,
+                               {positions_.at(table.conditions[i - table.features.size()])}, label);
       if (key.bound * radix >= largest_exact) renumber(key, label);
-      key.value = graph_.node("Add", {graph_.node("Mul", {key.value, number(radix)}, label), digit}, label);
+      key.value =
+          graph_.node("Add", {graph_.node("Mul", {key.value, number(radix)}, label), digit}, label);
       key.bound *= radix;
       for (std::size_t row = 0; row < key.known.size(); ++row)
         key.known[row] = (key.known[row] * radix) + table.keys[(row * table.digits()) + i];
@@ -146,14 +149,16 @@ class StatisticsGraph {
         graph_.constant(table.words, {std::ssize(table.words) / width, width}, DType::float64);
     if (table.rows.empty()) return all;
     Strings names;
-    for (const std::int64_t feature : table.features) names.push_back(booster_.features[feature].name);
+    for (const std::int64_t feature : table.features)
+      names.push_back(booster_.features[feature].name);
     const std::string label = fmt::format("{}", fmt::join(names, " and "));
     const Key key = key_of(table, label + " key");
     const std::string row =
         graph_.look_up(key.value, GraphWriter::list("keys_tensor", key.known, DType::float64),
                        {table.rows.begin(), table.rows.end()}, 0, label + " row");
     const std::string index = graph_.node(
-        "Reshape", {graph_.cast(row, DType::int64, label + " row"), graph_.indices({1})}, label + " row");
+        "Reshape", {graph_.cast(row, DType::int64, label + " row"), graph_.indices({1})},
+        label + " row");
     return graph_.node("Gather", {all, index}, label + " statistics");
   }
 

@@ -2,12 +2,12 @@
 
 #include <fmt/ranges.h>
 
+#include "importer/builder/hash_table.h"
+#include "importer/builder/numerals.h"
 #include "importer/graph/padding.h"
 #include "importer/ops/choice.h"
 #include "importer/ops/common.h"
 #include "importer/ops/ml_common.h"
-#include "importer/builder/hash_table.h"
-#include "importer/builder/numerals.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -93,7 +93,8 @@ Value with_fallback(const Value& values, const Value& fallback) {
 
 /// Each key's position, by every number that it may arrive as. Nothing if they are few enough to be
 /// compared one by one, or cannot be hashed.
-std::optional<std::map<double, std::int64_t>> positions_of_keys(Node& n, const Value& x, const Value& keys) {
+std::optional<std::map<double, std::int64_t>> positions_of_keys(Node& n, const Value& x,
+                                                                const Value& keys) {
   constexpr std::int64_t most_keys_to_compare = 32;
   if (keys.size() <= most_keys_to_compare || x.is_constant() || x.vocabulary() || has_numerals(x))
     return std::nullopt;
@@ -102,7 +103,8 @@ std::optional<std::map<double, std::int64_t>> positions_of_keys(Node& n, const V
   if (keys.dtype() == DType::string) {
     const Strings texts = texts_in(keys);
     std::ranges::transform(texts, std::back_inserter(numbers), expr::hash_of);
-    if (n.may_be_query_text(x)) std::ranges::copy(values_in_query(n, x, texts), std::back_inserter(numbers));
+    if (n.may_be_query_text(x))
+      std::ranges::copy(values_in_query(n, x, texts), std::back_inserter(numbers));
   } else {
     for (const Scalar& key : keys.cells()) numbers.push_back(key.to_double());
   }
@@ -119,7 +121,8 @@ Value translate(Node& n, const Value& keys, const Value& values, const Value& fa
   if (keys.shape() != values.shape()) throw invalid("it has not one value for each key");
   const Value all = with_fallback(values, fallback);
   if (const auto positions = positions_of_keys(n, n.input(0), keys)) {
-    if (const std::optional<Value> found = look_up_by_hash(n.input(0), *positions, all)) return *found;
+    if (const std::optional<Value> found = look_up_by_hash(n.input(0), *positions, all))
+      return *found;
   }
   const Value ranks = n.builder().iota(keys.size(), DType::float32) + 1;
   const Value found = reduce(match_keys(n, n.input(0), keys) * ranks, Aggregator::max, {-1});

@@ -1,7 +1,7 @@
 #include "importer/request/option_table.h"
 
-#include "importer/request/option_forms.h"
 #include "importer/boosters/booster.h"
+#include "importer/request/option_forms.h"
 
 namespace onnx2expr::importer {
 namespace {

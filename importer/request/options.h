@@ -71,7 +71,8 @@ struct Options {
   std::map<std::string, std::string> types;     ///< By rank feature: a Vespa type, or "string".
   /// By rank feature: what it stands for when it is not set.
   std::map<std::string, std::string> defaults;
-  /// By multi-hot input or categorical feature: a file with the label of each cell or code, one on each line.
+  /// By multi-hot input or categorical feature: a file with the label of each cell or code, one on
+  /// each line.
   std::map<std::string, std::string> vocabularies;
   /// Whether rows of a mapped tensor that do not fit are dropped. Otherwise they give NaN.
   bool cut_rows = false;
@@ -96,8 +97,8 @@ struct Options {
   std::function<void(std::string_view)> progress;
 
   // What a booster's file may not say; see docs/boosters.md.
-  std::vector<std::string> codes;  ///< The categorical features whose sources hold the codes.
-  std::string missing;             ///< For XGBoost: a number, "nan" or "absent".
+  std::vector<std::string> codes;       ///< The categorical features whose sources hold the codes.
+  std::string missing;                  ///< For XGBoost: a number, "nan" or "absent".
   std::optional<std::int64_t> classes;  ///< For a dump of XGBoost's trees.
   std::vector<std::string> class_labels;
 

@@ -10,8 +10,8 @@
 #include "expr/base/text.h"
 #include "expr/syntax/names.h"
 #include "expr/syntax/scanner.h"
-#include "importer/request/binding_syntax.h"
 #include "importer/boosters/formats.h"
+#include "importer/request/binding_syntax.h"
 
 namespace onnx2expr::importer {
 namespace {

@@ -37,7 +37,9 @@ Columns columns_of(const model::Model& model, const Options& options, const expr
     column.constant = sizes.constant(input);
     // Rows need not give a column that no tree uses.
     if (wiring == nullptr && !column.constant && !model.booster.library.empty())
-      column.constant = std::make_shared<const Array>(column.dtype == DType::string ? Array(column.shape, Strings(cell_count(column.shape))) : Array(column.dtype, column.shape));
+      column.constant = std::make_shared<const Array>(
+          column.dtype == DType::string ? Array(column.shape, Strings(cell_count(column.shape)))
+                                        : Array(column.dtype, column.shape));
     columns.inputs.push_back(std::move(column));
   }
   // Files of test data are numbered by the model's own outputs.

@@ -5,12 +5,12 @@
 
 #include "expr/base/error.h"
 #include "expr/base/files.h"
+#include "importer/bind/booster_training.h"
 #include "importer/graph/node.h"
 #include "importer/onnx/loader.h"
 #include "importer/onnx/runtime_copy.h"
 #include "importer/rows/features.h"
 #include "importer/verify/departures.h"
-#include "importer/bind/booster_training.h"
 
 namespace onnx2expr::importer {
 namespace {
