@@ -81,6 +81,20 @@ void add_migrating_options(CLI::App& app, MigrateJob& job) {
       ->type_name("FILE");
 }
 
+void add_removing_options(CLI::App& app, Invocation& invocation) {
+  Destination& destination = invocation.request.destination;
+  app.add_option("NAME", invocation.removed_model, "The model's name, as 'list' shows it")
+      ->required();
+  app.add_option("-o,--package", destination.root, "The application package")
+      ->type_name("FOLDER")
+      ->required();
+  app.add_option("--schema", destination.schema, "The schema, if several have such a model")
+      ->type_name("NAME");
+  app.add_option("--project", destination.project,
+                 "The project that has the model, if its header does not lead there")
+      ->type_name("FILE");
+}
+
 void add_report(CLI::App& app, Invocation& invocation, const char* flag, Report report,
                 const char* help) {
   app.add_flag_callback(flag, [&invocation, report] { invocation.report = report; }, help);
@@ -163,6 +177,7 @@ void add_subcommands(CLI::App& app, Invocation& invocation) {
   feed.add_flag("--updates", invocation.feed.updates,
                 "Write only an update of those fields for each put, to fill them in");
   feed.add_flag("--hex", invocation.feed.hex, "Write them in hexadecimal digits");
+  feed.add_flag("--answer-all", invocation.feed.answers_all)->group("");
   feed.add_option("--threads", invocation.feed.threads, "By default one for each core")
       ->type_name("N")
       ->check(unseen(CLI::Range(1, 1024)));
@@ -171,6 +186,11 @@ void add_subcommands(CLI::App& app, Invocation& invocation) {
   add_migrating_options(
       add(Command::migrate, "migrate", "Replace onnx(), lightgbm() and xgboost() by expressions"),
       invocation.migration);
+  add(Command::list, "list", "Show which models rank where, and what each phase costs")
+      .add_option("APP", request.destination.root, "The application package")
+      ->required();
+  add_removing_options(
+      add(Command::remove, "remove", "Take a written model out, and undo its edits"), invocation);
   add(Command::ops, "ops", "List the operators and their versions");
   add(Command::keywords, "python-keywords", "Print the Python module that declares the options")
       .group("");

@@ -17,6 +17,8 @@ enum class Command : std::uint8_t {
   build,
   feed,
   migrate,
+  list,
+  remove,
   ops,
   keywords
 };
@@ -38,6 +40,7 @@ struct Invocation {
   std::filesystem::path project = default_project;
   BuildOptions build;
   MigrateJob migration;
+  std::string removed_model;  ///< Its package is the request's, as is the one to list.
   FeedOptions feed;
   std::map<std::string, std::string> inputs;  ///< For eval.
   Report report = Report::text;

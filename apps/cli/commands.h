@@ -14,6 +14,8 @@ int run_eval(const Invocation& invocation, Reporter& reporter);
 int run_build(const Invocation& invocation, Reporter& reporter);
 int run_feed(const Invocation& invocation, Reporter& reporter);
 int run_migrate(const Invocation& invocation, Reporter& reporter);
+int run_list(const Invocation& invocation);
+int run_remove(const Invocation& invocation, Reporter& reporter);
 int run_ops(const Invocation& invocation);
 int run_keywords();
 

@@ -8,6 +8,7 @@
 #include "apps/cli/summary.h"
 #include "expr/base/files.h"
 #include "expr/base/text.h"
+#include "expr/emit/header.h"
 #include "expr/emit/package_files.h"
 #include "importer/compile/provenance.h"
 #include "importer/package/flat_profile.h"
@@ -44,11 +45,8 @@ void report_model(const Build::Model& model, Reporter& reporter) {
 void report_package(const Build::Package& package, Reporter& reporter) {
   const std::filesystem::path root = package_root(package.folder);
   reporter.report(root.string(), package.update.remarks);
-  if (!package.is_check) return;
-  for (const StaleFile& file : package.update.stale) {
-    reporter.report((root / file.path).string(), {.message = "the file " + file.state,
-                                                  .hint = "run the same command without --check"});
-  }
+  for (const auto& [path, error] : package.update.staleness)
+    reporter.report((root / path).string(), error);
 }
 
 void warn_of_others(const Build::Package& package, Reporter& reporter) {
@@ -57,8 +55,9 @@ void warn_of_others(const Build::Package& package, Reporter& reporter) {
         (package_root(package.folder) / other).string(),
         {.severity = Severity::warning,
          .message = "onnx2expr wrote this file, but for no model of this project",
-         .hint = "if its model was renamed or removed, delete it and its constants, and let "
-                 "each profile that inherits it inherit its parents instead"});
+         .hint = fmt::format("if its model was renamed or dropped, run: onnx2expr remove {} -o {}",
+                             std::filesystem::path(other).stem().string(),
+                             expr::shell_word(package.folder.string()))});
   }
 }
 
@@ -70,14 +69,16 @@ void print_verification(const Build::Model& model) {
 
 /// The conversion is the last member, and is streamed for the sake of its weights.
 void print_report(const Build& build, bool is_for_python) {
-  const auto& [request, conversion, verification, error] = build.models[0];
+  const auto& [request, conversion, verification, error, beyond] = build.models[0];
   const Program& program = conversion->program;
   const Destination& destination = request.destination;
   Json report = summary_json(build);
   if (is_for_python && request.options.schema) {
-    const auto [match_features, count] = importer::flatten(program, *request.options.schema);
+    const auto [match_features, count, keeps_phase] =
+        importer::flatten(program, *request.options.schema);
     report["flat_profile"] = {{"match_features", match_features},
-                              {"rerank_count", count ? Json(*count) : Json()}};
+                              {"rerank_count", count ? Json(*count) : Json()},
+                              {"keeps_phase", keeps_phase}};
   }
   expr::Placement placement{.schema = destination.schema, .constants = destination.constants};
   if (!destination.root.empty())

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <new>
 
 namespace onnx2expr::cli {
 namespace {
@@ -22,6 +23,16 @@ CrashReport::CrashReport(const std::string& model, const Reporter& reporter)
            "give expected outputs with --data; if it still crashes, please report it"})) {
   active = this;
   for (const int signal : {SIGFPE, SIGSEGV, SIGBUS, SIGABRT}) std::signal(signal, on_signal);
+}
+
+void end_without_memory_with(const Reporter& reporter) {
+  // It is made now, since there will be no memory for it then.
+  static std::string text;
+  text = reporter.text_of(out_of_memory());
+  std::set_new_handler([] {
+    [[maybe_unused]] const auto written = ::write(STDERR_FILENO, text.data(), text.size());
+    ::_exit(static_cast<int>(Fault::invalid));
+  });
 }
 
 CrashReport::~CrashReport() { active = nullptr; }

@@ -24,4 +24,7 @@ class CrashReport {
   std::string crash_text_;
 };
 
+/// From now on, the process ends with a message and status 4 if it is refused memory.
+void end_without_memory_with(const Reporter& reporter);
+
 }  // namespace onnx2expr::cli

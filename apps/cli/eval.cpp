@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "apps/cli/commands.h"
+#include "expr/base/text.h"
 #include "expr/eval/evaluator.h"
 #include "importer/project/requests.h"
 
@@ -27,7 +28,8 @@ bool names_a_model(const Request& request) {
 void print_rows_as_text(const Request& request) {
   std::string_view separator;
   const auto print = [&](const EvaluatedRow& row) {
-    std::cout << std::exchange(separator, "\n");
+    std::cout << std::exchange(separator, "\n") << row.place << (row.id.empty() ? "" : ", ")
+              << expr::on_one_line(row.id) << '\n';
     for (const EvaluatedRow::Value& value : row.values)
       std::cout << value.output.name << " = " << value.tensor.to_string() << '\n';
     if (row.score) std::cout << fmt::format("ranks by {}\n", *row.score);
@@ -38,12 +40,14 @@ void print_rows_as_text(const Request& request) {
 void print_rows_as_json(const Request& request, Reporter& reporter) {
   Json outputs = Json::object();
   Json scores = Json::array();
+  Json rows = Json::array();
   const auto add = [&](const EvaluatedRow& row) {
     for (const auto& [output, tensor, shape, cells] : row.values) {
       Json numbers = Json::array();
       for (const double cell : cells) numbers.push_back(json_number(cell));
       outputs[output.name]["rows"].push_back({{"shape", shape}, {"cells", std::move(numbers)}});
     }
+    rows.push_back({{"place", row.place}, {"id", row.id}});
     if (row.score) scores.push_back(json_number(*row.score));
   };
   const auto [program, remarks] =
@@ -57,7 +61,9 @@ void print_rows_as_json(const Request& request, Reporter& reporter) {
       std::visit([&](const auto& value) { outputs[output.name]["labels"].push_back(value); },
                  label);
   }
-  std::cout << to_text({{"format_version", 1}, {"outputs", outputs}, {"scores", scores}}) << '\n';
+  std::cout
+      << to_text({{"format_version", 1}, {"outputs", outputs}, {"scores", scores}, {"rows", rows}})
+      << '\n';
 }
 
 }  // namespace

@@ -50,6 +50,12 @@ int run_feed(const Invocation& invocation, Reporter& reporter) {
     reporter.report(input, {Severity::note, fmt::format("{} of {} operations are like those",
                                                         summary.unreliable, summary.operations)});
   }
+  if (summary.is_cut_short && summary.bad == 0) {
+    throw Error(
+        Fault::invalid, input,
+        fmt::format("the feed is not whole, and ends after {} operations", summary.operations),
+        "those went through; feed the rest, or all of it again");
+  }
   if (summary.bad == 0) return 0;
   throw Error(
       Fault::invalid, input,

@@ -37,6 +37,13 @@ std::string examples_of(Command command) {
       Show which onnx-model blocks would be faster as expressions, and the change.
   onnx2expr migrate app
       Make that change, and record the models in onnx2expr.toml.)";
+    case Command::list:
+      return R"(Example:
+  onnx2expr list app)";
+    case Command::remove:
+      return R"(Example:
+  onnx2expr remove ctr -o app
+      Delete the model's profile and constants, and put back the phase that it replaced.)";
     case Command::ops:
       return R"(Example:
   onnx2expr ops | grep Conv)";

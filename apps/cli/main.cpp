@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "apps/cli/commands.h"
+#include "apps/cli/crash_report.h"
 
 namespace onnx2expr::cli {
 namespace {
@@ -18,6 +19,8 @@ int dispatch(const Invocation& invocation, Reporter& reporter) {
     case Command::build: return run_build(invocation, reporter);
     case Command::feed: return run_feed(invocation, reporter);
     case Command::migrate: return run_migrate(invocation, reporter);
+    case Command::list: return run_list(invocation);
+    case Command::remove: return run_remove(invocation, reporter);
     case Command::ops: return run_ops(invocation);
     case Command::keywords: return run_keywords();
     default: return run_convert(invocation, reporter);
@@ -32,6 +35,7 @@ int run(std::vector<std::string> arguments) {
   try {
     parse_arguments(std::move(arguments), invocation);
     Reporter reporter(invocation.diagnostics, invocation.quiet);
+    end_without_memory_with(reporter);
     const int status = dispatch(invocation, reporter);
     return std::cout.flush() ? status
                              : fail({Fault::output, "", "cannot write to standard output"});

@@ -10,6 +10,7 @@
 
 #include "apps/cli/commands.h"
 #include "apps/cli/crash_report.h"
+#include "apps/cli/table.h"
 #include "apps/cli/unified_diff.h"
 #include "expr/base/text.h"
 
@@ -19,10 +20,8 @@ namespace {
 namespace fs = std::filesystem;
 using Verdict = Migration::Verdict;
 
-std::string time_text(const std::optional<double>& microseconds) {
-  if (!microseconds) return "-";
-  return *microseconds >= 100 ? fmt::format("{:.0f} us", *microseconds)
-                              : fmt::format("{:.2f} us", *microseconds);
+std::string estimate_text(const std::optional<double>& microseconds) {
+  return microseconds ? time_text(*microseconds) : "-";
 }
 
 /// A list of features counts only for a model that no phase reads.
@@ -38,28 +37,17 @@ std::string phases_of(const Migration::Model& model) {
 }
 
 std::string table_of(const std::vector<Migration::Model>& models) {
-  std::vector<std::array<std::string, 5>> rows = {
-      {"Model", "Phase", "Today", "Expressions", "Verdict"}};
+  Table rows = {{"Model", "Phase", "Today", "Expressions", "Verdict"}};
   for (const Migration::Model& model : models) {
     const bool is_alone = std::ranges::count(models, model.name, &Migration::Model::name) == 1;
     const bool is_optional = model.verdict >= Verdict::slower && model.verdict <= Verdict::gpu;
     rows.push_back({is_alone ? model.name : fmt::format("{} ({})", model.name, model.place),
-                    phases_of(model), time_text(model.onnx_microseconds),
-                    time_text(model.expression_microseconds),
+                    phases_of(model), estimate_text(model.onnx_microseconds),
+                    estimate_text(model.expression_microseconds),
                     fmt::format("{}: {}{}", model.verdict == Verdict::migrated ? "migrate" : "keep",
                                 model.reason, is_optional ? " (--all migrates it)" : "")});
   }
-  std::array<std::size_t, 4> widths{};
-  for (auto& row : rows) {
-    for (std::string& cell : row) cell = expr::on_one_line(cell);
-    for (std::size_t i = 0; i < widths.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string table;
-  for (const auto& row : rows) {
-    table += fmt::format("{:<{}}  {:<{}}  {:>{}}  {:>{}}  {}\n", row[0], widths[0], row[1],
-                         widths[1], row[2], widths[2], row[3], widths[3], row[4]);
-  }
-  return table;
+  return table_text(std::move(rows), {2, 3});
 }
 
 std::string shown_path(const Migration& migration, const Migration::File& file) {
@@ -125,6 +113,7 @@ int run_migrate(const Invocation& invocation, Reporter& reporter) {
     crash_report.emplace(model, reporter);
     reporter.status("trying " + model);
   };
+  if (!job.is_dry_run) reporter.report(job.application.string(), recover_package(job.application));
   const Migration migration = plan_migration(job.application, options);
   crash_report.reset();
   reporter.status("");

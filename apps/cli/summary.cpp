@@ -74,14 +74,18 @@ class Summary {
 void Summary::add(const Build::Model& model) {
   const Request& request = model.request;
   const Program& program = model.conversion->program;
-  const expr::Estimate cost = expr::estimate(program);
+  expr::Estimate cost = expr::estimate(program);
+  const double own_microseconds = cost.nanoseconds_per_document / 1000;
+  cost.nanoseconds_per_document += model.beyond.nanoseconds_per_document;
+  cost.nanoseconds_per_query += model.beyond.nanoseconds_per_query;
   models_.push_back({{"name", program.name},
                      {"file", label_of(request)},
                      {"profile", profile_to_query(program)},
                      {"phase", to_string(program.phase)},
                      {"score_function", program.score_function},
                      {"microseconds_per_document", cost.nanoseconds_per_document / 1000},
-                     {"microseconds_per_query", cost.nanoseconds_per_query / 1000}});
+                     {"microseconds_per_query", cost.nanoseconds_per_query / 1000},
+                     {"unestimated", model.beyond.unestimated}});
 
   const std::int64_t memory = expr::memory_of_constants(program, request.destination.constants);
 
@@ -102,6 +106,18 @@ void Summary::add(const Build::Model& model) {
   if (program.phase != Phase::none) profiles_.insert(profile_to_query(program));
   model_lines_ += fmt::format("{}: {}\n{}  estimated cost: {}\n", program.name,
                               use_of(request, program), input_lines, cost_text(program, cost));
+  if (!model.beyond.models.empty()) {
+    model_lines_ +=
+        expr::on_one_line(fmt::format("    that includes {}; the model itself takes {:.2f} us",
+                                      fmt::join(model.beyond.models, ", "), own_microseconds)) +
+        '\n';
+  }
+  for (const std::string& other : model.beyond.models) {
+    if (std::ranges::count(model.beyond.unestimated, other) > 0)
+      model_lines_ += expr::on_one_line(fmt::format(
+                          "    {} could not be estimated, and counts as nothing", other)) +
+                      '\n';
+  }
   if (memory >= notable_bytes && !request.options.stateless)
     model_lines_ +=
         fmt::format("  constants: about {} of memory on each content node\n", size_text(memory));

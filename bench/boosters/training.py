@@ -161,7 +161,7 @@ def train_xgboost(random: Any, folder: Path) -> Trained:
     test = xgboost.DMatrix(x[TRAINING_ROWS:], **options)
     margin = model.predict(test, output_margin=True).reshape(TEST_ROWS, -1)
     if style != "sparse":
-        # XGBoost 3.1 to 3.3 confuse some texts that are not ASCII with each other, but only to predict.
+        # XGBoost 3.1 to 3.3 confuse some texts that are not ASCII, but only to predict.
         codes = x[TRAINING_ROWS:].apply(
             lambda c: c.cat.codes.where(c.notna()) if c.dtype == "category" else c
         )

@@ -4,12 +4,17 @@
 #include <ranges>
 #include <sstream>
 
+#include <fmt/ranges.h>
+
 #include "expr/application/parents.h"
+#include "expr/application/phase_edits.h"
+#include "expr/application/resolver.h"
 #include "expr/application/splice.h"
 #include "expr/application/stored_field.h"
 #include "expr/emit/marks.h"
 #include "expr/emit/writers.h"
 #include "expr/syntax/limits.h"
+#include "expr/syntax/precomputation.h"
 
 namespace onnx2expr::expr {
 
@@ -47,7 +52,7 @@ const std::shared_ptr<const Application>& Change::application() {
   return view_ = std::make_shared<const Application>(sources_);
 }
 
-void Change::forget(const std::string& schema, const std::string& name) {
+void Change::forget(const std::string& schema, const std::string& name, const Names& records) {
   const Profile* old = earlier(schema, name);
   const std::string path = path_for(schema, name);
   const auto found = before_->schemas().find(schema);
@@ -58,6 +63,7 @@ void Change::forget(const std::string& schema, const std::string& name) {
   }
   Program shell = old == nullptr ? Program() : hollowed(*old);
   shell.name = name;
+  std::ranges::copy(records, std::back_inserter(shell.edit_records));
   std::ostringstream text;
   write_profile(text, shell);
   put(path, std::move(text).str());
@@ -135,20 +141,62 @@ Program Change::place(const Program& program, const std::string& schema) {
                   "give neither a phase, and blend their scores in the profile");
   }
   if (ours == nullptr || !is_in_place(*ours, *target)) unseen_hosts_.insert(&host_of(*target));
-  return splice(*view_, *target, program, edits_, remarks_);
+  Spliced spliced = splice(*view_, *target, program, edits_, remarks_);
+  lacks_.back() = std::move(spliced.lacks);
+  for (const auto& [part, name] : spliced.new_settings) {
+    lacks_.back().push_back(
+        part == Part::phase
+            ? fmt::format("the {} of '{}' does not use {}", name, program.into,
+                          program.score_function)
+            : fmt::format("the {} of '{}' is not {}", name, program.into, *program.rerank_count));
+  }
+  if (!program.with_children && !spliced.new_settings.empty())
+    new_phases_.push_back({{&program, schema}, std::move(spliced.new_settings)});
+  return std::move(spliced.program);
+}
+
+std::optional<Problem> Change::unasked_change(const NewPhase& phase) {
+  const Program& program = *phase.model.program;
+  const Application& after = *application();
+  const Profile* target = after.schemas().at(phase.model.schema).find_profile(program.into);
+  if (target == nullptr) return std::nullopt;
+  Names children;
+  for (const Profile* child : after.descendants(*target)) {
+    const auto gets = [&](const Key& key) {
+      const Definition* inherited = after.resolver(*child).find(key.first, key.second);
+      return inherited != nullptr && inherited->owner == target;
+    };
+    const bool ranked_before =
+        child->into.empty() &&
+        before_->schemas().at(child->schema->name).profiles.contains(child->name);
+    if (child != target && ranked_before && std::ranges::any_of(phase.settings, gets))
+      children.push_back(fmt::format("'{}'", child->name));
+  }
+  if (children.empty()) return std::nullopt;
+  const Profile* old = before_->schemas().at(phase.model.schema).find_profile(program.into);
+  return Problem(
+      old->place(),
+      fmt::format("the new {} of '{}' would also change the ranking of what inherits it: {}",
+                  phase_name(program.phase), program.into, fmt::join(children, ", ")),
+      fmt::format("for a new profile, say --inherits {0} in the place of --into {0}; to "
+                  "change those too, add --with-children",
+                  program.into));
 }
 
 void Change::add(const Program& program, const std::string& schema, ConstantFormat format,
                  bool force, const std::string& origin, const Surroundings& surroundings) {
   claim_name(program, schema, force);
+  lacks_.emplace_back();
   const Profile* old = earlier(schema, program.name);
   const bool stands_alone = program.into.empty() && (old == nullptr || old->into.empty());
   std::vector<PackageFile> files =
       profile_files(stands_alone ? program : spliced_.emplace_back(place(program, schema)), schema,
                     format, surroundings);
   if (program.precomputation) {
+    if (const std::string& field = program.precomputation->field;
+        !before_->schema(schema).fields.types.contains(field))
+      lacks_.back().push_back(fmt::format("the schema has no field '{}'", field));
     add_stored_field(view_->schema(schema), program, edits_);
-    add_stored_field(before_->schema(schema), program, field_edits_);
   }
   std::ostringstream out;
   files.back().write(out);
@@ -178,7 +226,14 @@ void Change::add(const Program& program, const std::string& schema, ConstantForm
                     std::back_inserter(remarks_));
 }
 
-Findings Change::check() { return check_change(*before_, *application(), models_); }
+Findings Change::check() {
+  Findings findings = check_change(*before_, *application(), models_);
+  for (const NewPhase& phase : new_phases_) {
+    if (std::optional<Problem> problem = unasked_change(phase))
+      findings.errors.push_back(std::move(*problem));
+  }
+  return findings;
+}
 
 std::vector<PackageFile> Change::files() {
   application();
@@ -186,21 +241,12 @@ std::vector<PackageFile> Change::files() {
   const auto add_file = [&](const std::shared_ptr<const SourceFile>& file) {
     files.push_back({file->path, [file](std::ostream& out) { out << file->text; }});
   };
-  // A profile needs its field, and the rest of the schema's change may need the profile.
-  Sources with_fields = before_->sources();
-  Edits(field_edits_).apply(with_fields);
-  for (const auto& [path, file] : with_fields.files) {
-    if (file.get() != before_->sources().find(path)) add_file(file);
-  }
   std::set<std::string> listed = forgotten_;
   for (const std::vector<std::string>& paths : paths_) {
     if (listed.insert(paths.back()).second) add_file(sources_.files.at(paths.back()));
   }
   for (const auto& [path, file] : sources_.files) {
-    const bool has_changed =
-        file.get() != before_->sources().find(path) &&
-        (with_fields.find(path) == nullptr || with_fields.find(path)->text != file->text);
-    if (has_changed && listed.insert(path).second) add_file(file);
+    if (file.get() != before_->sources().find(path) && listed.insert(path).second) add_file(file);
   }
   return files;
 }

@@ -60,6 +60,12 @@ OnnxModel OnnxModel::of(const Definition& block) {
   return model;
 }
 
+std::string OnnxModel::label() const {
+  if (!booster_feature.empty()) return fmt::format("{}(\"{}\")", booster_feature, name);
+  return block.statement == nullptr ? fmt::format("onnx(\"{}\")", paths.at(0))
+                                    : fmt::format("onnx({})", name);
+}
+
 const std::string* OnnxModel::file(const Sources& files) const {
   const auto found = std::ranges::find_if(paths, [&](const std::string& path) {
     return files.read_signature && files.read_signature(path);

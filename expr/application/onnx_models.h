@@ -21,6 +21,8 @@ struct OnnxModel {
   static std::optional<OnnxModel> named_by(const FeatureRef& feature,
                                            const Definitions& definitions);
 
+  /// As an expression names it, such as `onnx(m)` or `lightgbm("m.json")`.
+  std::string label() const;
   /// The first of its paths at which there is a model; null if there is none.
   const std::string* file(const Sources& files) const;
   /// The feature or the function that an input is read from.

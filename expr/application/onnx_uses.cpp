@@ -71,23 +71,24 @@ class Finder {
     for (const auto& [key, definition] : profile.own) {
       if (key.first != Part::function && key.first != Part::phase) continue;
       if (const Expression* expression = expression_of(definition))
-        add_uses(profile, *expression->file, expression->ast, "");
+        add_uses(profile, *expression->file, expression->ast, key.second, false);
     }
     for (const std::string_view list : feature_lists) {
       for (const Statement* own : profile.own_lists(list)) {
         if (own->text().find("onnx") == std::string_view::npos) continue;
         reading_expression_at(profile.file->place(*own), [&] {
           for (const Ast& entry : parse_feature_list(own->first(Role::value)))
-            add_uses(profile, *profile.file, entry, list);
+            add_uses(profile, *profile.file, entry, std::string(list), true);
         });
       }
     }
   }
 
   void add_uses(const Profile& profile, const SourceFile& file, const Ast& expression,
-                std::string_view list) {
+                const std::string& holder, bool is_listed) {
     visit_parts(expression, [&](const Ast& part) {
-      if (is_model(part)) add_use({&profile, {&file, part.source}, to_feature(part), list});
+      if (is_model(part))
+        add_use({&profile, {&file, part.source}, to_feature(part), holder, is_listed});
       return !is_model(part);
     });
   }

@@ -10,7 +10,8 @@ struct OnnxUse {
   const Profile* profile;
   Place place;  ///< Of the whole feature, with its output.
   FeatureRef feature;
-  std::string_view list = {};  ///< Such as `match-features`; empty in an expression.
+  std::string holder = {};  ///< The function, the phase or the list in which it stands.
+  bool is_listed = false;
 };
 
 /// A model with all that reads it.

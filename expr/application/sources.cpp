@@ -141,6 +141,13 @@ Sources Sources::read(const fs::path& root) {
   return sources;
 }
 
+void Sources::require_readable() const {
+  for (const auto& [path, file] : files) {
+    if (file->problem && (path.ends_with(".sd") || path.ends_with(".profile")))
+      throw Problem(*file->problem);
+  }
+}
+
 void Sources::put(const std::string& path, std::string text) {
   files.insert_or_assign(path, std::make_shared<const SourceFile>(path, std::move(text)));
 }

@@ -83,6 +83,8 @@ struct Sources {
   /// A file that cannot be read gets a problem.
   static Sources read(const std::filesystem::path& root);
 
+  /// Throws the problem of the first schema or profile that has one.
+  void require_readable() const;
   void put(const std::string& path, std::string text);
   const SourceFile* find(const std::string& path) const;
 

@@ -5,8 +5,9 @@
 
 #include <fmt/ranges.h>
 
+#include "expr/application/edit_record.h"
+#include "expr/application/phase_edits.h"
 #include "expr/application/resolver.h"
-#include "expr/base/files.h"
 #include "expr/base/text.h"
 #include "expr/emit/marks.h"
 
@@ -69,13 +70,14 @@ std::string placeholder(const Type& type) {
 class Splicer {
  public:
   Splicer(const Application& application, const Profile& target, Program program, Edit& edit)
-      : target_(target),
+      : application_(application),
+        target_(target),
         host_(host_of(target)),
         in_target_(application.resolver(target)),
         program_(std::move(program)),
         edit_(edit) {}
 
-  Program run(std::vector<Diagnostic>& remarks) && {
+  Spliced run(std::vector<Diagnostic>& remarks) && {
     take_place();
     Profile ours{program_.name, target_.schema};
     for (const std::string& name : program_.inherits) {
@@ -85,27 +87,40 @@ class Splicer {
     settle_conflicts(ours);
     for (const Profile* above : ours.lineage()) {
       for (const auto& [key, definition] : above->own) {
-        // What another model declares may go with that model.
-        if (!definition.is_stand_in() && (above->into.empty() || key.first != Part::input))
+        // What another model declares or copies may go with that model.
+        const bool is_copy =
+            key.first == Part::input ||
+            (key.first == Part::constant && !key.second.starts_with(above->name + '_'));
+        if (!definition.is_stand_in() && (above->into.empty() || !is_copy))
           above_.emplace(key, definition);
       }
     }
     for (Feature& feature : program_.features) supply(feature);
-    set_phase(remarks);
+    std::vector<Key> settings =
+        set_phase(application_, target_, program_, edit_, records_, remarks);
+    program_.phase = Phase::none;
+    program_.rerank_count.reset();
     expose();
-    return std::move(program_);
+    program_.edit_records = lines_of(records_);
+    for (const EditRecord& record : records_) {
+      if (record.kind == "migration") program_.constants_owner = record["model"];
+    }
+    return {std::move(program_), std::move(settings), std::move(lacks_)};
   }
 
  private:
   void take_place() {
     const Profile* old = target_.schema->find_profile(program_.name);
     host_parents_ = written_parents(*host_.statement);
+    if (old != nullptr) records_ = records_of(*old);
     if (old != nullptr && is_in_place(*old, target_)) {
       const Program shell = hollowed(*old);
       program_.inherits = shell.inherits;
       program_.statements = shell.statements;
       return;
     }
+    lacks_.push_back(fmt::format("the profile '{}' does not inherit it", host_.name));
+    if (old == nullptr || old->into.empty() || has_records(*old)) record_spellings();
     // In this schema, the name of a parent that the host extends would mean the host.
     const Names moved = replaced(host_parents_, {host_.name, program_.name}, {});
     program_.inherits = moved;
@@ -123,6 +138,34 @@ class Splicer {
           edit_.set_parents(*each, replaced(written_parents(*each), moved, {program_.name}));
       }
     }
+  }
+
+  /// The names of the host's parents move to our profile, but not the way they were written.
+  void record_spellings() {
+    std::erase_if(records_, [](const EditRecord& record) { return record.kind == "parents"; });
+    const auto record = [&](const Statement& statement) {
+      const bool has_model = std::ranges::any_of(written_parents(statement), [&](const auto& name) {
+        const Profile* parent = host_.schema->find_profile(name);
+        return parent != nullptr && !parent->into.empty();
+      });
+      if (has_model) return;
+      add_record(records_, {"parents",
+                            {{"of", std::string(statement.keyword())},
+                             {"was", std::string(inheritance_of(statement))}}});
+    };
+    record(*host_.statement);
+    for (const std::string_view list : feature_lists) {
+      for (const Statement* each : host_.own_lists(list)) {
+        if (!written_parents(*each).empty()) record(*each);
+      }
+    }
+    for (const Profile* parent : host_.parents) {
+      for (EditRecord& other : records_of(*parent)) {
+        if (other.kind == "parents") add_record(records_, std::move(other));
+      }
+    }
+    if (std::ranges::count(records_, "parents", &EditRecord::kind) == 0)
+      records_.push_back({"parents"});
   }
 
   /// What the host settled between its parents, our profile now has to. The host overrides it.
@@ -185,39 +228,6 @@ class Splicer {
     }
   }
 
-  void set_phase(std::vector<Diagnostic>& remarks) {
-    const Phase phase = std::exchange(program_.phase, Phase::none);
-    const std::optional<int> count = std::exchange(program_.rerank_count, std::nullopt);
-    if (phase == Phase::none) return;
-    const std::string name = fmt::format("{}-phase", to_string(phase));
-    std::vector<std::string> missing;
-    const auto set = [&](const Definition* own, std::string_view key, const std::string& value) {
-      if (own == nullptr) return missing.push_back(fmt::format("{}: {}", key, value));
-      edit_.replace(own->statement->first(Role::value), value);
-    };
-    const Definition* expression = find(target_.own, Part::phase, name);
-    set(expression, "expression", program_.score_function);
-    if (count)
-      set(find(target_.own, Part::setting, name + " rerank-count"), "rerank-count",
-          std::to_string(*count));
-    if (expression != nullptr &&
-        expression->statement->first(Role::value) != program_.score_function) {
-      Diagnostic& note = remarks.emplace_back(
-          Diagnostic{.severity = Severity::note,
-                     .message = fmt::format("{}: the model replaces the {} of '{}', which was:",
-                                            expression->place().to_string(), name, target_.name)});
-      for (std::string_view old = expression->statement->first(Role::value); !old.empty();)
-        note.details.emplace_back(trimmed(take_line(old)));
-    }
-    if (missing.empty()) return;
-    const auto block = std::ranges::find(target_.statement->body, name, &Statement::keyword);
-    if (block != target_.statement->body.end()) return edit_.append(*block, missing);
-    for (std::string& line : missing) line.insert(0, "\t");
-    missing.insert(missing.begin(), name + " {");
-    missing.emplace_back("}");
-    edit_.append(*target_.statement, missing);
-  }
-
   /// A list of ours would be hidden by the target's own. Several lists in one profile add up.
   void expose() {
     constexpr std::string_view list = "match-features";
@@ -225,9 +235,11 @@ class Splicer {
     const std::vector<const Statement*> lists = target_.own_lists(list);
     const auto old = std::ranges::find_if(
         lists, [&](const Statement* each) { return is_exposure(*each, program_.name); });
+    const std::string lack = fmt::format("the {} of '{}' differ", list, target_.name);
     if (entries.empty()) {
-      if (old != lists.end()) edit_.remove_with_comment(**old);
-      return;
+      if (old == lists.end()) return;
+      lacks_.push_back(lack);
+      return edit_.remove_with_comment(**old);
     }
     Names parents;
     if (std::ranges::all_of(lists, [](const Statement* each) { return is_exposure(*each, {}); })) {
@@ -243,10 +255,13 @@ class Splicer {
       }
     }
     const std::string statement = list_statement(list, parents, entries);
+    if (old == lists.end() || (*old)->text() != statement) lacks_.push_back(lack);
     if (old != lists.end()) return edit_.replace((*old)->text(), statement);
-    edit_.append(*target_.statement, {std::string(exposure_mark) + program_.name, statement});
+    append_to(target_, "", {std::string(exposure_mark) + program_.name, statement}, edit_,
+              records_);
   }
 
+  const Application& application_;
   const Profile& target_;
   const Profile& host_;
   Resolver& in_target_;
@@ -254,7 +269,44 @@ class Splicer {
   Edit& edit_;
   Names host_parents_;  ///< After the edit.
   Definitions above_;   ///< What our profile inherits or has been given.
+  EditRecords records_;
+  Names lacks_;
 };
+
+/// Sets the parents as the user had written them, if they are the same again.
+void restore_parents(const Profile& profile, const Statement& statement, const Names& parents,
+                     const Profile& ours, Edit& edit) {
+  const auto as_set = [&](const auto& names) {
+    std::set<std::string, std::less<>> set(names.begin(), names.end());
+    set.erase(profile.name);
+    return set;
+  };
+  for (const EditRecord& record : records_of(ours)) {
+    if (record.kind != "parents" || record["of"] != statement.keyword() || profile.is_generated)
+      continue;
+    const SourceFile probe("probe.profile", fmt::format("rank-profile p{} {{}}", record["was"]));
+    if (!probe.problem && as_set(written_parents(probe.tree.body.at(0))) == as_set(parents))
+      return edit.replace(inheritance_of(statement), edit.with_own_line_ends(record["was"]));
+  }
+  edit.set_parents(statement, parents);
+}
+
+/// The next model below takes over what ours had settled between several parents.
+void hand_down_statements(const Profile& ours, const Profile& below, Edit& edit) {
+  std::string text;
+  for (const Statement& item : ours.statement->body) {
+    if (item.kind == Statement::Kind::features || item.kind == Statement::Kind::phase ||
+        item.kind == Statement::Kind::setting)
+      text += fmt::format("\n    {}", item.text());
+  }
+  const std::vector<Statement>& body = below.statement->body;
+  const auto next = std::ranges::find_if(body, [&](const Statement& item) {
+    return item.keyword() == "constants" || Definition{below.file, &item, &below}.is_stand_in();
+  });
+  const std::string_view space =
+      next == body.end() ? below.statement->end.space : next->head[0].space;
+  edit.replace(space.substr(0, 0), edit.with_own_line_ends(text));
+}
 
 }  // namespace
 
@@ -286,28 +338,45 @@ void unsplice(const Application& application, const Profile& ours, const Profile
     };
     const bool is_link =
         std::ranges::count(below->parents, &ours) > 0 && (leads_to(earlier) || leads_to(target));
-    if (is_link)
-      edit(*below).set_parents(*below->statement,
-                               replaced(written_parents(*below->statement), {ours.name}, parents));
+    if (is_link) {
+      restore_parents(*below, *below->statement,
+                      replaced(written_parents(*below->statement), {ours.name}, parents), ours,
+                      edit(*below));
+    }
+    if (is_link && !below->into.empty()) hand_down_statements(ours, *below, edit(*below));
     for (const std::string_view list : feature_lists) {
       const Names kept = ours.own_lists(list).empty() ? parents : parents_of_lists(ours, list);
       for (const Statement* each : below->own_lists(list)) {
         if (is_exposure(*each, ours.name))
           edit(*below).remove_with_comment(*each);
         else if (is_link)
-          edit(*below).set_parents(*each, replaced(written_parents(*each), {ours.name}, kept));
+          restore_parents(*below, *each, replaced(written_parents(*each), {ours.name}, kept), ours,
+                          edit(*below));
       }
     }
   }
 }
 
-Program splice(const Application& application, const Profile& target, Program program, Edits& edits,
+Spliced splice(const Application& application, const Profile& target, Program program, Edits& edits,
                std::vector<Diagnostic>& remarks) {
   return Splicer(application, target, std::move(program), edits.of(*target.file)).run(remarks);
 }
 
+Profile place_of(const Program& program, const SchemaModel& schema) {
+  Profile place{program.name, &schema};
+  for (const std::string& name : program.into.empty() ? program.inherits : Names{program.into}) {
+    if (const Profile* parent = schema.find_profile(name)) place.parents.push_back(parent);
+  }
+  return place;
+}
+
+bool has_records(const Profile& ours) {
+  return std::ranges::count(records_of(ours), "parents", &EditRecord::kind) > 0;
+}
+
 Program hollowed(const Profile& ours) {
   Program shell;
+  shell.edit_records = lines_of(records_of(ours));
   shell.name = ours.name;
   shell.inherits = written_parents(*ours.statement);
   shell.into = ours.into;

@@ -22,11 +22,25 @@ bool is_in_place(const Profile& ours, const Profile& target);
 void unsplice(const Application& application, const Profile& ours, const Profile* target,
               Edits& edits);
 
-/// Edits the profile that `program` goes into, and returns the program of our own profile.
-Program splice(const Application& application, const Profile& target, Program program, Edits& edits,
+struct Spliced {
+  Program program;  ///< Of our own profile.
+  /// The expressions and counts of phases that the target gets anew.
+  std::vector<Key> new_settings = {};
+  /// What else the target lacked, each as a clause for a message.
+  Names lacks = {};
+};
+
+/// Edits the profile that `program` goes into.
+Spliced splice(const Application& application, const Profile& target, Program program, Edits& edits,
                std::vector<Diagnostic>& remarks);
 
-/// Our profile with its place in the hierarchy and nothing else.
+/// Whether the model was added by a release that records its edits.
+bool has_records(const Profile& ours);
+
+/// An empty profile that sees what the program's expressions will see.
+Profile place_of(const Program& program, const SchemaModel& schema);
+
+/// Our profile with its place in the hierarchy, its records and nothing else.
 Program hollowed(const Profile& ours);
 
 }  // namespace onnx2expr::expr

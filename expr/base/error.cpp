@@ -103,7 +103,17 @@ Error Error::within(std::string_view context) const {
   return {fault_, "", std::move(changed)};
 }
 
+Error out_of_memory() {
+  return invalid("this needs more memory than there is")
+      .with_hint("allow the process more, or give it a smaller model or fewer rows at a time");
+}
+
 Error internal_error(const std::string& file, const std::exception& cause) {
+  // A thread that cannot start has most often been refused the memory for its stack.
+  const auto* refusal = dynamic_cast<const std::system_error*>(&cause);
+  if (dynamic_cast<const std::bad_alloc*>(&cause) != nullptr ||
+      (refusal != nullptr && refusal->code() == std::errc::resource_unavailable_try_again))
+    return out_of_memory().in_file(file);
   return {Fault::unsupported, file, std::string("internal error: ") + cause.what(),
           "please report it"};
 }
@@ -117,7 +127,7 @@ void report_for(const std::filesystem::path& file, const std::function<void()>& 
     throw invalid("cannot read '{}': {}", error.path1().string(), error.code().message())
         .in_file(file);
   } catch (const std::bad_alloc&) {
-    throw invalid("the model needs more memory than there is").in_file(file);
+    throw out_of_memory().in_file(file);
   }
 }
 

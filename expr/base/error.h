@@ -132,6 +132,8 @@ Error past_limit(std::string_view name, fmt::format_string<Args...> format, Args
       .with_cause(Cause::limit);
 }
 
+Error out_of_memory();
+
 /// For an exception that is not an Error, and so shows a fault in this library.
 Error internal_error(const std::string& file, const std::exception& cause);
 

@@ -65,8 +65,8 @@ void check_is_text(std::string_view bytes) {
   }
 }
 
-std::string read_text(const fs::path& file) {
-  const std::string bytes = read_file(file);
+std::string read_text(const fs::path& file, std::int64_t limit) {
+  const std::string bytes = read_file(file, limit);
   check_is_text(bytes);
   return std::string(without_byte_order_mark(bytes));
 }

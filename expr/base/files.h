@@ -23,7 +23,7 @@ std::string_view without_byte_order_mark(std::string_view text);
 std::string_view take_line(std::string_view& text);
 void check_is_text(std::string_view bytes);
 /// A UTF-8 text file, without its byte-order mark.
-std::string read_text(const std::filesystem::path& file);
+std::string read_text(const std::filesystem::path& file, std::int64_t limit = Limits().file_size);
 
 /// The same as read_file(), but it throws an Error that names the file.
 std::string contents(const std::filesystem::path& file);

@@ -15,10 +15,6 @@
 namespace onnx2expr::expr {
 namespace {
 
-// Nanoseconds, as in steps.cpp.
-constexpr double function_call = 12;
-constexpr double compiled_operation = 0.6;
-
 class Estimator {
  public:
   explicit Estimator(const Program& program)

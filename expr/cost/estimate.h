@@ -55,6 +55,16 @@ struct Estimate {
   int levels = 0;  ///< Of operations, along the longest path.
 };
 
+/// What an expression of an application costs, with all that it reaches.
+struct ReachedCost {
+  double nanoseconds_per_document = 0;
+  double nanoseconds_per_query = 0;
+  /// The written models by their names, and the others as `onnx(m)`, `lightgbm("f")` and so on.
+  std::vector<std::string> models = {};
+  /// The models and the rank features that have no estimate, and so count as nothing.
+  std::vector<std::string> unestimated = {};
+};
+
 /// A rule of the optimiser that fired, and what that saved in all.
 struct RuleSaving {
   std::string rule;

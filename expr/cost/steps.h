@@ -12,6 +12,10 @@ namespace onnx2expr::expr {
 /// How many labels a mapped dimension is taken to have.
 inline constexpr double typical_rows = 16;
 
+/// Nanoseconds for calling a function, and for one operation in a function of scalars.
+inline constexpr double function_call = 12;
+inline constexpr double compiled_operation = 0.6;
+
 struct Step {
   Kernel kernel = Kernel::none;
   double nanoseconds = 0;

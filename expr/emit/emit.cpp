@@ -93,7 +93,6 @@ Code emit(Graph& graph, const Cuts& cuts, const Naming& naming) {
     } else if (cuts.is_function[id]) {
       if (!references.contains(id)) references[id] = claim(graph.label(id));
       Function function{references[id], *node.type, print(graph, id, references)};
-
       const auto comment = comments.find(graph.label(id));
       if (comment != comments.end() && commented.insert(comment->first).second) {
         function.comment = comment->second;

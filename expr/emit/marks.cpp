@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
+
 #include "expr/base/files.h"
 #include "expr/base/text.h"
 
@@ -14,6 +16,19 @@ std::string printable(std::string_view text, std::string_view also_escaped) {
       result += c;
     else
       result += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
+  }
+  return result;
+}
+
+std::string from_printable(std::string_view text) {
+  std::string result;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    unsigned code = 0;
+    const bool is_escape =
+        text.substr(i).starts_with("\\x") && i + 3 < text.size() &&
+        std::from_chars(&text[i + 2], &text[i + 2] + 2, code, 16).ec == std::errc();
+    result += is_escape ? static_cast<char>(code) : text[i];
+    i += is_escape ? 3 : 0;
   }
   return result;
 }

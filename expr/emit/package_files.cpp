@@ -104,9 +104,11 @@ ConstantFiles add_constants(const Program& program, ConstantFormat wanted,
                                : is_json             ? "constants/"
                                                      : "weights/";
     const std::string_view own_name = std::string_view(constant.name).substr(program.name.size());
-    const std::string name = fmt::format("{}-{}-{:016x}.{}", program.name,
-                                         own_name.substr(own_name.starts_with('_') ? 1 : 0),
-                                         content_hash(constant), is_json ? "json" : "tbf");
+    const std::string name =
+        fmt::format("{}-{}-{:016x}.{}",
+                    program.constants_owner.empty() ? program.name : program.constants_owner,
+                    own_name.substr(own_name.starts_with('_') ? 1 : 0), content_hash(constant),
+                    is_json ? "json" : "tbf");
     references[constant.name] = folder + name;
     files.push_back(
         {fmt::format("{}{}{}", model_folder.empty() ? "" : "models/", folder, name),

@@ -28,6 +28,8 @@ void write_function(std::ostream& out, const Function& function, const Names& pa
   constexpr std::size_t max_short_expression = 88;
   out << wrap_comment(function.comment, 4);
   for (const std::string& reason : function.reasons) out << "    # " << reason << '\n';
+  if (function.is_forest)
+    out << fmt::format("    {}{:.0f}\n", time_mark, function.forest_nanoseconds);
   out << fmt::format("    function {}({}) {{\n", function.name, fmt::join(parameters, ", "));
   if (function.expression.size() <= max_short_expression) {
     out << "        expression: " << function.expression << '\n';
@@ -116,6 +118,8 @@ void write_profile(std::ostream& out, const Program& program, const Placement& p
   else
     out << " Rank with the profile that it is for, and do not edit this one.\n    " << into_mark
         << program.into << '\n';
+  for (const std::string& record : program.edit_records)
+    out << "    " << edit_mark << record << '\n';
   for (const std::string& line : profile_header(program, placement)) out << "    " << line << '\n';
   write_inputs(out, program);
   write_functions(out, program);

@@ -33,7 +33,6 @@ class ForestWriter {
     for (const std::uint32_t root : roots) splits += 2 * leaves_under(known_.forest, root);
     to_.forest.splits.reserve(form_.doubles == ForestForm::Doubles::banded ? 2 * splits : splits);
     for (const std::uint32_t root : roots) to_.forest.roots.push_back(copy(root));
-
     to_.forest.nanoseconds = form_.nanoseconds * static_cast<double>(roots.size()) /
                              static_cast<double>(known_.forest.roots.size());
     const Term any = known_.features[0].value;

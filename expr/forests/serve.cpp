@@ -147,7 +147,6 @@ class EngineChooser {
     if (target_.reshapes) copy = with_levels_reordered(std::move(copy), odds_);
     std::optional<Forest> shaped =
         cut_to_size(std::move(copy), max_leaves_for_fast_forest / splits_per_test);
-
     if (!shaped || shaped->roots.size() < 2) return;
     const ForestSize size(*shaped, odds_, features_.size());
     ForestForm form{.engine = Forest::Engine::fast_forest,

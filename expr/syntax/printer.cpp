@@ -204,7 +204,6 @@ class Printer {
       size += characters_without_name + (split.is_leaf() ? 0 : features[split.feature].size());
     text_.reserve(size);
     std::string_view separator = "(";
-
     for (const std::uint32_t root : node.forest().roots) {
       put(std::exchange(separator, " + "));
       tree(node.forest(), features, root);

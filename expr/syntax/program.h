@@ -182,6 +182,11 @@ struct Program {
 
   /// The user's profile that is to have the model and its phase, if it does not stand alone.
   std::string into;
+  bool with_children = false;  ///< Whether that profile's children may change their ranking too.
+  /// The lines of the header that record its edits of the user's files.
+  Names edit_records;
+  /// What the files of its constants are named after, if it shares them with other profiles.
+  std::string constants_owner;
   /// The parents whose match-features it adds to.
   std::vector<std::string> inherited_match_features;
   std::map<std::string, std::string> rank_properties;

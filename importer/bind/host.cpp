@@ -200,6 +200,7 @@ void Host::check_stated_types(std::span<const expr::FeatureRef> features) const 
 
 expr::Program Host::placed(expr::Program program, Remarks& remarks) const {
   program.into = options_.into;
+  program.with_children = options_.with_children;
   program.inherits = options_.inherits;
   for (const expr::Feature& feature : program.features) {
     if (feature.default_property) program.rank_properties[feature.name] = *feature.default_property;

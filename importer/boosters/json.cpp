@@ -151,7 +151,6 @@ class LeanDocument final : public nlohmann::json_sax<BoosterJson> {
 
   BoosterJson& root_;
   const TreeSink& sink_;
-
   std::size_t values_left_;
   std::vector<Open> open_;
 };

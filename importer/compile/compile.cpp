@@ -78,8 +78,10 @@ bool needs_score(const Options& options, Purpose purpose) {
          (!options.into.empty() && options.outputs.empty());
 }
 
-Compilation compile_named(const model::Model& model, const std::string& name,
-                          const Options& options, Purpose purpose) {
+/// Returns what `stages` makes of the model's context.
+template <typename Stages>
+auto in_context(const model::Model& model, const std::string& name, const Options& options,
+                Purpose purpose, Stages stages) {
   check_options(options);
   if (!model.booster.questions.empty()) throw Error::all_of(model.booster.questions);
   static const Registry standard = standard_operators();
@@ -93,7 +95,7 @@ Compilation compile_named(const model::Model& model, const std::string& name,
   Context context{name, model, extended ? *extended : standard, builder, options.max_length};
   context.needs_score = needs_score(options, purpose);
   for (const std::string& note : model.booster.notes) context.remark({Severity::note, note});
-  return run_stages(context, options);
+  return stages(context, options);
 }
 
 }  // namespace
@@ -127,6 +129,16 @@ model::Model load(const Source& source, const Options& options) {
   return model;
 }
 
+double nanoseconds_in_vespa(const model::Model& model, const Options& options) {
+  return in_context(model, "model", options, Purpose::comparison,
+                    [](Context& context, const Options& own) {
+                      if (!context.model.booster.vespa_feature().empty())
+                        return run_stages(context, own).nanoseconds_in_vespa;
+                      lower(context, bind_model(context.model, context.name, own), own);
+                      return context.census.workload.nanoseconds();
+                    });
+}
+
 std::string bytes_of(const Source& source, const Limits& limits) {
   return source.bytes ? *source.bytes : read_file(source.file, limits.file_size);
 }
@@ -135,7 +147,7 @@ Compilation compile(const model::Model& model, const Source& source, const Optio
                     Purpose purpose) {
   Compilation compilation;
   report_for(source.file, [&] {
-    compilation = compile_named(model, profile_name(source, options), options, purpose);
+    compilation = in_context(model, profile_name(source, options), options, purpose, run_stages);
   });
   if (options.name.empty()) compilation.conversion.program.origin = source.path();
   return compilation;

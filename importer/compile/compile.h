@@ -35,6 +35,9 @@ model::Model load(const Source& source, const Options& options);
 Compilation compile(const model::Model& model, const Source& source, const Options& options,
                     Purpose purpose = Purpose::ranking);
 
+/// Only that member of a compilation, which can be told even of a model that is too deep for Vespa.
+double nanoseconds_in_vespa(const model::Model& model, const Options& options);
+
 /// Throws Error.
 std::string bytes_of(const Source& source, const Limits& limits);
 

@@ -17,13 +17,18 @@ struct FeedSummary {
   /// That got none, though they have all its inputs, since it could not be relied on.
   std::int64_t unreliable = 0;
   std::int64_t bad = 0;  ///< That could not be read.
+  /// Whether the feed is cut off, or has an operation past the limit, which ends it.
+  bool is_cut_short = false;
 };
 
 struct FeedOptions {
   /// Whether to write only an update of the stored fields for each put, and nothing else.
   bool updates = false;
-  bool hex = false;  ///< Whether tensors are written in hexadecimal digits.
-  int threads = 0;   ///< By default one for each core.
+  bool hex =
+      false;  ///< Whether tensors are written in hexadecimal digits.
+              /// Whether an operation that gives nothing gives an empty line, so that each has one.
+  bool answers_all = false;
+  int threads = 0;  ///< By default one for each core.
 
   // These are called in the order of the input, on the caller's thread.
 

@@ -174,14 +174,20 @@ std::map<std::string, std::string> OperationFilter::fields_for(const Operation& 
 Filtered OperationFilter::filter(std::vector<Record> records) const {
   Parsers parsers;
   Filtered result;
-  for (auto& [text, line] : records) {
+  for (auto& [text, line, fault] : records) {
     const auto report = [&](Severity severity, std::string_view message, std::string hint) {
       const std::string_view id = id_within(text);
       result.diagnostics.push_back(
           {severity, fmt::format("line {}{}{}: {}", line, id.empty() ? "" : ", ", id, message),
            std::move(hint)});
     };
+    if (!fault.empty()) {
+      result.summary.is_cut_short = true;
+      report(Severity::error, fault, "");
+      break;
+    }
     ++result.summary.operations;
+    const std::size_t written = result.lines.size();
     try {
       Operation operation(text, parsers);
       bool is_reliable = true;
@@ -203,6 +209,7 @@ Filtered OperationFilter::filter(std::vector<Record> records) const {
       report(Severity::error, error.what(), "");
       if (!options_.updates) append_as_one_line(result.lines, text);
     }
+    if (options_.answers_all && result.lines.size() == written) result.lines += '\n';
   }
   return result;
 }

@@ -164,7 +164,7 @@ std::string Migrant::replacement(const std::string& output) const {
   return std::ranges::any_of(copies_, is_in) ? name.insert(name_.size(), "_output") : name;
 }
 
-void Migrant::add_forwarders(expr::Edits& edits) const {
+void Migrant::add_forwarders(expr::MigrationEdits& edits) const {
   std::vector<const Profile*> roots;
   std::ranges::transform(copies_, std::back_inserter(roots), &Copy::profile);
   const auto copies_in = [&](const Profile* profile) {
@@ -182,29 +182,24 @@ void Migrant::add_forwarders(expr::Edits& edits) const {
     const bool must_choose =
         copies.size() > 1 && std::ranges::count_if(profile->parents, has_copy) > 1;
     if (profile->is_generated || (copies[0]->profile != profile && !must_choose)) continue;
-    Strings lines;
     for (const expr::ModelSignature::Value& output : signature_->outputs) {
       if (std::ranges::count(outputs, output.name) == 0) continue;
       const std::string& function = function_of(*copies[0], output.name);
-      lines.push_back(fmt::format("function {}() {{", replacement(output.name)));
-      lines.push_back(has_narrow_cells(output) ? fmt::format("\texpression: cell_cast({}, {})",
-                                                             function, to_string(output.cell))
-                                               : "\texpression: " + function);
-      lines.emplace_back("}");
+      edits.add_function(*profile, replacement(output.name),
+                         has_narrow_cells(output)
+                             ? fmt::format("cell_cast({}, {})", function, to_string(output.cell))
+                             : function);
     }
-    edits.of(*profile->file).append(*profile->statement, lines);
   }
 }
 
-void Migrant::edit(expr::Edits& edits) const {
-  if (const expr::Definition& block = used_.model.block; block.statement != nullptr)
-    edits.of(*block.file).remove_block(*block.statement);
-  std::set<const char*> done;
-  for (const expr::OnnxUse& use : used_.uses) {
-    if (done.insert(use.place.at.data()).second)
-      edits.of(*use.place.file).replace(use.place.at, replacement(output_of(use).name));
-  }
-  if (forwards_) add_forwarders(edits);
+expr::MigrationEdits Migrant::edit(expr::Edits& edits) const {
+  expr::MigrationEdits own(name_, edits);
+  if (used_.model.block.statement != nullptr) own.remove_block(used_.model.block);
+  for (const expr::OnnxUse& use : used_.uses)
+    own.replace_use(use, replacement(output_of(use).name));
+  if (forwards_) add_forwarders(own);
+  return own;
 }
 
 int Migrant::nodes_per_query() const {
@@ -223,10 +218,10 @@ bool Migrant::needs_container() const {
 Strings Migrant::renames() const {
   Strings lines;
   for (const expr::OnnxUse& use : used_.uses) {
-    if (use.list.empty()) continue;
+    if (!use.is_listed) continue;
     const std::string& output = output_of(use).name;
     lines.push_back(fmt::format("{}: in {} of '{}', onnx({}).{} becomes {}", use.place.to_string(),
-                                use.list, use.profile->name, used_.model.name,
+                                use.holder, use.profile->name, used_.model.name,
                                 used_.model.alias_of(output), replacement(output)));
   }
   return lines;

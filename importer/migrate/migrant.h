@@ -1,6 +1,7 @@
 #pragma once
 
 #include "expr/application/edit.h"
+#include "expr/application/migration_edits.h"
 #include "expr/application/onnx_uses.h"
 #include "importer/compile/compile.h"
 #include "importer/migrate/migrate.h"
@@ -32,7 +33,7 @@ class Migrant {
   const std::vector<Copy>& copies() const { return copies_; }
 
   /// Removes the block, and lets each use read the functions instead.
-  void edit(expr::Edits& edits) const;
+  expr::MigrationEdits edit(expr::Edits& edits) const;
   /// For each entry in a list of features, where it is and how its name changes.
   Strings renames() const;
 
@@ -46,7 +47,7 @@ class Migrant {
   void bind_booster(Options& options) const;
   /// The function that stands for an output in every profile.
   std::string replacement(const std::string& output) const;
-  void add_forwarders(expr::Edits& edits) const;
+  void add_forwarders(expr::MigrationEdits& edits) const;
 
   std::shared_ptr<const expr::Application> application_;
   const expr::UsedModel& used_;

@@ -14,6 +14,8 @@
 #include "importer/migrate/migrated_package.h"
 #include "importer/migrate/migrated_project.h"
 #include "importer/migrate/score_changes.h"
+#include "importer/package/import_costs.h"
+#include "importer/package/journal.h"
 #include "importer/package/package_writer.h"
 #include "importer/package/read_application.h"
 #include "importer/verify/verifier.h"
@@ -193,10 +195,7 @@ class Planner {
       throw wrong_usage("there is no schema here")
           .with_hint("name the application package: the folder that has schemas/");
     }
-    for (const auto& [path, file] : application_->sources().files) {
-      if (file->problem && (path.ends_with(".sd") || path.ends_with(".profile")))
-        throw expr::Problem(*file->problem);
-    }
+    application_->sources().require_readable();
   }
 
   static bool is_called(const expr::UsedModel& used, const std::string& name) {
@@ -323,6 +322,8 @@ class Planner {
       for (const Migrant::Copy& copy : migrant->copies()) {
         const Conversion& conversion = package.conversions.at(&copy);
         report.copies.push_back({copy.profile->schema->name, copy.options, conversion.program});
+        report.copies.back().beyond =
+            cost_beyond(conversion.program, *copy.options.schema, migration_.root);
         report.copies.back().options.schema.reset();
         for (const Diagnostic& remark : conversion.remarks) add_remark(report.details, remark);
       }
@@ -350,8 +351,14 @@ class Planner {
 
 Migration plan_migration(const fs::path& application, const MigrateOptions& options) {
   const fs::path root = expr::package_root(application);
+  if (fs::exists(Journal::file_in(root))) {
+    throw wrong_usage("an earlier run was interrupted")
+        .with_hint("run that command again, without --dry-run")
+        .in_file(root);
+  }
   Migration migration;
   report_for(root, [&] { migration = Planner(root, options).run(); });
+  for (const Migration::File& file : migration.files) check_is_own(root, file.path);
   if (!options.project.empty() && !migration.files.empty())
     migration.files.push_back(project_after(options.project, migration));
   return migration;
@@ -360,19 +367,13 @@ Migration plan_migration(const fs::path& application, const MigrateOptions& opti
 void apply_migration(const Migration& migration) {
   if (migration.files.empty()) return;
   const PackageWriter writer(migration.root);
-  std::vector<expr::PackageFile> files;
+  std::vector<FileChange> changes;
   for (const Migration::File& file : migration.files) {
-    const fs::path path = migration.root / file.path;
-    const std::optional<std::string> now =
-        fs::exists(path) ? std::optional(contents(path)) : std::nullopt;
-    if (now == file.after) continue;
-    if (now != file.before) {
-      throw Error(Fault::output, path.string(), "the file has changed meanwhile",
-                  "nothing was written; run the command again");
-    }
-    files.push_back({file.path.string(), [&file](std::ostream& out) { out << file.after; }});
+    if (state_of_file(migration.root / file.path) != state_of_text(file.after))
+      changes.push_back(
+          FileChange::of_text(file.path, file.before ? &*file.before : nullptr, file.after));
   }
-  writer.write(files);
+  writer.write(changes);
 }
 
 }  // namespace onnx2expr

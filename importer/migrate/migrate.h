@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "expr/cost/estimate.h"
 #include "importer/compile/convert.h"
 
 /// Replacing Vespa's `onnx()`, `lightgbm()` and `xgboost()` by expressions. See docs/migrate.md.
@@ -40,6 +41,7 @@ struct Migration {
     std::string schema;
     Options options;
     expr::Program program;
+    expr::ReachedCost beyond = {};  ///< What its inputs cost.
   };
 
   struct Model {
@@ -73,7 +75,8 @@ struct Migration {
   std::vector<Diagnostic> remarks;
 };
 
-/// Converts, verifies against ONNX Runtime and checks the package as it would be. Writes nothing.
+/// Converts, verifies against ONNX Runtime and checks the package as it would be. Writes nothing,
+/// so after a run that was killed, call recover_package() first.
 Migration plan_migration(const std::filesystem::path& application,
                          const MigrateOptions& options = {});
 

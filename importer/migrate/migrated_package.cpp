@@ -39,14 +39,18 @@ MigratedPackage::MigratedPackage(const std::shared_ptr<const expr::Application>&
                                  const expr::Surroundings& surroundings) {
   std::vector<std::pair<const Migrant*, const Copy*>> pending;
   expr::Edits edits;
+  std::map<const Copy*, expr::Names> records;
   for (const Migrant* migrant : migrants) {
-    migrant->edit(edits);
-    for (const Copy& copy : migrant->copies()) pending.emplace_back(migrant, &copy);
+    const expr::MigrationEdits own = migrant->edit(edits);
+    for (const Copy& copy : migrant->copies()) {
+      pending.emplace_back(migrant, &copy);
+      records[&copy] = own.records_for(&copy - migrant->copies().data());
+    }
   }
   expr::Change emptied(before);
   emptied.edit(std::move(edits));
   for (const auto& [migrant, copy] : pending)
-    emptied.forget(copy->profile->schema->name, copy->options.name);
+    emptied.forget(copy->profile->schema->name, copy->options.name, records.at(copy));
 
   std::vector<const Copy*> done;
   const auto with_those_done = [&] {

@@ -54,7 +54,7 @@ std::string new_entries(const fs::path& file, bool exists, Migration& migration)
       Request budgeted = request;
       budgeted.max_cost = shared.request.max_cost;
       budgeted.max_size = shared.request.max_size;
-      check_budgets(budgeted, copy.program, model.details);
+      check_budgets(budgeted, copy.program, copy.beyond, model.details);
       if (is_recorded(request, recorded)) continue;
       text += entry_text(request, file);
       for (const auto& [key, value] : neutral_values) {
@@ -76,9 +76,11 @@ Migration::File project_after(const fs::path& file, Migration& migration) {
   std::string added;
   report_for(file, [&] { added = new_entries(file, before.has_value(), migration); });
   std::string text = before.value_or(project_opening());
-  if (!added.empty() && !text.empty() && !text.ends_with('\n')) added.insert(0, "\n");
+  const bool ends_open = !added.empty() && !text.empty() && !text.ends_with('\n');
+  if (ends_open) added.insert(0, "\n");
   const std::string_view line_end = text.find("\r\n") == std::string::npos ? "\n" : "\r\n";
   for (std::string_view rest = added; !rest.empty();) text.append(take_line(rest)).append(line_end);
+  if (ends_open) text.resize(text.size() - line_end.size());
   if (!is_toml(text)) {
     throw invalid("no model can be added at the end of this file")
         .with_hint("start each model with [[model]], or name another file with --project")

@@ -1,5 +1,7 @@
 #include "importer/package/flat_profile.h"
 
+#include "expr/application/calls.h"
+#include "expr/application/phase_edits.h"
 #include "expr/application/resolver.h"
 
 namespace onnx2expr::importer {
@@ -10,6 +12,9 @@ FlatProfile flatten(const expr::Program& program, const Schema& schema) {
        program.into.empty() ? program.inherits : expr::Names{program.into}) {
     const expr::Profile* profile = schema.application->schema(schema.name).find_profile(name);
     if (profile == nullptr) continue;
+    flat.keeps_phase = !program.into.empty() &&
+                       expr::phase_calls(*schema.application, *profile,
+                                         expr::phase_name(program.phase), program.score_function);
     if (!flat.rerank_count)
       flat.rerank_count =
           schema.application->resolver(*profile).rerank_count(to_string(program.phase));

@@ -11,6 +11,7 @@ struct FlatProfile {
   expr::Names match_features;
   /// The one that was asked for, or else the one that the model's phase inherits.
   std::optional<int> rerank_count;
+  bool keeps_phase = false;  ///< Whether the user's phase already uses the score.
 };
 
 /// `schema` is the one that the program was converted for.

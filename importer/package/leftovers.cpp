@@ -23,22 +23,23 @@ void add_file_names(std::string_view text, std::set<std::string>& names) {
 
 }  // namespace
 
-std::vector<std::string> leftovers(const fs::path& root, std::span<const PackagedModel> models,
-                                   const expr::Sources& sources,
-                                   const std::vector<std::string>& kept_models,
-                                   const std::set<std::string>& wanted) {
+std::vector<fs::path> files_under_models(const fs::path& root) {
+  std::vector<fs::path> files;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(root / "models", error), end; !error && entry != end;
+       entry.increment(error))
+    files.push_back(entry->path().lexically_relative(root));
+  return files;
+}
+
+std::vector<std::string> Leftovers::find(const fs::path& root, const expr::Sources& sources) const {
   std::set<std::string> named;
   for (const auto& file : std::views::values(sources.files)) add_file_names(file->text, named);
   for (const std::string& file : kept_models) add_file_names(contents(root / file), named);
 
-  std::map<fs::path, std::set<std::string>> owners;
-  for (const auto& [program, destination] : models) {
-    if (destination.schema.empty()) {
-      owners["models/" + program->name + "_constants"].insert(program->name);
-    } else {
-      for (const char* folder : {"constants", "weights"}) owners[folder].insert(program->name);
-    }
-  }
+  std::map<fs::path, std::set<std::string>> owners = {{"constants", profiles},
+                                                      {"weights", profiles}};
+  for (const std::string& name : stateless) owners["models/" + name + "_constants"] = {name};
   std::vector<std::string> paths;
   for (const auto& [folder, names] : owners) {
     for (const fs::path& entry : sorted_entries(root / folder)) {

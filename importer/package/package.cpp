@@ -4,18 +4,23 @@
 #include <ranges>
 #include <sstream>
 
+#include <fmt/ranges.h>
+
 #include "expr/application/change.h"
+#include "expr/application/migration_edits.h"
 #include "expr/base/files.h"
 #include "expr/base/text.h"
 #include "expr/emit/marks.h"
 #include "expr/syntax/names.h"
 #include "importer/compile/provenance.h"
 #include "importer/package/heavy_constants.h"
+#include "importer/package/journal.h"
 #include "importer/package/leftovers.h"
 #include "importer/package/model_origin.h"
 #include "importer/package/package_draft.h"
 #include "importer/package/package_writer.h"
 #include "importer/package/read_application.h"
+#include "importer/package/staleness.h"
 
 namespace onnx2expr {
 namespace {
@@ -31,23 +36,11 @@ std::string text_of(const PackageFile& file) {
   return std::move(text).str();
 }
 
-/// Git may have changed the line ends, also those of the model's file, which may be elsewhere on
-/// another machine. A check is about what is served.
-std::string without_what_may_vary(std::string text, bool is_check) {
-  std::erase(text, '\r');
-  for (const std::string_view mark : {expr::origin_mark, expr::model_mark, expr::command_mark}) {
-    const std::size_t line =
-        is_check ? text.find(fmt::format("\n    {}", mark)) : std::string::npos;
-    if (line != std::string::npos) text.erase(line, text.find('\n', line + 1) - line);
-  }
-  return text;
-}
-
 bool is_current(const fs::path& root, const PackageFile& file, bool is_check) {
   if (!fs::is_regular_file(root / file.path)) return false;
   if (file.path.ends_with(".tbf")) return text_of(file) == contents(root / file.path);
-  return without_what_may_vary(text_of(file), is_check) ==
-         without_what_may_vary(contents(root / file.path), is_check);
+  return importer::without_what_may_vary(text_of(file), is_check) ==
+         importer::without_what_may_vary(contents(root / file.path), is_check);
 }
 
 expr::Surroundings surroundings_of(const Destination& destination) {
@@ -67,34 +60,48 @@ class PackagePlan {
         models_(models),
         is_check_(is_check),
         before_(importer::read_application(root)),
-        change_(before_) {
-    std::error_code error;
-    for (fs::recursive_directory_iterator entry(root / "models", error), end;
-         !error && entry != end; entry.increment(error))
-      imported_.push_back(entry->path().lexically_relative(root));
+        change_(before_),
+        imported_(importer::files_under_models(root)) {
     report_for(root, [&] { add_models(); });
     check();
     if (!is_check) warn_of_heavy_constants();
     std::ranges::copy(change_.files(), std::back_inserter(files_));
     std::set<std::string> seen;
     for (const PackageFile& file : files_) {
-      const bool is_next_step = file.path.ends_with(".sd");
-      if ((seen.insert(file.path).second || is_next_step) && !is_current(root_, file, is_check))
-        outdated.push_back(file);
+      if (seen.insert(file.path).second && !is_current(root_, file, is_check))
+        outdated_.push_back(file);
     }
-    std::vector<std::string> kept_models;
+    importer::Leftovers search{.wanted = seen};
     for (const fs::path& file : imported_) {
       if (file.extension() == ".model" && !seen.contains(file.generic_string()))
-        kept_models.push_back(file.generic_string());
+        search.kept_models.push_back(file.generic_string());
     }
-    leftovers =
-        importer::leftovers(root_, models_, change_.application()->sources(), kept_models, seen);
-    find_others(seen, kept_models);
+    for (const auto& [program, destination] : models_) {
+      (destination.schema.empty() ? search.stateless : search.profiles).insert(program->name);
+      if (const expr::Profile* old = earlier(*program, destination))
+        search.profiles.insert(expr::migration_of(*old));
+    }
+    leftovers_ = search.find(root_, change_.application()->sources());
+    find_others(seen, search.kept_models);
+    list_stale_files();
+    if (is_check) explain_staleness();
+  }
+
+  std::vector<importer::FileChange> changes() const {
+    std::vector<importer::FileChange> all;
+    for (const PackageFile& file : outdated_) {
+      importer::check_is_own(root_, file.path);
+      importer::FileChange& change = all.emplace_back(file.path, file.write);
+      if (!file.path.ends_with(".sd") && !file.path.ends_with(".profile")) continue;
+      const expr::SourceFile* read = before_->sources().find(file.path);
+      if (read == nullptr || !read->text.empty())
+        change.state_when_read = read == nullptr ? "" : importer::state_of_text(read->text);
+    }
+    for (const std::string& path : leftovers_) all.push_back({path});
+    return all;
   }
 
   PackageUpdate update;
-  std::vector<PackageFile> outdated;
-  std::vector<std::string> leftovers;
 
  private:
   void add_models() {
@@ -110,17 +117,73 @@ class PackagePlan {
       }
       change_.add(*program, destination.schema, destination.constants, force,
                   importer::claim_origin(*program, surroundings_of(destination),
-                                         earlier_origin(*program, destination)),
+                                         force ? nullptr : earlier(*program, destination)),
                   surroundings_of(destination));
       update.paths.push_back(change_.paths_of(profiles++));
     }
   }
 
-  /// The profile whose file must be the same, or null.
-  const expr::Profile* earlier_origin(const expr::Program& program,
-                                      const Destination& destination) const {
+  void list_stale_files() {
+    for (const PackageFile& file : outdated_)
+      update.stale.push_back({file.path, fs::exists(root_ / file.path) ? "differs" : "is missing"});
+    for (const std::string& path : leftovers_) update.stale.push_back({path, "is left over"});
+    if (is_check_ && fs::exists(importer::Journal::file_in(root_)))
+      update.stale.push_back({importer::scratch_name, "is left over"});
+  }
+
+  void explain_staleness() {
+    const auto report = [&](const std::string& path, std::string message) {
+      update.staleness.emplace_back(path,
+                                    Diagnostic{.message = std::move(message),
+                                               .hint = "run the same command without --check"});
+    };
+    std::map<std::string, std::string> unexplained;
+    for (const auto& [path, state] : update.stale) unexplained.emplace(path, state);
+    std::set<std::string> explained;
+    for (std::size_t i = 0, profiles = 0; i < models_.size(); ++i) {
+      const auto& [program, destination] = models_[i];
+      const std::string& path = update.paths[i].back();
+      expr::Names causes;
+      if (unexplained.contains(path)) {
+        causes = importer::changes_between(
+            fs::exists(root_ / path) ? std::optional(contents(root_ / path)) : std::nullopt,
+            text_of(*std::ranges::find(outdated_, path, &PackageFile::path)));
+      }
+      const expr::Names lacks =
+          destination.schema.empty() ? expr::Names() : change_.lacks_of(profiles++);
+      // The header records the edits, so it differs whenever those do.
+      if (!lacks.empty() && !causes.empty() && causes[0].starts_with(importer::same_file))
+        causes.clear();
+      std::ranges::copy(lacks, std::back_inserter(causes));
+      const bool has_cause = !causes.empty();
+      for (const auto& [file, state] : unexplained) {
+        const bool is_own =
+            std::ranges::count(update.paths[i], file) > 0 ||
+            expr::is_constant_file(fs::path(file).filename().string(), program->name);
+        const bool is_users = file.ends_with(".sd") || file.ends_with(".profile");
+        if (is_own && !has_cause) causes.push_back(file + ' ' + state);
+        if (is_own || (is_users && !lacks.empty() && is_of_user(file))) explained.insert(file);
+      }
+      if (!causes.empty())
+        report(path,
+               fmt::format("the model '{}' is stale: {}", program->name, fmt::join(causes, "; ")));
+    }
+    for (const auto& [path, state] : unexplained) {
+      if (!explained.contains(path))
+        report(path, path == importer::scratch_name ? "an earlier run was interrupted"
+                                                    : "the file " + state);
+    }
+  }
+
+  bool is_of_user(const std::string& path) const {
+    return std::ranges::none_of(update.paths,
+                                [&](const auto& paths) { return paths.back() == path; });
+  }
+
+  /// The profile of that name, or null.
+  const expr::Profile* earlier(const expr::Program& program, const Destination& destination) const {
     const auto schema = before_->schemas().find(destination.schema);
-    if (schema == before_->schemas().end() || destination.force || is_check_) return nullptr;
+    if (schema == before_->schemas().end()) return nullptr;
     const auto old = schema->second.profiles.find(program.name);
     return old == schema->second.profiles.end() ? nullptr : old->second;
   }
@@ -197,6 +260,8 @@ class PackagePlan {
   expr::Change change_;
   std::vector<fs::path> imported_;  ///< All under models/.
   std::vector<PackageFile> files_;
+  std::vector<PackageFile> outdated_;
+  std::vector<std::string> leftovers_;
 };
 
 }  // namespace
@@ -214,18 +279,16 @@ PackageUpdate update_package(std::span<const PackagedModel> models, UpdateMode m
   std::optional<importer::PackageWriter> writer;
   if (mode == UpdateMode::write) writer.emplace(root);
   PackagePlan plan(root, models, mode == UpdateMode::check);
-  for (const PackageFile& file : plan.outdated) {
-    if (std::ranges::count(plan.update.stale, file.path, &StaleFile::path) > 0) continue;
-    plan.update.stale.push_back(
-        {file.path, fs::exists(root / file.path) ? "differs" : "is missing"});
-  }
-  for (const std::string& path : plan.leftovers)
-    plan.update.stale.push_back({path, "is left over"});
-  if (!writer) return std::move(plan.update);
-  writer->write(plan.outdated);
-  std::error_code ignored;
-  for (const std::string& path : plan.leftovers) fs::remove(root / path, ignored);
+  if (mode == UpdateMode::check) return std::move(plan.update);
+  const std::vector<importer::FileChange> changes = plan.changes();
+  if (writer) writer->write(changes);
   return std::move(plan.update);
+}
+
+std::vector<Diagnostic> recover_package(const fs::path& root) {
+  if (std::error_code ignored; !fs::exists(importer::Journal::file_in(package_root(root)), ignored))
+    return {};
+  return importer::PackageWriter(package_root(root)).remarks();
 }
 
 std::vector<std::string> write_package(const expr::Program& program,

@@ -49,10 +49,17 @@ enum class UpdateMode : std::uint8_t {
 struct PackageUpdate {
   /// Of each model: its large constants, and last its profile or `.model` file.
   std::vector<std::vector<std::string>> paths;
-  std::vector<StaleFile> stale;     ///< Before the update.
+  std::vector<StaleFile> stale;  ///< Before the update.
+                                 /// For a check: one error for each stale model, which says what
+                                 /// has changed, by its file.
+  std::vector<std::pair<std::string, Diagnostic>> staleness;
   std::vector<std::string> others;  ///< What onnx2expr wrote for other models than these.
   std::vector<Diagnostic> remarks;
 };
+
+/// Takes back what a run that was killed has left half done, and returns a note if there was one.
+/// build() and remove_model() do this first.
+std::vector<Diagnostic> recover_package(const std::filesystem::path& root);
 
 /// write_package() or check_package() for several models of one package, which are judged together
 /// and written all or none. A model that reads another must come after it.

@@ -5,6 +5,7 @@
 #include <set>
 #include <thread>
 
+#include "importer/package/import_costs.h"
 #include "importer/package/package_draft.h"
 #include "importer/project/project_file.h"
 #include "importer/project/requests.h"
@@ -59,7 +60,11 @@ void convert_model(Build::Model& model, const BuildOptions& options) {
     Request request = model.request;
     const std::shared_ptr<void> watcher = options.watch ? options.watch(request) : nullptr;
     model.conversion = convert(request.model, request.options);
-    importer::check_budgets(request, model.conversion->program, model.conversion->remarks);
+    const expr::Program& program = model.conversion->program;
+    if (request.options.schema && (request.max_cost || !request.check))
+      model.beyond = importer::cost_beyond(program, *request.options.schema,
+                                           package_root(request.destination.root));
+    importer::check_budgets(request, program, model.beyond, model.conversion->remarks);
     if (options.verify)
       model.verification = verify(request.model, request.options, request.verification);
   });
@@ -162,7 +167,11 @@ void build_packages(const std::map<fs::path, Models>& packages, const BuildOptio
                     Build& result) {
   // By package, and by whether it is only checked.
   std::map<std::pair<fs::path, bool>, Models> updates;
+  std::map<fs::path, Remarks> recoveries;
   for (const auto& [package, models] : packages) {
+    if (std::ranges::any_of(models,
+                            [](const Build::Model* model) { return !model->request.check; }))
+      recoveries[package] = recover_package(package);
     for (Build::Model* model : PackageBuild(models, options).run())
       updates[{package, model->request.check}].push_back(model);
   }
@@ -175,6 +184,9 @@ void build_packages(const std::map<fs::path, Models>& packages, const BuildOptio
     const auto& [package, is_check] = key;
     PackageUpdate update =
         update_package(packaged(models), is_check ? UpdateMode::check : UpdateMode::write);
+    if (!is_check)
+      update.remarks.insert(update.remarks.begin(), recoveries[package].begin(),
+                            recoveries[package].end());
     drop_accounted_for(update.others, packages.at(package), models);
     result.packages.push_back({models[0]->request.destination.root, is_check, std::move(update)});
   }
@@ -232,6 +244,8 @@ Build build(std::vector<Request> requests, const BuildOptions& options) {
     build_packages(packages, options, result);
   } catch (const Error& error) {
     result.error = error;
+  } catch (const fs::filesystem_error& error) {
+    result.error.emplace(Fault::output, error.path1().string(), error.code().message());
   }
   return result;
 }

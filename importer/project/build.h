@@ -1,5 +1,6 @@
 #pragma once
 
+#include "expr/cost/estimate.h"
 #include "importer/package/package.h"
 #include "importer/verify/verify.h"
 
@@ -28,6 +29,8 @@ struct Build {
     std::optional<Conversion> conversion = {};
     std::optional<Verification> verification = {};
     std::optional<Error> error = {};
+    /// What the model reads, and the rest of its phase, cost in the application.
+    expr::ReachedCost beyond = {};
   };
   struct Package {
     std::filesystem::path folder;
@@ -51,6 +54,18 @@ Build build(std::vector<Request> requests, const BuildOptions& options = {});
 /// The same for the models of a project file. Throws Error if that cannot be read.
 Build build_project(const std::filesystem::path& file = default_project,
                     const BuildOptions& options = {});
+
+struct Removal {
+  /// The paths start at the working folder.
+  std::vector<std::filesystem::path> edited;
+  std::vector<std::filesystem::path> deleted;
+  std::vector<Diagnostic> remarks;
+};
+
+/// Takes a written model out of its package and out of its project, and undoes its edits of the
+/// user's files. Without a `project`, that is the one that the model's header names, or else the
+/// one in the working folder. Throws Error, and then changes nothing.
+Removal remove_model(const std::string& name, const Destination& destination);
 
 /// The models of a project file, with paths that start at the working folder. Throws Error.
 std::vector<Request> read_project(const std::filesystem::path& file = default_project);

@@ -19,6 +19,11 @@ std::vector<ProjectEntry> read_entries(const std::filesystem::path& file);
 /// A request of just the keys at the top of the file, which need not have any models yet.
 ProjectEntry read_shared_keys(const std::filesystem::path& file);
 
+/// The file's text without the `[[model]]`s for which `goes` holds. Their requests have only the
+/// keys that say where a model is written. Comments on lines of their own stay.
+std::string text_without(const std::filesystem::path& file, const std::string& text,
+                         const std::function<bool(const Request&)>& goes);
+
 bool has_models(const std::filesystem::path& file);
 
 /// Whether `text` is TOML at all.

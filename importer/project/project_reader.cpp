@@ -1,4 +1,5 @@
 #include <set>
+#include <span>
 #include <sstream>
 
 #include <toml++/toml.h>
@@ -15,6 +16,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::uintmax_t max_project_bytes = std::uintmax_t{16} << 20U;
+constexpr std::size_t max_key_levels = 32;
+
 nlohmann::json json_of(const toml::node& node) {
   std::ostringstream text;
   text << toml::json_formatter(node);
@@ -23,14 +27,59 @@ nlohmann::json json_of(const toml::node& node) {
 
 std::int64_t line_of(const toml::key& key) { return key.source().begin.line; }
 
+std::string text_of_project(const fs::path& file) {
+  if (!fs::is_regular_file(file))
+    throw invalid("there is no such file").with_hint("'onnx2expr inspect MODEL --init' writes one");
+  if (fs::file_size(file) > max_project_bytes) {
+    throw invalid("the file is past the limit of {} bytes for a project", max_project_bytes)
+        .with_hint("move long rows and constants into files, as in bind.X = \"@FILE\"");
+  }
+  return read_file(file);
+}
+
+/// The parser bounds the nesting of values, but not that of dotted keys, and recurses over both.
+void check_nesting(std::string_view text) {
+  for (std::int64_t line = 1; !text.empty(); ++line) {
+    const std::string_view whole = expr::trimmed(take_line(text));
+    // The dots of one key have nothing but names between them.
+    std::size_t dots = 0;
+    char quote = 0;
+    for (std::size_t i = 0; i < whole.size() && (quote != 0 || whole[i] != '#'); ++i) {
+      const char c = whole[i];
+      if (quote != 0) {
+        i += quote == '"' && c == '\\' ? 1 : 0;
+        quote = c == quote ? '\0' : quote;
+      } else if (c == '"' || c == '\'') {
+        quote = c;
+      } else if (c == ',') {
+        dots = 0;
+      } else if (c == '.' && ++dots >= max_key_levels) {
+        throw invalid("a key nests past the limit of {} levels", max_key_levels)
+            .with_hint("put a name that has dots in quotes, as in bind.\"a.b\"")
+            .at_line(line);
+      }
+    }
+  }
+}
+
+/// The lines from a table's header to the end of its last value.
+std::pair<std::size_t, std::size_t> lines_of(const toml::node& node) {
+  std::pair<std::size_t, std::size_t> lines(node.source().begin.line, node.source().end.line);
+  if (!node.is_table() || node.as_table()->is_inline()) return lines;
+  lines.second = lines.first;
+  for (const auto& [key, value] : *node.as_table())
+    lines.second = std::max(lines.second, lines_of(value).second);
+  return lines;
+}
+
 class ProjectReader {
  public:
-  explicit ProjectReader(const fs::path& file) : folder_(file.parent_path()) {
-    if (!fs::is_regular_file(file))
-      throw invalid("there is no such file")
-          .with_hint("'onnx2expr inspect MODEL --init' writes one");
+  explicit ProjectReader(const fs::path& file) : ProjectReader(file, text_of_project(file)) {}
+
+  ProjectReader(const fs::path& file, const std::string& text) : folder_(file.parent_path()) {
+    check_nesting(text);
     try {
-      root_ = toml::parse(read_file(file));
+      root_ = toml::parse(text);
     } catch (const toml::parse_error& error) {
       throw invalid("{}", error.description()).at_line(error.source().begin.line);
     }
@@ -60,6 +109,32 @@ class ProjectReader {
     for (const toml::node& model : *models) all.push_back(read_model(*model.as_table()));
     share_entries(all);
     return all;
+  }
+
+  /// From 1, with both ends included.
+  std::vector<std::pair<std::size_t, std::size_t>> lines_of_models(
+      const std::function<bool(const Request&)>& is_wanted) const {
+    std::vector<std::pair<std::size_t, std::size_t>> found;
+    const toml::array* models = root_["model"].as_array();
+    for (std::size_t i = 0; models != nullptr && models->is_array_of_tables() && i < models->size();
+         ++i) {
+      const toml::table& model = *(*models)[i].as_table();
+      ProjectEntry entry;
+      for (const toml::table* table : {&root_, &model}) {
+        for (const char* key : {"file", "name", "package", "schema", "format"}) {
+          if (const auto own = table->find(key); own != table->end())
+            read_key(own->first, own->second, entry);
+        }
+      }
+      if (!is_wanted(entry.request)) continue;
+      if (model.is_inline()) {
+        throw wrong_usage("only a [[model]] can be taken out, but this one is in a list")
+            .with_hint("delete it by hand, and run the command again")
+            .at_line(model.source().begin.line);
+      }
+      found.push_back(lines_of(model));
+    }
+    return found;
   }
 
  private:
@@ -180,6 +255,28 @@ ProjectEntry read_shared_keys(const fs::path& file) {
   ProjectEntry entry;
   report_for(file, [&] { entry = ProjectReader(file).shared_keys(); });
   return entry;
+}
+
+std::string text_without(const fs::path& file, const std::string& text,
+                         const std::function<bool(const Request&)>& goes) {
+  std::vector<std::pair<std::size_t, std::size_t>> spans;
+  report_for(file, [&] { spans = ProjectReader(file, text).lines_of_models(goes); });
+  std::vector<std::string_view> lines = {""};
+  for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(lines.back().size()))
+    lines.push_back(rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1));
+  bool cuts_last_line = false;
+  for (const auto& [first, last] : spans) {
+    cuts_last_line |= !lines.at(last).ends_with('\n');
+    if (expr::trimmed(lines[first - 1]).empty()) lines[first - 1] = {};
+    for (std::string_view& line : std::span(lines).subspan(first, last - first + 1))
+      line = expr::trimmed(line).starts_with('#') ? line : "";
+  }
+  std::string kept;
+  for (const std::string_view line : lines) kept += line;
+  // A file that had no line end at its end gets none.
+  if (cuts_last_line && kept.ends_with('\n'))
+    kept.resize(kept.size() - (kept.ends_with("\r\n") ? 2 : 1));
+  return kept;
 }
 
 bool has_models(const fs::path& file) { return ProjectReader(file).has_models(); }

@@ -2,6 +2,8 @@
 
 #include <sstream>
 
+#include <fmt/ranges.h>
+
 #include "expr/application/application.h"
 #include "expr/base/files.h"
 #include "expr/cost/estimate.h"
@@ -113,7 +115,7 @@ void write_in_format(std::ostream& out, const expr::Program& program, Format for
 }
 
 void check_budgets(const Request& request, const expr::Program& program,
-                   std::vector<Diagnostic>& remarks) {
+                   const expr::ReachedCost& beyond, std::vector<Diagnostic>& remarks) {
   const std::int64_t size = request.max_size ? output_size(request, program) : 0;
   if (size > request.max_size.value_or(0)) {
     throw invalid("the output has {} bytes, over the budget of {} (--max-size)", size,
@@ -123,14 +125,29 @@ void check_budgets(const Request& request, const expr::Program& program,
   const bool in_container =
       std::ranges::any_of(program.functions, &expr::Function::is_in_container);
   if (!request.max_cost && !in_container) return;
-  const expr::Estimate cost = expr::estimate(program);
+  expr::Estimate cost = expr::estimate(program);
+  const double own = cost.microseconds_per_evaluation();
+  cost.nanoseconds_per_document += beyond.nanoseconds_per_document;
+  cost.nanoseconds_per_query += beyond.nanoseconds_per_query;
   const double microseconds = cost.microseconds_per_evaluation();
   if (request.max_cost && microseconds > *request.max_cost) {
     throw invalid(
         "a document takes an estimated {:.3g} microseconds, over the budget of {} (--max-cost)",
         microseconds, *request.max_cost)
-        .with_hint("'onnx2expr inspect' shows where the time goes")
+        .with_hint(own > *request.max_cost
+                       ? "'onnx2expr inspect' shows where the time goes"
+                       : fmt::format("the model itself takes {:.3g}; the rest is in {}", own,
+                                     beyond.models.empty()
+                                         ? "your functions"
+                                         : fmt::to_string(fmt::join(beyond.models, ", "))))
         .in_file(request.model.file);
+  }
+  if (request.max_cost && !beyond.unestimated.empty()) {
+    const bool lacks_model =
+        std::ranges::find_first_of(beyond.unestimated, beyond.models) != beyond.unestimated.end();
+    remarks.push_back({lacks_model ? Severity::warning : Severity::note,
+                       fmt::format("--max-cost leaves out what has no estimate: {}",
+                                   fmt::join(beyond.unestimated, ", "))});
   }
   if (cost.nanoseconds_in_container / 1000 > slow_microseconds) {
     remarks.push_back(

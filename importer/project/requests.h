@@ -1,5 +1,6 @@
 #pragma once
 
+#include "expr/cost/estimate.h"
 #include "importer/compile/convert.h"
 
 /// What a request needs before and after its model is converted. The functions throw Error.
@@ -20,8 +21,9 @@ Request with_schema(Request request);
 void write_in_format(std::ostream& out, const expr::Program& program, Format format);
 
 /// Holds a conversion to `max_cost` and `max_size`, and warns of what would be slow or large.
+/// `beyond` is what it reaches in the application.
 void check_budgets(const Request& request, const expr::Program& program,
-                   std::vector<Diagnostic>& remarks);
+                   const expr::ReachedCost& beyond, std::vector<Diagnostic>& remarks);
 
 using RemarkSink = std::function<void(const std::filesystem::path& file, const Diagnostic&)>;
 

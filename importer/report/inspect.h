@@ -49,4 +49,27 @@ struct Inspection {
 /// the options do not fit it.
 Inspection inspect(const Source& source, const Options& options = {});
 
+/// What ranks where in an application.
+struct Listing {
+  struct Model {
+    std::string name;    ///< As it stands in `ReachedCost::models`.
+    std::string kind;    ///< "onnx2expr", "onnx", "lightgbm" or "xgboost".
+    std::string schema;  ///< Empty for a stateless model.
+    std::string file;    ///< That it was made from, or that Vespa reads.
+  };
+
+  struct Use {
+    std::string schema;
+    std::string profile;
+    std::string phase;  ///< Such as `first-phase`, or a list of features that reads a model.
+    expr::ReachedCost cost;
+  };
+
+  std::vector<Model> models;
+  std::vector<Use> uses;
+};
+
+/// Throws Error if the package cannot be read.
+Listing list_models(const std::filesystem::path& application);
+
 }  // namespace onnx2expr

@@ -66,6 +66,8 @@ std::vector<Option> make_table() {
            &Options::inherits, profile_name_type()),
       value({"into", "into", application, "Make the model usable in this profile of yours, by a small edit of it"},
             &Options::into, profile_name_type()),
+            flag({"with-children", "with_children", application, "With --into and --phase: that profile's children may get the phase too"},
+           &Options::with_children),
       value({"phase", "phase", ranking, "Where to rank by the score; by default first, and with --into nowhere"},
             &Options::phase, choice_type({"none", "first", "second", "global"})),
       value({"rerank-count", "rerank_count", ranking, "Hits that the second or global phase ranks"},

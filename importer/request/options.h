@@ -58,6 +58,8 @@ struct Options {
   std::vector<std::string> inherits;
   /// The user's profile in which the model is to be usable. Only `phase` changes its phases.
   std::string into;
+  /// Whether the profiles that inherit that one may get the phase too.
+  bool with_children = false;
   /// For a `.model` file: inputs are plain names, and there is no phase.
   bool stateless = false;
 

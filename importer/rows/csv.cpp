@@ -13,6 +13,7 @@ namespace {
 
 // A quote that is never closed must not draw the whole file into memory.
 constexpr std::size_t max_record_lines = 10'000;
+constexpr std::size_t max_record_cells = 1'000'000;
 
 }  // namespace
 
@@ -25,6 +26,11 @@ CsvRecord peek_record(Lines& lines, std::size_t ahead, char separator) {
   CsvRecord record;
   std::string_view line = *lines.peek(ahead);
   for (bool more = true; more;) {
+    if (record.cells.size() == max_record_cells) {
+      throw invalid("it has more than the limit of {} cells", max_record_cells)
+          .with_hint("give each row a line of its own")
+          .at_line(lines.number() + static_cast<std::int64_t>(ahead));
+    }
     std::string& cell = record.cells.emplace_back();
     line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
     while (line.starts_with('"')) {

@@ -58,6 +58,9 @@ class Header {
   std::optional<CsvLayout> layout(char separator) const {
     CsvLayout layout{separator, titles_.size()};
     if (plain_.contains("query_id")) layout.query = plain_.find("query_id")->second;
+    for (const char* name : {"id", "doc_id"}) {
+      if (plain_.contains(name)) layout.id = plain_.find(name)->second;
+    }
     const auto is_collected = [&](const expr::Feature& feature) {
       return !find(collected_, feature.name).empty();
     };

@@ -17,6 +17,7 @@ struct CsvLayout {
   std::map<std::string, std::size_t> features = {};
   std::vector<std::pair<Served, std::size_t>> served = {};
   std::optional<std::size_t> query = {};
+  std::optional<std::size_t> id = {};
 };
 
 /// Finds the header among the first lines, and reads past it. Throws Error.

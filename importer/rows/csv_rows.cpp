@@ -5,6 +5,7 @@
 #include "expr/base/error.h"
 #include "importer/data/json_tensor.h"
 #include "importer/rows/csv.h"
+#include "importer/rows/csv_footers.h"
 #include "importer/rows/csv_header.h"
 
 namespace onnx2expr::importer {
@@ -33,6 +34,7 @@ class RecordReader {
     }
     if (layout_.query && *layout_.query < record_.cells.size())
       row.query = record_.cells[*layout_.query];
+    if (layout_.id && *layout_.id < record_.cells.size()) row.id = record_.cells[*layout_.id];
     return row;
   }
 
@@ -71,12 +73,18 @@ class RecordReader {
 
 void read_csv_rows(Lines& lines, const Columns& columns, const RowSink& sink) {
   const CsvLayout layout = read_csv_header(lines, columns);
+  CsvFooters footers(layout);
   while (lines.peek() != nullptr) {
     const std::string origin = fmt::format("line {}", lines.number());
     CsvRecord record = peek_record(lines, 0, layout.separator);
     lines.advance(record.lines);
-    if (!record.is_blank() || !record.is_closed)
-      sink(RecordReader(layout, std::move(record), origin).row());
+    if (record.is_blank() && record.is_closed) continue;
+    try {
+      footers.check(record, lines);
+    } catch (const Error& error) {
+      throw error.within(origin);
+    }
+    sink(RecordReader(layout, std::move(record), origin).row());
   }
 }
 

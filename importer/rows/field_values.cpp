@@ -1,6 +1,5 @@
 #include "importer/rows/field_values.h"
 
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <map>
@@ -31,15 +30,7 @@ double number_in(element value) {
   if (value.is_number()) return value.get_double();
   if (value.is_bool()) return value.get_bool() ? 1 : 0;
   if (value.is_null()) return unset;
-  const std::string text = text_of(value);
-  std::string_view digits = expr::trimmed(text);
-  if (digits.starts_with('+')) digits.remove_prefix(1);
-  double number = 0;
-  const char* end = std::to_address(digits.end());
-  if (std::from_chars(std::to_address(digits.begin()), end, number) !=
-      std::from_chars_result{end, {}})
-    throw invalid("'{}' is not a number", text);
-  return number;
+  return number_in_text(text_of(value));
 }
 
 /// The lowest integer marks a single field that is not set. In an array it is a value like any

@@ -22,6 +22,21 @@ void add_members(const json& object, Listed& listed) {
   for (const auto& [name, value] : object.items()) listed.try_emplace(listed_name(name), &value);
 }
 
+std::string text_of_id(const json& id) {
+  return id.is_string() ? id.get<std::string>() : id.dump();
+}
+
+/// Hits that are sorted by something else, or grouped, need not have been through the last phase.
+bool is_ranked_list(const json& root) {
+  double above = infinity;
+  return root.contains("children") && std::ranges::all_of(root["children"], [&](const json& hit) {
+           if (hit.contains("children")) return false;
+           if (!hit.contains("relevance") || !hit["relevance"].is_number()) return true;
+           return hit["relevance"].get<double>() <=
+                  std::exchange(above, hit["relevance"].get<double>());
+         });
+}
+
 template <typename Read>
 auto at_place(const std::string& place, Read read) {
   try {
@@ -90,21 +105,27 @@ class JsonRows {
     for (const Column& column : columns_.inputs) others.erase(column.name);
     row.served = served_values(others);
     if (const auto id = others.find("query_id"); id != others.end())
-      row.query = id->second->is_string() ? id->second->get<std::string>() : id->second->dump();
+      row.query = text_of_id(*id->second);
+    for (const char* name : {"id", "doc_id"}) {
+      if (const auto id = others.find(name); id != others.end()) row.id = text_of_id(*id->second);
+    }
     return row;
   }
 
   void read_response(const json& root, const std::string& origin) const {
     int count = 0;
+    const std::int64_t ranked_hits = is_ranked_list(root) ? columns_.ranked_hits : 0;
     // Grouping nests its hits in groups and lists.
     const auto visit = [&](const auto& self, const json& parent) -> void {
       if (!parent.contains("children") || !parent["children"].is_array()) return;
       for (const json& child : parent["children"]) {
         const std::string id = child.contains("id") && child["id"].is_string() ? child["id"] : "";
-        if (child.contains("children") || id.starts_with("group") || id.starts_with("hitlist:"))
+        if (child.contains("children") || id.starts_with("group") || id.starts_with("hitlist:")) {
           self(self, child);
-        else
-          read_hit(child, fmt::format("{}, hit {}", origin, ++count), origin);
+          continue;
+        }
+        ++count;
+        read_hit(child, fmt::format("{}, hit {}", origin, count), origin, count <= ranked_hits);
       }
     };
     visit(visit, root);
@@ -115,18 +136,28 @@ class JsonRows {
     }
   }
 
-  void read_hit(const json& hit, const std::string& origin, const std::string& query) const {
+  void read_hit(const json& hit, const std::string& origin, const std::string& query,
+                bool is_ranked = false) const {
     Listed listed;
     for (const char* list : {"matchfeatures", "summaryfeatures", "rankfeatures"}) {
       if (hit.contains("fields") && hit["fields"].contains(list))
         add_members(hit["fields"][list], listed);
     }
-    sink_(at_place(origin, [&] {
+    Row row = at_place(origin, [&] {
       return Row{.origin = origin,
                  .features = features_in(listed),
                  .served = served_values(listed),
-                 .query = query};
-    }));
+                 .query = query,
+                 .id = hit.contains("id") ? text_of_id(hit["id"]) : "",
+                 .has_nulls = true};
+    });
+    if (is_ranked && hit.contains("relevance")) {
+      const expr::Tensor score =
+          at_place(origin, [&] { return read_served_tensor(hit["relevance"], {}); });
+      row.served.push_back(
+          {std::string(served_relevance), columns_.functions.back().function, score.cells});
+    }
+    sink_(std::move(row));
   }
 
   expr::Values features_in(const Listed& listed) const {

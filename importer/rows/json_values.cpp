@@ -20,7 +20,7 @@ class ValueText {
  public:
   /// Takes from `line` up to the end of the value.
   void take(std::string_view& line) {
-    for (bool in_string = false; !line.empty() && !is_whole_;) {
+    for (bool in_string = false; !line.empty() && !is_whole_ && !is_too_large();) {
       const char c = line[0];
       const std::size_t word = in_string ? 0 : length_of_word(line);
       const std::size_t length = std::max<std::size_t>(word, in_string && c == '\\' ? 2 : 1);
@@ -29,6 +29,7 @@ class ValueText {
       line.remove_prefix(std::min(length, line.size()));
       in_string ^= c == '"';
       if (in_string) continue;
+      values_ += c == ',' || c == '[' || c == '{' ? 1 : 0;
       if (c == '{' || c == '[') deepest_ = std::max(deepest_, ++depth_);
       if (c == '}' || c == ']') is_whole_ = --depth_ <= 0;
     }
@@ -37,10 +38,13 @@ class ValueText {
 
   /// An indented object has no brace in the first column, so such a line starts the next one.
   bool goes_on_in(std::string_view line) const {
-    return !is_whole_ && depth_ > 0 && !(text_.starts_with('{') && line.starts_with('{'));
+    return !is_whole_ && depth_ > 0 && !is_too_large() &&
+           !(text_.starts_with('{') && line.starts_with('{'));
   }
 
+  bool is_too_large() const { return text_.size() > max_row_bytes || values_ > max_row_values; }
   json parse(std::int64_t first_line) const {
+    if (is_too_large()) throw past_row_limit().at_line(first_line);
     if (deepest_ > max_depth)
       throw invalid("it nests deeper than {} levels", max_depth).at_line(first_line);
     std::size_t fault = 0;
@@ -65,6 +69,7 @@ class ValueText {
   }
 
   std::string text_;
+  std::size_t values_ = 0;
   int depth_ = 0;
   int deepest_ = 0;
   bool is_whole_ = false;

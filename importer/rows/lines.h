@@ -5,7 +5,14 @@
 #include <istream>
 #include <string>
 
+#include "expr/base/error.h"
+
 namespace onnx2expr::importer {
+
+/// Of one line, of one record of CSV, and of one value of JSON.
+inline constexpr std::size_t max_row_bytes = std::size_t{128} << 20U;
+inline constexpr std::size_t max_row_values = 10'000'000;
+Error past_row_limit();
 
 /// The lines of UTF-8 text of any length, whichever way they end. Its members throw Error.
 class Lines {
@@ -26,6 +33,7 @@ class Lines {
   std::istream& in_;
   std::deque<std::string> ready_;
   std::string unfinished_;
+  std::size_t held_bytes_ = 0;  ///< Of the lines that are ready.
   std::int64_t number_ = 1;
 };
 

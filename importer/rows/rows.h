@@ -18,6 +18,9 @@ struct Served {
   std::vector<double> cells = {};
 };
 
+/// The name of the served value that is a hit's final score.
+inline constexpr std::string_view served_relevance = "relevance";
+
 /// One evaluation of a model.
 struct Row {
   std::string origin = {};  ///< Such as "line 7".
@@ -32,6 +35,9 @@ struct Row {
   /// The features that it gives beside its inputs or in their place, and the texts in them.
   expr::Values fields = {};
   Strings words = {};
+  std::string id = {};  ///< Of its document, if the file has one.
+  /// Whether a NaN among its features may be an infinity, as in a response.
+  bool has_nulls = false;
 };
 
 /// An input or an output that a row may give.
@@ -58,6 +64,8 @@ struct Columns {
   /// The model's name, by which `onnx(name)` is told from other models' features.
   std::string model = {};
   bool is_name_given = false;
+  /// How many of a response's first hits have the model's score as their relevance.
+  std::int64_t ranked_hits = 0;
 };
 
 using RowSink = std::function<void(Row)>;

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "expr/base/error.h"
+#include "expr/base/text.h"
 #include "expr/syntax/scanner.h"
 #include "importer/data/json_tensor.h"
 
@@ -35,6 +36,18 @@ double hex_cell(std::string_view digits) {
   return std::bit_cast<float>(static_cast<std::uint32_t>(*bits << (digits.size() == 4 ? 16U : 0U)));
 }
 
+/// Vespa takes any nesting, and numbers as text.
+void append_cells(const json& content, std::vector<double>& cells) {
+  if (content.is_array()) {
+    for (const json& item : content) append_cells(item, cells);
+  } else if (content.is_string()) {
+    cells.push_back(number_in_text(content.get_ref<const std::string&>()));
+  } else {
+    cells.push_back(content.is_number() ? content.get<double>()
+                                        : json_to_tensor(content, DType::float64).at(0).number());
+  }
+}
+
 bool is_addressed(const json& content) {
   return content.is_array() && !content.empty() && content[0].is_object();
 }
@@ -50,10 +63,16 @@ class TensorReader {
       for (const json& entry : content) read_addressed(entry);
     } else if (tensor_.type.is_scalar()) {
       read_numbers(content, block({}));
+    } else if (tensor_.type.is_dense() && content.is_object() &&
+               tensor_.type.dimensions().size() == 1) {
+      for (const auto& [index, cell] : content.items())
+        read_numbers(cell, block({}).subspan(index_in(tensor_.type.dimensions()[0], index), 1));
     } else if (tensor_.type.is_dense()) {
       read_block(content, block({}));
     } else if (content.is_object() && mapped_dimensions() == 1) {
-      for (const auto& [label, cells] : content.items()) read_block(cells, block({label}));
+      // Only a block of a mixed tensor can be in hexadecimal digits.
+      const auto read = tensor_.type.sizes().empty() ? read_numbers : read_block;
+      for (const auto& [label, cells] : content.items()) read(cells, block({label}));
     } else if (!content.empty() || !content.is_structured()) {
       throw invalid("it is not a {}", tensor_.type.to_string());
     }
@@ -91,10 +110,18 @@ class TensorReader {
   }
 
   static void read_numbers(const json& content, std::span<double> cells) {
-    const Array array = json_to_tensor(content, DType::float64);
-    if (array.size() != std::ssize(cells))
-      throw invalid("it has {} cells, not {}", array.size(), cells.size());
-    for (std::int64_t i = 0; i < array.size(); ++i) cells[i] = array.at(i).number();
+    std::vector<double> numbers;
+    append_cells(content, numbers);
+    if (numbers.size() != cells.size())
+      throw invalid("it has {} cells, not {}", numbers.size(), cells.size());
+    std::ranges::copy(numbers, cells.begin());
+  }
+
+  static std::int64_t index_in(const expr::Dimension& dimension, const std::string& label) {
+    const std::int64_t index = whole_number<std::int64_t>(label, 10).value_or(-1);
+    if (index < 0 || index >= dimension.size)
+      throw invalid("'{}' is not an index of the dimension {}", label, dimension.name);
+    return index;
   }
 
   void read_addressed(const json& entry) {
@@ -113,10 +140,7 @@ class TensorReader {
         labels.push_back(label);
         continue;
       }
-      const std::int64_t index = whole_number<std::int64_t>(label, 10).value_or(-1);
-      if (index < 0 || index >= dimension.size)
-        throw invalid("'{}' is not an index of the dimension {}", label, dimension.name);
-      offset += index * tensor_.type.stride(dimension.name);
+      offset += index_in(dimension, label) * tensor_.type.stride(dimension.name);
     }
     if (is_block) return read_block(entry["values"], block(labels));
     read_numbers(entry["value"], block(labels).subspan(offset, 1));
@@ -143,6 +167,17 @@ expr::Type stated_type(const std::string& text) {
 }
 
 }  // namespace
+
+double number_in_text(std::string_view text) {
+  std::string_view digits = expr::trimmed(text);
+  if (digits.starts_with('+')) digits.remove_prefix(1);
+  double number = 0;
+  const char* end = std::to_address(digits.end());
+  if (std::from_chars(std::to_address(digits.begin()), end, number) !=
+      std::from_chars_result{end, {}})
+    throw invalid("'{}' is not a number", text);
+  return number;
+}
 
 expr::Tensor read_served_tensor(const json& value, const expr::Type& type) {
   // With no type in front, "type" and "cells" may be labels.

@@ -88,7 +88,7 @@ Conversion evaluate_rows(const Source& source, const Options& options,
     } catch (const Error& error) {
       throw error.within(row.origin);
     }
-    EvaluatedRow result;
+    EvaluatedRow result{{}, {}, row.origin, row.id};
     for (const expr::Output& output : program.outputs) {
       const expr::Tensor& tensor = functions.at(output.function);
       const Array array = from_interface(tensor);

@@ -15,6 +15,8 @@
 #include "importer/verify/random_fields.h"
 #include "importer/verify/random_rows.h"
 #include "importer/verify/reference.h"
+#include "importer/verify/responses.h"
+#include "importer/verify/score_spread.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -27,6 +29,7 @@ struct Judged {
   std::optional<std::int64_t> cell;
   Verification::Output summary;
   bool is_compared = false;
+  ScoreSpread spread = {};  ///< Only for the score.
 };
 
 /// One row on its way through the comparisons.
@@ -53,6 +56,8 @@ class Verifier {
         evaluator_(program_),
         random_fields_(program_, compilation.interface.whole_features, interesting_.words,
                        settings.seed) {
+    if (compilation.interface.score)
+      columns_.ranked_hits = hits_ranked_by(program_, subject.options);
     for (const expr::Output& output : program_.outputs)
       judged_.push_back({output, std::nullopt, {output.name}});
     for (const expr::Output& value : compilation.interface.exposed)
@@ -145,6 +150,14 @@ class Verifier {
     has_rows_from_vespa_ |= row.features.has_value();
     for (const Column& column : columns_.inputs) {
       if (column.constant) row.inputs.insert_or_assign(column.name, *column.constant);
+    }
+    if (row.has_nulls && !row.served.empty()) {
+      settle_nulls(*row.features, [&](const expr::Values& features) {
+        trial.functions = evaluator_.run(features);
+        return std::ranges::all_of(row.served, [&](const Served& served) {
+          return served.function.empty() || comparison_with(trial, served).mismatch.empty();
+        });
+      });
     }
     if (row.features) {
       trial.functions = evaluator_.run(trial.features = *row.features);
@@ -244,10 +257,12 @@ class Verifier {
     return !lacks_runtime_;
   }
 
+  bool is_narrow(const Trial& trial, const std::string& value) const {
+    return trial.has_narrow_cells || compilation_.census.narrow_values.contains(value);
+  }
+
   Tolerance tolerance_of(const Trial& trial, const std::string& value) const {
-    const bool is_narrow =
-        trial.has_narrow_cells || compilation_.census.narrow_values.contains(value);
-    const double usual = is_narrow ? 1e-2 : 1e-4;
+    const double usual = is_narrow(trial, value) ? 1e-2 : 1e-4;
     return {settings_.relative_tolerance.value_or(usual),
             settings_.absolute_tolerance.value_or(usual)};
   }
@@ -277,8 +292,29 @@ class Verifier {
                   {&*score, 1}, tolerance)
             : compare_output(value, trial.functions, expected->second, tolerance);
     judged.is_compared |= comparison.finite_cells > 0;
+    if (score) {
+      judged.spread.add({trial.functions.at(value.function).cells[0], *score,
+                         is_narrow(trial, value.name), trial.from_runtime.contains(value.name)},
+                        comparison.mismatch.empty() && !is_lost, trial.row.origin);
+    }
     if (count(comparison, judged.summary, is_lost))
       result_.first_mismatch = explain(trial, judged, comparison);
+  }
+
+  const Judged& judged_for(const Served& served) const {
+    return *std::ranges::find(judged_, served.function,
+                              [](const Judged& each) { return each.value.function; });
+  }
+
+  Comparison comparison_with(const Trial& trial, const Served& served) const {
+    const expr::Output& value = judged_for(served).value;
+    const std::vector<double>& actual = trial.functions.at(served.function).cells;
+    std::vector<double> wanted = served.cells;
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      if (std::isnan(wanted[i]) && (std::isinf(actual[i]) || actual[i] == expr::invalid_score))
+        wanted[i] = actual[i];
+    }
+    return compare_cells(value, actual, wanted, tolerance_of(trial, value.name));
   }
 
   void compare_served(const Trial& trial, const Served& served) {
@@ -288,16 +324,13 @@ class Verifier {
           served.name + " is not compared, since it cannot be told which output it is",
           "give the model its name in Vespa with --name, and list one output of each size");
     }
-    Judged& judged = *std::ranges::find(judged_, served.function,
-                                        [](const Judged& each) { return each.value.function; });
-    const std::vector<double>& actual = trial.functions.at(served.function).cells;
-    std::vector<double> wanted = served.cells;
-    for (std::size_t i = 0; i < wanted.size(); ++i) {
-      if (std::isnan(wanted[i]) && (std::isinf(actual[i]) || actual[i] == expr::invalid_score))
-        wanted[i] = actual[i];
+    const Judged& judged = judged_for(served);
+    const Comparison comparison = comparison_with(trial, served);
+    if (judged.cell) {
+      served_spreads_[served.name].add({trial.functions.at(served.function).cells[0],
+                                        served.cells[0], is_narrow(trial, judged.value.name), true},
+                                       comparison.mismatch.empty(), trial.row.origin);
     }
-    const Comparison comparison =
-        compare_cells(judged.value, actual, wanted, tolerance_of(trial, judged.value.name));
     // With no other value to go by, the score and its output vouch for each other.
     for (Judged& each : judged_)
       each.is_compared |= each.value.name == judged.value.name && comparison.finite_cells > 0;
@@ -360,7 +393,28 @@ class Verifier {
     query->second.push_back({*expected, trial.functions.at(score.value.function).cells[0]});
   }
 
+  /// A tolerance that the user has given stands alone.
+  void hold_to_spread(const ScoreSpread& spread, Verification::Output& summary, MismatchKind kind) {
+    const std::optional<ScoreSpread::Excess> excess = spread.excess();
+    if (!excess || settings_.absolute_tolerance || settings_.relative_tolerance) return;
+    summary.wrong_rows += excess->rows;
+    if (!result_.first_mismatch)
+      result_.first_mismatch = {excess->row,  summary.name, excess->difference,
+                                std::nullopt, "",           kind};
+  }
+
   void summarize() {
+    for (auto* all : {&judged_, &with_stored_, &with_stale_}) {
+      if (all->empty() || !all->back().cell) continue;
+      Judged& score = all->back();
+      hold_to_spread(score.spread, score.summary, MismatchKind::spread);
+      for (Judged& output : std::span(*all).first(program_.outputs.size())) {
+        if (output.value.name == score.value.name && output.value.type.size() == 1)
+          output.summary.wrong_rows = std::max(output.summary.wrong_rows, score.summary.wrong_rows);
+      }
+    }
+    for (Verification::Output& served : result_.served)
+      hold_to_spread(served_spreads_[served.name], served, MismatchKind::served);
     for (const Judged& judged : judged_) {
       const bool is_output = result_.outputs.size() < program_.outputs.size();
       (is_output ? result_.outputs : result_.functions).push_back(judged.summary);
@@ -406,6 +460,7 @@ class Verifier {
   std::vector<Judged> with_stale_;
 
   Verification result_;
+  std::map<std::string, ScoreSpread> served_spreads_;
   Queries queries_;
   std::vector<const Queries::value_type*> query_order_;
   std::int64_t rows_ = 0;

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "expr/base/error.h"
+#include "importer/rows/rows.h"
 #include "importer/verify/verifier.h"
 
 namespace onnx2expr {
@@ -18,12 +19,20 @@ Diagnostic describe(const Verification::Mismatch& mismatch) {
                                                mismatch.difference)};
   if (!mismatch.deliberate.empty())
     diagnostic.details = {"onnx2expr differs on purpose, and follows ONNX: " + mismatch.deliberate};
-  diagnostic.hint = mismatch.kind == Kind::served
-                        ? "check that this model, with these bindings, is the one that was deployed"
-                    : mismatch.first_node
-                        ? "the first node that differs is " + mismatch.first_node->to_string()
-                        : "no node differs from ONNX Runtime: check that the rows' expected "
-                          "values are this model's";
+  diagnostic.hint =
+      mismatch.kind == Kind::spread
+          ? "check that the expected scores are this model's, with all their digits; "
+            "--atol sets a fixed tolerance"
+      : mismatch.kind == Kind::served && mismatch.output == importer::served_relevance
+          ? "the response may be from another profile, from an older deployment, or "
+            "from a later page of hits; if it is only for its features, add --phase none"
+      : mismatch.kind == Kind::served
+
+          ? "check that this model, with these bindings, is the one that was deployed"
+          : mismatch.first_node
+                ? "the first node that differs is " + mismatch.first_node->to_string()
+                : "no node differs from ONNX Runtime: check that the rows' expected "
+                  "values are this model's";
   return diagnostic;
 }
 

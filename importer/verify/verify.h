@@ -25,6 +25,7 @@ struct Verification {
       expected,  ///< Against the row's expected value, or ONNX Runtime's.
       served,    ///< Against the value that Vespa served.
       binding,   ///< A bound feature cannot hold the row. No output is named.
+      spread,    ///< As `expected`, by an error that is large only beside the spread of the scores.
     };
 
     std::string row;
@@ -97,6 +98,8 @@ struct EvaluatedRow {
 
   std::vector<Value> values;
   std::optional<double> score;
+  std::string place = {};  ///< In its file, such as "line 7".
+  std::string id = {};     ///< Of its document, if the file has one.
 };
 
 /// The same for each row of `data`, which has any form that verify() reads. Returns the conversion.

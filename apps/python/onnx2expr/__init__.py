@@ -6,8 +6,10 @@ from ._commands import (
     evaluate,
     evaluate_expression,
     inspect,
+    list_models,
     migrate,
     operators,
+    remove,
     verify,
 )
 from ._conversion import Conversion
@@ -24,10 +26,14 @@ from ._reports import (
     Evaluation,
     File,
     Inspection,
+    ListedModel,
+    Listing,
     MigratedModel,
     Migration,
     ModelInput,
     Operator,
+    PhaseCost,
+    Removal,
     Verification,
 )
 
@@ -46,6 +52,8 @@ __all__ = [
     "Function",
     "Input",
     "Inspection",
+    "ListedModel",
+    "Listing",
     "MigratedModel",
     "Migration",
     "Model",
@@ -53,6 +61,8 @@ __all__ = [
     "Operator",
     "Options",
     "Output",
+    "PhaseCost",
+    "Removal",
     "UsageError",
     "Verification",
     "WritingOptions",
@@ -62,8 +72,10 @@ __all__ = [
     "evaluate_expression",
     "feed",
     "inspect",
+    "list_models",
     "migrate",
     "operators",
+    "remove",
     "verify",
 ]
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+import os
 import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from . import _pyvespa_removal
 from ._conversion import Conversion, add_to_pyvespa, conversion_of
 from ._keywords import Options, WritingOptions
 from ._messages import Diagnostic, from_json, usage_error, warn
@@ -21,17 +23,21 @@ from ._reports import (
     Evaluation,
     File,
     Inspection,
+    ListedModel,
+    Listing,
     MigratedModel,
     Migration,
     ModelInput,
     Operator,
+    PhaseCost,
+    Removal,
     Verification,
     report_members,
     verification_of,
 )
 from ._request import Request
 from ._rows import Rows, evaluation_of, write_rows
-from ._types import PathLike
+from ._types import ApplicationPackage, PathLike
 
 if sys.version_info >= (3, 11):
     from typing import Unpack
@@ -101,9 +107,8 @@ def verify(
 ) -> Verification:
     """Compares the emitted text with `expected` or with ONNX Runtime, on `data` or random rows.
 
-    A difference gives a warning, and a result that is false. `training_data` is what convert() takes as
-    `data`, if the rows will not do for that.
-
+    A difference gives a warning, and a result that is false. `training_data` is what convert()
+    takes as `data`, if the rows will not do for that.
     """
     request = Request.of(model, options, data if training_data is None else training_data)
     settings: dict[str, Any] = {"rows": rows, "seed": seed, "rtol": rtol, "atol": atol}
@@ -185,6 +190,30 @@ def migrate(
     return from_json(
         Migration, report_members(outcome.json(), outcome.remarks, models=MigratedModel)
     )
+
+
+def list_models(application: PathLike) -> Listing:
+    """Which models of a package's folder rank where, and what each phase costs."""
+    outcome = run(["list", path_argument(application), "--json"])
+    members = report_members(outcome.json(), outcome.remarks, models=ListedModel, phases=PhaseCost)
+    return from_json(Listing, members)
+
+
+def remove(
+    name: str,
+    package: PathLike | ApplicationPackage,
+    schema: str | None = None,
+    *,
+    project: PathLike | None = None,
+) -> Removal:
+    """Takes a model out of a folder or of pyvespa's package, and puts back what it replaced."""
+    if not isinstance(package, str | os.PathLike):
+        remarks = _pyvespa_removal.remove(name, package, schema)
+        return Removal(f"removed {name}\n", remarks, {}, [], [])
+    options = flags(package=package, schema=schema, project=project)
+    outcome = run(["remove", name, "--json", *options])
+    warn(outcome.remarks)
+    return from_json(Removal, report_members(outcome.json(), outcome.remarks))
 
 
 def operators() -> list[Operator]:

@@ -30,6 +30,7 @@ class Options(TypedDict, total=False):
     score: str | None
     inherits: str | Sequence[str]
     into: str | None
+    with_children: bool
     phase: Literal["none", "first", "second", "global"] | None
     rerank_count: int | None
     optimize: bool
@@ -50,6 +51,7 @@ class WritingOptions(Options, total=False):
 
 FLAG_DEFAULTS = {
     "cut_rows": False,
+    "with_children": False,
     "optimize": True,
     "precompute": False,
     "force": False,

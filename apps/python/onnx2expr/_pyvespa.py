@@ -13,7 +13,7 @@ from typing import Any
 
 from ._messages import usage_error
 from ._parts import Function, Program
-from ._pyvespa_folder import Addition, additions_of, schema_of, take_out
+from ._pyvespa_folder import Addition, TakenPhase, additions_of, expression_of, schema_of, take_out
 from ._types import PathLike
 
 VESPAS_PROFILES = {"default", "unranked"}
@@ -33,6 +33,8 @@ class Checked:
     match_features: list[str]
     """With those that the profile inherits, since pyvespa cannot make a list inherit."""
     rerank_count: int | None
+    keeps_phase: bool = False
+    """Whether the user's phase already uses the score."""
 
 
 def missing_so_far(conversion: Program, stated: set[str], package: Any) -> list[str]:
@@ -125,17 +127,43 @@ def set_phase(conversion: Program, profile: Any, checked: Checked) -> None:
     member = f"{conversion.phase}_phase"
     phase = copy.copy(getattr(profile, member))
     if conversion.phase == "first" and (phase is None or isinstance(phase, str)):
-        profile.first_phase = conversion.score_function
+        if not checked.keeps_phase:
+            profile.first_phase = conversion.score_function
         return
     if phase is None:
         # pyvespa always writes a count, which would hide the inherited one.
         count = checked.rerank_count or VESPAS_RERANK_COUNT
         kind = SecondPhaseRanking if conversion.phase == "second" else GlobalPhaseRanking
         phase = kind(conversion.score_function, count)
-    phase.expression = conversion.score_function
+    if not checked.keeps_phase:
+        phase.expression = conversion.score_function
     if conversion.rerank_count is not None:
         phase.rerank_count = conversion.rerank_count
     setattr(profile, member, phase)
+
+
+def take_phase(
+    conversion: Program, profile: Any, checked: Checked, earlier: list[Addition]
+) -> dict[str, TakenPhase]:
+    """Sets the phase. `earlier` is what all models had put into the profile."""
+    taken = {
+        k: v for each in earlier if conversion.name in each.names for k, v in each.phases.items()
+    }
+    member = f"{conversion.phase}_phase"
+    before = getattr(profile, member, None)
+    set_phase(conversion, profile, checked)
+    if conversion.phase == "none" or (checked.keeps_phase and member not in taken):
+        return taken
+    holders = [
+        each.phases[member]
+        for each in earlier
+        if member in each.phases and each.phases[member].score == expression_of(before)
+    ]
+    if holders or not checked.keeps_phase:
+        users_own = holders[-1].users_own if holders else before
+        ours = copy.copy(getattr(profile, member))
+        taken[member] = TakenPhase(users_own, conversion.score_function or "", ours)
+    return taken
 
 
 def profile_for(conversion: Program, schema: Any) -> Any:
@@ -179,6 +207,7 @@ def add(
     folder = Path(directory or folder_until_exit().name).absolute()
     constants = write_constants(conversion, checked.folder, folder)
     earlier_files = files_of(package)
+    earlier = additions_of(profile)
     for each in schema.rank_profiles.values():
         take_out(each, conversion.name)
 
@@ -188,8 +217,10 @@ def add(
             profile.constants = (profile.constants or {}) | {k: f"file:{constants[k]}" for k in new}
         else:
             setattr(profile, member, [*(getattr(profile, member) or []), *new])
-    set_phase(conversion, profile, checked)
-    # The features of the user's that were listed again stay.
+    phases = take_phase(conversion, profile, checked, earlier)
+    # The features of the user's that were listed again stay until the last model goes.
+    relisted = [n for n in entries["match_features"] if n not in exposed]
+    relisted += [n for each in earlier for n in each.relisted if n not in relisted]
     entries["match_features"] = [n for n in entries["match_features"] if n in exposed]
     addition = Addition(
         {label, conversion.name},
@@ -197,6 +228,8 @@ def add(
         list(constants.values()),
         entries,
         {each.name for each in conversion.features},
+        phases,
+        relisted,
     )
     profile._onnx2expr = [*additions_of(profile), addition]
     schema.add_rank_profile(profile)

@@ -1,7 +1,7 @@
 """A pyvespa package as the folder that the program reads and checks."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +20,27 @@ class Addition:
     entries: dict[str, list[Any]]
     """By the member of the profile that holds them. Constants are listed by their keys."""
     features: set[str]
+    phases: "dict[str, TakenPhase]" = field(default_factory=dict)
+    """By the member of the profile, such as `second_phase`."""
+    relisted: list[str] = field(default_factory=list)
+    """The inherited match features that it had to list again."""
+
+
+@dataclass(frozen=True)
+class TakenPhase:
+    users_own: Any
+    score: str
+    ours: Any
 
 
 def additions_of(profile: Any) -> list[Addition]:
     additions: list[Addition] = getattr(profile, "_onnx2expr", [])
     return additions
+
+
+def expression_of(phase: Any) -> str | None:
+    expression: str | None = getattr(phase, "expression", phase)
+    return expression
 
 
 def take_out(profile: Any, name: str) -> None:

@@ -116,6 +116,40 @@ class Migration(Report):
 
 
 @dataclass(frozen=True)
+class ListedModel:
+    name: str
+    kind: str
+    """One of "onnx2expr", "onnx", "lightgbm" and "xgboost"."""
+    schema: str
+    file: str
+    uses: list[dict[str, str]]
+    """Each has a "profile" and a "phase"."""
+
+
+@dataclass(frozen=True)
+class PhaseCost:
+    schema: str
+    profile: str
+    phase: str
+    microseconds_per_document: float
+    microseconds_per_query: float
+    models: list[str]
+    unestimated: list[str]
+
+
+@dataclass(frozen=True, repr=False)
+class Listing(Report):
+    models: list[ListedModel]
+    phases: list[PhaseCost]
+
+
+@dataclass(frozen=True, repr=False)
+class Removal(Report):
+    edited: list[str]
+    deleted: list[str]
+
+
+@dataclass(frozen=True)
 class Operator:
     name: str
     versions: list[int]
@@ -129,6 +163,10 @@ class Evaluation(Mapping[str, "NDArray[Any]"]):
     outputs: "dict[str, NDArray[Any]]"
     scores: "NDArray[Any] | None"
     """What Vespa would rank each row by."""
+    rows: list[str] = field(default_factory=list)
+    """Where each row stands in its file, such as "line 7"."""
+    ids: list[str] = field(default_factory=list)
+    """Each row's `doc_id` or `id`, or an empty text."""
 
     def __getitem__(self, name: str) -> "NDArray[Any]":
         return self.outputs[name]

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
@@ -50,6 +51,41 @@ def by_position(table: list[Any], model: Inspection) -> Columns:
     return {name: [row[i] for row in table] for i, name in enumerate(names)}
 
 
+def essence(name: str) -> str:
+    """A feature's name without what training tools add to it and make of it."""
+    bare = re.sub(r"^(match|summary|rank)_", "", name.lower())
+    return re.sub(r"^(attribute|query|rankingexpression)[(_]|[\W_]", "", bare)
+
+
+def renamed_to_features(columns: Columns, features: list[str]) -> Columns | None:
+    """None if no name resembles a feature."""
+    by_essence: dict[str, list[str]] = {}
+    for name in columns:
+        by_essence.setdefault(essence(name), []).append(name)
+    matches = {feature: by_essence.get(essence(feature), []) for feature in features}
+    if not any(matches.values()):
+        return None
+    taken = {names[0] for names in matches.values() if len(names) == 1}
+    if len(taken) < len(features):
+        raise usage_error(
+            "some of the frame's names resemble the model's features, but not one for each",
+            f"name the columns {', '.join(features)}, or give an array in the model's order",
+        )
+    others = {name: column for name, column in columns.items() if name not in taken}
+    return others | {feature: columns[names[0]] for feature, names in matches.items()}
+
+
+def in_order_of_numbers(columns: Columns) -> list[list[Any]]:
+    """Names such as f1 and f0, or 1 and 0, say where their columns belong."""
+    parts = [re.fullmatch(r"(\D*)(\d+)(\D*)", name) for name in columns]
+    numbers = [int(each[2]) for each in parts if each]
+    are_alike = len({(each[1], each[3]) for each in parts if each}) == 1
+    first = min(numbers, default=0)
+    if not are_alike or sorted(numbers) != list(range(first, first + len(columns))):
+        return list(columns.values())
+    return [columns[name] for _, name in sorted(zip(numbers, columns, strict=True))]
+
+
 def frame_columns(frame: Any, model: Inspection) -> Columns:
     """By their names, or in their order if no name means anything to the model."""
     inputs = {each.name for each in model.inputs}
@@ -64,8 +100,11 @@ def frame_columns(frame: Any, model: Inspection) -> Columns:
     is_numbered = all(isinstance(label, int) for label in frame.columns)
     if has_names or not (is_numbered or len(inputs) == 1):
         return columns
+    if not is_numbered and (renamed := renamed_to_features(columns, model.features)):
+        return renamed
     others = {name: columns.pop(name) for name in [*model.outputs, "query_id"] if name in columns}
-    return by_position([list(row) for row in zip(*columns.values(), strict=True)], model) | others
+    rows = zip(*in_order_of_numbers(columns), strict=True)
+    return by_position([list(row) for row in rows], model) | others
 
 
 def rows_of(columns: Columns) -> Iterator[dict[str, Any]]:
@@ -154,4 +193,6 @@ def evaluation_of(members: Mapping[str, Any]) -> Evaluation:
     import numpy
 
     outputs = {name: output_array(output) for name, output in members["outputs"].items()}
-    return Evaluation(outputs, numpy.array(members["scores"], float) if members["scores"] else None)
+    scores = numpy.array(members["scores"], float) if members["scores"] else None
+    rows = members["rows"]
+    return Evaluation(outputs, scores, [row["place"] for row in rows], [row["id"] for row in rows])
