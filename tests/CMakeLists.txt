@@ -68,6 +68,8 @@ else()
   set_tests_properties(python PROPERTIES ENVIRONMENT ONNX2EXPR_BUILD=${PROJECT_BINARY_DIR} COST 1)
 endif()
 
+add_library(interruption MODULE interfaces/interruption.cpp)
+
 add_executable(request_program interfaces/request_program.cpp)
 target_link_libraries(request_program PRIVATE onnx2expr::onnx2expr nlohmann_json::nlohmann_json)
 

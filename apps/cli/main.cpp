@@ -33,6 +33,8 @@ int run(std::vector<std::string> arguments) {
     return Reporter(invocation.diagnostics, false).fail(error);
   };
   try {
+    // A model on standard input is read with the arguments.
+    end_without_memory_with(Reporter(invocation.diagnostics, false));
     parse_arguments(std::move(arguments), invocation);
     Reporter reporter(invocation.diagnostics, invocation.quiet);
     end_without_memory_with(reporter);

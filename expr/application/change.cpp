@@ -6,6 +6,7 @@
 
 #include <fmt/ranges.h>
 
+#include "expr/application/calls.h"
 #include "expr/application/parents.h"
 #include "expr/application/phase_edits.h"
 #include "expr/application/resolver.h"
@@ -17,6 +18,27 @@
 #include "expr/syntax/precomputation.h"
 
 namespace onnx2expr::expr {
+
+namespace {
+
+/// `target` is where the model is to go now, or null.
+void refuse_loss_of_phase(const Application& application, const Profile& ours,
+                          const Profile* target, const Program& program) {
+  const Profile* earlier = ours.into.empty() ? nullptr : ours.schema->find_profile(ours.into);
+  if (earlier == nullptr || (target != nullptr && earlier->is_or_inherits(host_of(*target))))
+    return;
+  for (const Phase each : {Phase::first, Phase::second, Phase::global}) {
+    if (!phase_calls(application, *earlier, phase_name(each), program.score_function)) continue;
+    throw Problem(
+        earlier->place(),
+        fmt::format("the {} of '{}' calls {}, which it would lose", phase_name(each), earlier->name,
+                    program.score_function),
+        fmt::format("choose another --name to keep both, or first run 'onnx2expr remove {}'",
+                    ours.name));
+  }
+}
+
+}  // namespace
 
 Change::Change(std::shared_ptr<const Application> before)
     : before_(std::move(before)), sources_(before_->sources()), view_(before_) {}
@@ -127,6 +149,7 @@ Program Change::place(const Program& program, const std::string& schema) {
   };
   if (needs_new_view(program, schema) || must_move()) application();
   if (must_move()) {
+    refuse_loss_of_phase(*view_, *look().first, look().second, program);
     unsplice(*view_, *look().first, look().second, edits_);
     application();
   }

@@ -1,5 +1,8 @@
 #include "expr/eval/evaluator.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "expr/base/error.h"
 #include "expr/eval/interpreter.h"
 #include "expr/syntax/precomputation.h"
@@ -10,6 +13,7 @@ namespace {
 
 // The interpreter recurses, and a long chain of operators is as deep as it is long.
 constexpr int max_evaluated_depth = 3000;
+constexpr std::size_t max_members_to_scan = 32;
 
 class GivenValues final : public TypedNames {
  public:
@@ -53,43 +57,114 @@ Tensor evaluate_binding(std::string_view expression, const Values& values) {
   return value_of_text(expression, values, Engine::deployment, true);
 }
 
-Evaluator::Evaluator(const Program& program) : parsed_(program), features_(program.features) {
-  for (const auto& [text, function] : program.bound_expressions) expressions_[function] = text;
-  for (const Constant& constant : program.constants) {
-    constants_["constant(" + constant.name + ")"] =
-        Tensor::of(constant.type, constant.cells, constant.labels);
+/// One row. A function is computed when it is first needed.
+class Evaluator::Run {
+ public:
+  Run(const Evaluator& plan, const Values& features)
+      : plan_(plan),
+        features_(features),
+        known_(plan.slots_.size()),
+        computed_(plan.slots_.size()) {
+    // The features have the first slots.
+    for (std::size_t i = 0; const Feature& feature : plan.features_) {
+      const Values& source = features.contains(feature.name) ? features : plan.defaults_;
+      const auto given = source.find(feature.name);
+      if (given == source.end())
+        throw bad_expression("{} has no value; it is a {}", feature.name, feature.type.to_string());
+      if (given->second.type != feature.type) {
+        throw bad_expression("{} is a {}, but its value is a {}", feature.name,
+                             feature.type.to_string(), given->second.type.to_string());
+      }
+      known_[i++] = &given->second;
+    }
   }
+
+  const Tensor& named(const std::string& name) { return value(plan_.slots_by_name_.at(name)); }
+
+ private:
+  const Tensor& value(std::uint32_t slot) {
+    if (known_[slot] != nullptr) return *known_[slot];
+    const auto [kind, position] = plan_.slots_[slot];
+    if (kind == Slot::Kind::constant) return plan_.constants_[position];
+    const Graph& graph = plan_.parsed_.graph;
+    if (kind == Slot::Kind::trees) {
+      computed_[slot] = Tensor::scalar(plan_.trees_[position].run(
+          [&](Id id) { return interpret_scalar(graph, id, shortcut_); }));
+    } else if (kind == Slot::Kind::set) {
+      const auto& [tested, members] = plan_.sets_[position];
+      const double number = interpret_scalar(graph, tested, shortcut_);
+      computed_[slot] = Tensor::scalar(
+          !std::isnan(number) && std::ranges::binary_search(members, number) ? 1 : 0);
+    } else {
+      const ParsedProgram::Function& function = plan_.parsed_.functions[position];
+      const auto text = plan_.expressions_.find(function.name);
+      if (text != plan_.expressions_.end() && features_.contains(text->second))
+        return *(known_[slot] = &features_.at(text->second));
+      computed_[slot] = graph.type(function.root).is_scalar()
+                            ? Tensor::scalar(interpret_scalar(graph, function.root, shortcut_))
+                            : interpret(graph, function.root, nullptr, shortcut_);
+    }
+    return *(known_[slot] = &computed_[slot]);
+  }
+
+  const Evaluator& plan_;
+  const Values& features_;
+  std::vector<const Tensor*> known_;
+  std::vector<Tensor> computed_;
+  const Shortcut shortcut_ = [this](Id id) {
+    const std::uint32_t slot = plan_.slots_by_node_[id];
+    return slot == no_slot ? nullptr : &value(slot);
+  };
+};
+
+Evaluator::Evaluator(const Program& program)
+    : parsed_(program), features_(program.features), slots_by_node_(parsed_.graph.size(), no_slot) {
+  const auto add_slot = [&](Slot::Kind kind, std::size_t position) {
+    slots_.push_back({kind, position});
+    return static_cast<std::uint32_t>(slots_.size() - 1);
+  };
+  for (const Feature& feature : features_)
+    slots_by_name_[feature.name] = add_slot(Slot::Kind::feature, slots_.size());
+  for (const Constant& constant : program.constants) {
+    slots_by_name_["constant(" + constant.name + ")"] =
+        add_slot(Slot::Kind::constant, constants_.size());
+    constants_.push_back(Tensor::of(constant.type, constant.cells, constant.labels));
+  }
+  for (std::size_t i = 0; i < parsed_.functions.size(); ++i)
+    slots_by_name_[parsed_.functions[i].name] = add_slot(Slot::Kind::function, i);
+  for (Id id = 0; id < parsed_.graph.size(); ++id) {
+    const Node& node = parsed_.graph[id];
+    if (node.op == Op::reference) slots_by_node_[id] = slots_by_name_.at(node.names[0]);
+    if (node.op == Op::member && !node.open && node.type->is_scalar() &&
+        node.members().size() > max_members_to_scan) {
+      slots_by_node_[id] = add_slot(Slot::Kind::set, sets_.size());
+      std::vector<double>& members =
+          sets_.emplace_back(node.operand(), std::vector<double>()).second;
+      for (const Id member : node.members()) members.push_back(parsed_.graph[member].number());
+      std::ranges::sort(members);
+    }
+    if (node.op != Op::sum || node.open) continue;
+    slots_by_node_[id] = add_slot(Slot::Kind::trees, trees_.size());
+    trees_.emplace_back(parsed_.graph, id);
+  }
+  for (const auto& [text, function] : program.bound_expressions) expressions_[function] = text;
   if (!program.precomputation) return;
   for (const Feature& feature : program.precomputation->guard_features)
     defaults_[feature.name] = Tensor::zeros(feature.type);
 }
 
 Values Evaluator::run(const Values& given_features) const {
-  Values completed;
-  if (!defaults_.empty()) (completed = given_features).insert(defaults_.begin(), defaults_.end());
-  const Values& features = defaults_.empty() ? given_features : completed;
-  for (const Feature& feature : features_) {
-    const auto given = features.find(feature.name);
-    if (given == features.end()) {
-      throw bad_expression("{} has no value; it is a {}", feature.name, feature.type.to_string());
-    }
-    if (given->second.type != feature.type) {
-      throw bad_expression("{} is a {}, but its value is a {}", feature.name,
-                           feature.type.to_string(), given->second.type.to_string());
-    }
-  }
+  Run run(*this, given_features);
   Values results;
-  const ValueLookup lookup = [&](const std::string& name) -> const Tensor& {
-    if (const auto found = results.find(name); found != results.end()) return found->second;
-    if (const auto found = constants_.find(name); found != constants_.end()) return found->second;
-    return features.at(name);
-  };
-  for (const ParsedProgram::Function& function : parsed_.functions) {
-    const auto text = expressions_.find(function.name);
-    const bool is_given = text != expressions_.end() && features.contains(text->second);
-    results[function.name] =
-        is_given ? features.at(text->second) : interpret(parsed_.graph, function.root, lookup);
-  }
+  for (const ParsedProgram::Function& function : parsed_.functions)
+    results[function.name] = run.named(function.name);
+  return results;
+}
+
+std::vector<Tensor> Evaluator::run(const Values& given_features, const Names& functions) const {
+  Run run(*this, given_features);
+  std::vector<Tensor> results;
+  for (const std::string& function : functions) results.push_back(run.named(function));
   return results;
 }
 

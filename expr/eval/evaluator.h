@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "expr/eval/tree_sum.h"
 #include "expr/syntax/parsed_program.h"
 #include "expr/syntax/program.h"
 #include "expr/values/tensor.h"
@@ -34,10 +35,31 @@ class Evaluator {
   /// computed if it is given too.
   Values run(const Values& given_features) const;
 
+  /// The same for only some functions, in the order of their names. It computes no more than they
+  /// need.
+  std::vector<Tensor> run(const Values& given_features, const Names& functions) const;
+
  private:
+  class Run;
+
+  /// What a name, a sum of trees or a test of membership stands for.
+  struct Slot {
+    enum class Kind : std::uint8_t { feature, constant, function, trees, set };
+
+    Kind kind;
+    std::size_t position;  ///< Among those of its kind.
+  };
+  static constexpr std::uint32_t no_slot = -1;
+
   ParsedProgram parsed_;
   std::vector<Feature> features_;
-  std::unordered_map<std::string, Tensor> constants_;
+  std::vector<Tensor> constants_;
+  std::vector<TreeSum> trees_;
+  std::vector<std::pair<Id, std::vector<double>>>
+      sets_;  ///< What is tested, and the sorted members.
+  std::vector<Slot> slots_;
+  std::unordered_map<std::string, std::uint32_t> slots_by_name_;
+  std::vector<std::uint32_t> slots_by_node_;
   Values defaults_;
   std::map<std::string, std::string> expressions_;  ///< By their functions.
 };

@@ -4,6 +4,7 @@
 
 #include "expr/eval/interpreter.h"
 #include "expr/eval/matrix_product.h"
+#include "expr/eval/tree_sum.h"
 #include "expr/syntax/view.h"
 
 namespace onnx2expr::expr {
@@ -46,7 +47,7 @@ class FastEvaluator::Plan {
     Id source;
     Positions offsets;
   };
-  using Step = std::variant<Given, const Tensor*, Call, Copy, MatrixProduct>;
+  using Step = std::variant<Given, const Tensor*, Call, Copy, MatrixProduct, TreeSum>;
 
   /// One row. A step is done when it is first needed, and at most once.
   class Run {
@@ -75,7 +76,11 @@ class FastEvaluator::Plan {
       if (const auto* constant = std::get_if<const Tensor*>(&step)) return borrowed(**constant);
       if (const auto* call = std::get_if<Call>(&step)) return value(call->function);
       Tensor result{*node.type, {}};
-      if (const auto* copy = std::get_if<Copy>(&step)) {
+      if (const auto* trees = std::get_if<TreeSum>(&step)) {
+        const Shortcut shortcut = [this](Id operand) { return stepped(operand); };
+        result.cells = {
+            trees->run([&](Id id) { return interpret_scalar(plan_.parsed_.graph, id, shortcut); })};
+      } else if (const auto* copy = std::get_if<Copy>(&step)) {
         const std::shared_ptr<const Tensor> source = value(copy->source);
         result.cells.reserve(copy->offsets.size());
         for (const std::int64_t offset : copy->offsets)
@@ -99,6 +104,7 @@ class FastEvaluator::Plan {
       if (constants_.contains(name)) return &constants_.at(name);
       return functions_.contains(name) ? Step(Call{functions_.at(name)}) : Given{name};
     }
+    if (term->op == Op::sum && !term->open) return TreeSum(term.graph(), term.id());
     if (term->open || term.type().is_scalar() || !term.type().is_dense()) return std::nullopt;
     if (const Tensor* known = weights(term)) return known;
     if (const std::optional<View> view = View::spelled_by(term)) {

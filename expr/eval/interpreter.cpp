@@ -30,7 +30,6 @@ class Interpreter {
     return node.type->is_scalar() ? owned(Tensor::scalar(scalar(id))) : operation(node);
   }
 
- private:
   /// The common scalar operations, without building tensors.
   double scalar(Id id) {
     const Node& node = graph_[id];
@@ -48,12 +47,16 @@ class Interpreter {
         return info(node.builtin()).apply(left, children.size() > 1 ? scalar(node.right()) : 0);
       }
       case Op::sum: {
+        if (const Tensor* known = shortcut_ ? shortcut_(id) : nullptr) return known->cells[0];
         double total = 0;
         for (const Id term : children) total += scalar(term);
         return total;
       }
       case Op::branch: return scalar(holds(node.condition()) ? node.if_true() : node.if_false());
-      case Op::member: return is_member(node, scalar(node.operand()));
+      case Op::member: {
+        const Tensor* known = shortcut_ ? shortcut_(id) : nullptr;
+        return known != nullptr ? known->cells[0] : is_member(node, scalar(node.operand()));
+      }
       case Op::peek: {
         if (!graph_.type(node.operand()).is_dense()) return peek(node)->cells[0];
         const Result source = tensor(node.operand());
@@ -64,6 +67,7 @@ class Interpreter {
     }
   }
 
+ private:
   bool holds(Id condition) {
     if (graph_.type(condition).is_scalar()) return scalar(condition) != 0;
     const Result cells = tensor(condition);
@@ -268,6 +272,10 @@ class Interpreter {
 };
 
 }  // namespace
+
+double interpret_scalar(const Graph& graph, Id root, const Shortcut& shortcut) {
+  return Interpreter(graph, nullptr, shortcut).scalar(root);
+}
 
 Tensor interpret(const Graph& graph, Id root, const ValueLookup& lookup, const Shortcut& shortcut) {
   return *Interpreter(graph, lookup, shortcut).tensor(root);

@@ -25,6 +25,8 @@ using Shortcut = std::function<const Tensor*(Id)>;
 Tensor interpret(const Graph& graph, Id root, const ValueLookup& lookup,
                  const Shortcut& shortcut = {});
 
+double interpret_scalar(const Graph& graph, Id root, const Shortcut& shortcut);
+
 /// The same for a term that reads no name.
 inline Tensor value_of(Term term) { return interpret(term.graph(), term.id(), nullptr); }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
 #include <fmt/ranges.h>
 
@@ -93,6 +94,13 @@ class OperationFilter::Operation {
     if (fields_ && !fields_->is_object()) throw invalid(R"(its "fields" are not an object)");
   }
 
+  /// Python does not know the type of pyvespa's documents unless it is told.
+  void assume_type(std::string_view type) {
+    if (!type_.empty() || !fields_) return;
+    if (type.empty()) throw invalid("its id has no document type: give the `schema`");
+    type_ = type;
+  }
+
   bool is_update() const { return kind_ == "update"; }
 
   /// Nothing if it is of another type, or an update that leaves some as they are. Throws Error.
@@ -153,6 +161,11 @@ OperationFilter::OperationFilter(std::span<const expr::Program> programs,
   for (const expr::Program& program : programs) {
     if (program.precomputation) models_.emplace_back(*program.precomputation);
   }
+  std::set<std::string> types;
+  for (const Model& model : models_)
+    types.insert(model.precomputation.document_types.begin(),
+                 model.precomputation.document_types.end());
+  if (types.size() == 1) only_type_ = *types.begin();
 }
 
 std::map<std::string, std::string> OperationFilter::fields_for(const Operation& operation,
@@ -190,6 +203,7 @@ Filtered OperationFilter::filter(std::vector<Record> records) const {
     const std::size_t written = result.lines.size();
     try {
       Operation operation(text, parsers);
+      if (options_.answers_all && !models_.empty()) operation.assume_type(only_type_);
       bool is_reliable = true;
       const std::map<std::string, std::string> fields = fields_for(operation, is_reliable);
       result.summary.stored += fields.empty() ? 0 : 1;

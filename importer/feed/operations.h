@@ -41,6 +41,7 @@ class OperationFilter {
                                                 bool& is_reliable) const;
 
   std::deque<Model> models_;
+  std::string only_type_;  ///< Of the documents that they are for, if there is just one.
   const FeedOptions& options_;
 };
 

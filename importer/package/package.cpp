@@ -132,10 +132,10 @@ class PackagePlan {
   }
 
   void explain_staleness() {
-    const auto report = [&](const std::string& path, std::string message) {
-      update.staleness.emplace_back(path,
-                                    Diagnostic{.message = std::move(message),
-                                               .hint = "run the same command without --check"});
+    const auto report = [&](const std::string& path, std::string message, expr::Names files = {}) {
+      update.staleness.emplace_back(path, Diagnostic{.message = std::move(message),
+                                                     .hint = "run the same command without --check",
+                                                     .details = std::move(files)});
     };
     std::map<std::string, std::string> unexplained;
     for (const auto& [path, state] : update.stale) unexplained.emplace(path, state);
@@ -155,18 +155,24 @@ class PackagePlan {
       if (!lacks.empty() && !causes.empty() && causes[0].starts_with(importer::same_file))
         causes.clear();
       std::ranges::copy(lacks, std::back_inserter(causes));
-      const bool has_cause = !causes.empty();
+      expr::Names files;
       for (const auto& [file, state] : unexplained) {
         const bool is_own =
             std::ranges::count(update.paths[i], file) > 0 ||
             expr::is_constant_file(fs::path(file).filename().string(), program->name);
-        const bool is_users = file.ends_with(".sd") || file.ends_with(".profile");
-        if (is_own && !has_cause) causes.push_back(file + ' ' + state);
-        if (is_own || (is_users && !lacks.empty() && is_of_user(file))) explained.insert(file);
+        const bool is_edited = !lacks.empty() && is_of_user(file);
+        if (!is_own && !is_edited) continue;
+        explained.insert(file);
+        // Retraining replaces every file of constants, and one of each state tells enough.
+        const bool is_like_last =
+            !files.empty() && files.back().ends_with(state) && !is_edited && file != path;
+        if (!is_like_last) files.push_back(fmt::format("{}: the file {}", file, state));
       }
+      if (causes.empty() && !files.empty()) causes = {"the files of its constants have changed"};
       if (!causes.empty())
         report(path,
-               fmt::format("the model '{}' is stale: {}", program->name, fmt::join(causes, "; ")));
+               fmt::format("the model '{}' is stale: {}", program->name, fmt::join(causes, "; ")),
+               std::move(files));
     }
     for (const auto& [path, state] : unexplained) {
       if (!explained.contains(path))
@@ -176,7 +182,8 @@ class PackagePlan {
   }
 
   bool is_of_user(const std::string& path) const {
-    return std::ranges::none_of(update.paths,
+    return (path.ends_with(".sd") || path.ends_with(".profile")) &&
+           std::ranges::none_of(update.paths,
                                 [&](const auto& paths) { return paths.back() == path; });
   }
 

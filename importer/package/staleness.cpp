@@ -51,7 +51,7 @@ std::string first_difference(std::string_view stored, std::string_view wanted) {
 
 std::vector<std::string> changes_between(const std::optional<std::string>& stored,
                                          const std::string& wanted) {
-  if (!stored) return {"it has not been written"};
+  if (!stored) return {"what onnx2expr writes for it is missing"};
   const Header before(*stored);
   const Header after(wanted);
   std::vector<std::string> changes;

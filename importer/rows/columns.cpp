@@ -5,6 +5,7 @@
 #include "expr/syntax/precomputation.h"
 #include "importer/bind/sizes.h"
 #include "importer/request/binding_syntax.h"
+#include "importer/rows/by_name.h"
 #include "importer/rows/features.h"
 
 namespace onnx2expr::importer {
@@ -20,10 +21,11 @@ Columns columns_of(const model::Model& model, const Options& options, const expr
   for (const Interface::Term& term : interface.terms) judged.push_back(term.value.name);
   const std::set<std::string> needed =
       model.cut_values.empty() ? std::set<std::string>() : model.graph.needed_for(judged);
+  const ByName bound_inputs(program.inputs);
   for (const model::InputDef& input : model.graph.inputs) {
     if (!model.cut_values.empty() && !needed.contains(input.name)) continue;
-    const auto bound = std::ranges::find(program.inputs, input.name, &expr::Input::name);
-    const expr::Wiring* wiring = bound == program.inputs.end() ? nullptr : &bound->wiring;
+    const expr::Input* bound = bound_inputs[input.name];
+    const expr::Wiring* wiring = bound == nullptr ? nullptr : &bound->wiring;
     Column column{
         input.name, element_type(input),
         wiring != nullptr && wiring->open_axis ? interface_shape(bound->type) : sizes.shape(input)};

@@ -76,6 +76,7 @@ class Header {
         return std::nullopt;
       find_features(layout, has_plain && !has_all ? plain_ : collected_);
     }
+    if (columns_.whole_features != nullptr && !layout.is_collected) take_as_features(layout);
     for (const Column& column : columns_.outputs) {
       if (Positions cells = find_cells(column); !cells.empty())
         layout.outputs.emplace_back(&column, std::move(cells));
@@ -132,6 +133,29 @@ class Header {
       if (layout.inputs.back().second.empty()) return false;
     }
     return true;
+  }
+
+  /// This is possible if each cell is a number that is all of one feature.
+  void take_as_features(CsvLayout& layout) const {
+    std::map<std::string, std::size_t> features;
+    for (const auto& [column, positions] : layout.inputs) {
+      const expr::Wiring& wiring = *column->wiring;
+      if (!is_float(column->dtype) || !wiring.type.is_scalar() || !wiring.count.empty() ||
+          wiring.sources.size() != positions.size())
+        return;
+      for (std::size_t i = 0; i < positions.size(); ++i)
+        features.emplace(wiring.sources[i].text, positions[i]);
+    }
+    const auto is_there = [&](const expr::Feature& feature) {
+      return features.contains(feature.name);
+    };
+    if (features.size() != columns_.features.size() ||
+        !std::ranges::all_of(columns_.features, is_there))
+      return;
+    layout.is_collected = true;
+    layout.inputs.clear();
+    layout.features = std::move(features);
+    layout.whole_features = *columns_.whole_features;
   }
 
   void find_features(CsvLayout& layout, const Index& index) const {

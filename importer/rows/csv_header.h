@@ -15,6 +15,8 @@ struct CsvLayout {
   /// A file of pyvespa's feature collector has features in the place of inputs.
   bool is_collected = false;
   std::map<std::string, std::size_t> features = {};
+  /// For those among them that stand for cells of inputs, in fields of integers or bools.
+  std::map<std::string, DType> whole_features = {};
   std::vector<std::pair<Served, std::size_t>> served = {};
   std::optional<std::size_t> query = {};
   std::optional<std::size_t> id = {};

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <charconv>
 
 #include <nlohmann/json.hpp>
 
@@ -7,6 +8,7 @@
 #include "importer/rows/csv.h"
 #include "importer/rows/csv_footers.h"
 #include "importer/rows/csv_header.h"
+#include "importer/rows/features.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -24,8 +26,14 @@ class RecordReader {
     for (const auto& [column, cells] : layout_.outputs)
       row.expected.emplace(column->name, read(*column, cells));
     if (layout_.is_collected) row.features.emplace();
-    for (const auto& [name, position] : layout_.features)
-      row.features->emplace(name, expr::Tensor::scalar(number(name, position)));
+    for (const auto& [name, position] : layout_.features) {
+      const auto whole = layout_.whole_features.find(name);
+      const double value = number(name, position);
+      row.features->emplace_hint(row.features->end(), name,
+                                 expr::Tensor::scalar(whole == layout_.whole_features.end()
+                                                          ? value
+                                                          : in_whole_field(whole->second, value)));
+    }
     for (const auto& [served, position] : layout_.served) {
       // The collector leaves a cell empty where a hit does not list the value.
       if (position < record_.cells.size() && record_.cells[position].empty()) continue;
@@ -40,6 +48,12 @@ class RecordReader {
 
  private:
   double number(const std::string& name, std::size_t position) const {
+    // Nearly every cell is a plain number, which needs none of the rest.
+    if (double plain = 0; record_.cells.size() == layout_.width) {
+      const std::string& cell = record_.cells[position];
+      const char* end = cell.data() + cell.size();
+      if (std::from_chars(cell.data(), end, plain) == std::from_chars_result{end, {}}) return plain;
+    }
     return read({name, DType::float64, {}}, {position}).at(0).number();
   }
 

@@ -13,6 +13,7 @@
 #include "importer/request/binding_syntax.h"
 #include "importer/rows/bound_cells.h"
 #include "importer/rows/bound_input.h"
+#include "importer/rows/by_name.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -89,9 +90,7 @@ class Carrier {
 
   double in_field(const std::string& feature, double value) const {
     const auto whole = whole_.find(feature);
-    if (whole == whole_.end() || std::isnan(value)) return value;
-    if (whole->second == DType::boolean) return value > 0 ? 1 : 0;
-    return std::clamp(std::trunc(value), lowest(whole->second), highest(whole->second));
+    return whole == whole_.end() ? value : in_whole_field(whole->second, value);
   }
 
   static double number_at(const expr::Wiring& wiring, const Array& array, std::int64_t cell) {
@@ -125,6 +124,7 @@ class Carrier {
         std::ssize(row_sets_[wiring.row_set]) == rows)
       return row_sets_[wiring.row_set];
     expr::Names labels;
+    std::set<std::string> seen;
     for (std::int64_t row = 0; row < rows; ++row) {
       const double first =
           wiring.type.size() == 1 || wiring.form == Form::present || wiring.form == Form::labels
@@ -133,7 +133,7 @@ class Carrier {
       std::string label = wiring.keys                   ? (*wiring.keys)[row]
                           : wiring.form == Form::labels ? fmt::format("{:.0f}", first)
                                                         : std::to_string(row);
-      const bool is_again = wiring.form == Form::labels && std::ranges::count(labels, label) > 0;
+      const bool is_again = wiring.form == Form::labels && !seen.insert(label).second;
       if (is_again && carried_.loss.empty())
         carried_.loss =
             fmt::format("{} cannot hold the id {} twice", wiring.sources[0].text, label);
@@ -188,6 +188,12 @@ class Carrier {
     if (carried_.loss.empty()) carried_.loss = read.misfit;
     // The rows are now in the order of their labels.
     if (read.shape != array.shape || wiring.id_count > 0) return;
+    std::vector<bool> has_default;
+    for (const expr::InputSource& source : wiring.sources) {
+      has_default.push_back(wiring.count.empty() && features.contains(source.text) &&
+                            features.at(source.text).cells !=
+                                carried_.features.at(source.text).cells);
+    }
     for (std::int64_t i = 0; i < array.size(); ++i) {
       const double given = array.at(i).number();
       const double held = read.cells[i].value_or(0);
@@ -202,12 +208,10 @@ class Carrier {
       const bool is_narrow = wiring.type.cell() == expr::CellType::bfloat16;
       const double step = is_narrow ? bfloat16_step : float_step;
       carried_.has_narrow_cells |= may_round && is_narrow;
-      const bool is_default = features.contains(source) &&
-                              features.at(source).cells != carried_.features.at(source).cells &&
-                              wiring.count.empty();
-      if (!read.cells[i] || is_default ||
+      if (!read.cells[i] || has_default[&bound - wiring.sources.data()] ||
           (may_round && std::fabs(held - given) <= step * std::fabs(given)))
         continue;
+      if (!carried_.loss.empty() && !is_integer(array.dtype)) continue;
       const std::string loss =
           fmt::format("{} cannot hold {} for cell {} of the input '{}', and gives {}", source,
                       given, i, input.name, held);
@@ -240,6 +244,12 @@ Scalar converted(double value, DType dtype) {
 
 }  // namespace
 
+double in_whole_field(DType type, double value) {
+  if (std::isnan(value)) return value;
+  if (type == DType::boolean) return value > 0 ? 1 : 0;
+  return std::clamp(std::trunc(value), lowest(type), highest(type));
+}
+
 Carried carry(const expr::Program& program, Arrays inputs,
               const std::map<std::string, DType>& whole_features, const expr::Values& given) {
   return Carrier(program, std::move(inputs), whole_features, given).run();
@@ -255,10 +265,11 @@ Arrays to_inputs(const expr::Program& program, const Columns& columns, const exp
                  const Strings& words) {
   const expr::Values completed = with_defaults(program, features);
   Arrays inputs;
+  const ByName bound_inputs(program.inputs);
   for (const Column& column : columns.inputs) {
-    const auto bound = std::ranges::find(program.inputs, column.name, &expr::Input::name);
+    const expr::Input* bound = bound_inputs[column.name];
     // An input that no output reads has no features.
-    const bool is_read = bound != program.inputs.end();
+    const bool is_read = bound != nullptr;
     const ReadInput read =
         is_read ? read_input(bound->wiring, column.shape, completed) : ReadInput{column.shape, {}};
     if (!read.misfit.empty()) throw invalid("{}", read.misfit);

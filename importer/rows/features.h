@@ -26,6 +26,9 @@ Carried carry(const expr::Program& program, Arrays inputs,
               const std::map<std::string, DType>& whole_features = {},
               const expr::Values& given = {});
 
+/// What a field of integers or bools makes of a number.
+double in_whole_field(DType type, double value);
+
 /// The features alone. `inputs` are changed to what they hold.
 expr::Values to_features(const expr::Program& program, Arrays& inputs);
 

@@ -19,19 +19,30 @@ void remember_texts(const json& value, Strings& words) {
 
 }  // namespace
 
-bool add_field(const Columns& columns, const std::string& name, const json& value, Row& row) {
+FieldReader::FieldReader(const Columns& columns) : inputs_(columns.inputs) {
+  for (const expr::Feature& feature : columns.features) {
+    const std::string origin = feature.ref.origin().to_string();
+    features_.emplace(origin, std::pair(&feature, true));
+    if (origin != feature.name) features_.emplace(feature.name, std::pair(&feature, false));
+  }
+}
+
+bool FieldReader::add(const std::string& name, const json& value, Row& row) const {
   std::set<std::string> origins = {listed_name(name),
                                    expr::FeatureRef::attribute(name).to_string()};
-  const auto input = std::ranges::find(columns.inputs, name, &Column::name);
-  if (input != columns.inputs.end() && input->wiring != nullptr &&
-      input->wiring->sources[0].is_feature())
-    origins = {input->wiring->sources[0].ref.origin().to_string()};
+  if (const Column* own = input(name);
+      own != nullptr && own->wiring != nullptr && own->wiring->sources[0].is_feature())
+    origins = {own->wiring->sources[0].ref.origin().to_string()};
+  std::vector<std::pair<const expr::Feature*, bool>> found;
+  for (const std::string& origin : origins) {
+    for (auto [entry, end] = features_.equal_range(origin); entry != end; ++entry)
+      found.push_back(entry->second);
+  }
 
   thread_local simdjson::dom::parser parser;
   std::optional<simdjson::dom::element> field;
-  for (const expr::Feature& feature : columns.features) {
-    const bool is_origin = origins.contains(feature.ref.origin().to_string());
-    if (!is_origin && !origins.contains(feature.name)) continue;
+  for (const auto& [each, is_origin] : found) {
+    const expr::Feature& feature = *each;
     if (!field)
       field = parser.parse(value.dump(-1, ' ', false, json::error_handler_t::replace)).value();
     // A number in the place of a text is its hash, as Vespa lists it.

@@ -48,7 +48,8 @@ auto at_place(const std::string& place, Read read) {
 
 class JsonRows {
  public:
-  JsonRows(const Columns& columns, const RowSink& sink) : columns_(columns), sink_(sink) {}
+  JsonRows(const Columns& columns, const RowSink& sink)
+      : columns_(columns), fields_(columns), sink_(sink) {}
 
   void read(const json& value, const std::string& origin) const {
     if (value.is_array() && std::ranges::all_of(value, &json::is_object)) {
@@ -85,9 +86,9 @@ class JsonRows {
       arrays.emplace(column.name, std::move(array));
     };
     for (const auto& [name, value] : object.items()) {
-      const auto input = std::ranges::find(columns_.inputs, name, &Column::name);
-      if (input == columns_.inputs.end() || is_field_of(*input, value))
-        at_place(fmt::format("'{}'", name), [&] { return add_field(columns_, name, value, row); });
+      const Column* input = fields_.input(name);
+      if (input == nullptr || is_field_of(*input, value))
+        at_place(fmt::format("'{}'", name), [&] { return fields_.add(name, value, row); });
       else if (!input->constant)
         read(*input, row.inputs);
     }
@@ -200,6 +201,7 @@ class JsonRows {
   }
 
   const Columns& columns_;
+  FieldReader fields_;
   const RowSink& sink_;
 };
 

@@ -66,6 +66,9 @@ struct Columns {
   bool is_name_given = false;
   /// How many of a response's first hits have the model's score as their relevance.
   std::int64_t ranked_hits = 0;
+  /// If it is set, only the features are wanted, so a table of plain numbers need not go through
+  /// the inputs. These are the features that hold only integers or bools.
+  const std::map<std::string, DType>* whole_features = nullptr;
 };
 
 using RowSink = std::function<void(Row)>;

@@ -25,13 +25,14 @@ std::vector<std::pair<expr::Output, expr::Tensor>> evaluate(
       columns.inputs.back().wiring = &input.wiring;
     }
     Row row;
+    const FieldReader fields(columns);
     for (const auto& [name, text] : inputs) {
       const auto value = nlohmann::json::parse(text, nullptr, false);
-      const auto column = std::ranges::find(columns.inputs, name, &Column::name);
-      const bool may_be_field = column == columns.inputs.end() || is_field_of(*column, value);
+      const Column* column = fields.input(name);
+      const bool may_be_field = column == nullptr || is_field_of(*column, value);
       try {
         if (may_be_field &&
-            add_field(columns, name, value.is_discarded() ? nlohmann::json(text) : value, row))
+            fields.add(name, value.is_discarded() ? nlohmann::json(text) : value, row))
           continue;
       } catch (const Error& error) {
         throw wrong_usage("--input {}: {}", name, error.message());
@@ -75,29 +76,32 @@ Conversion evaluate_rows(const Source& source, const Options& options,
   if (!std::filesystem::is_directory(data)) {
     std::erase_if(columns.inputs, [](const Column& column) { return column.wiring == nullptr; });
     columns.outputs.clear();
+    columns.whole_features = &compilation.interface.whole_features;
   }
   const expr::Evaluator evaluator(program);
-  const auto evaluate_row = [&](const Row& row) {
-    expr::Values functions;
+  expr::Names wanted;
+  std::ranges::transform(program.outputs, std::back_inserter(wanted), &expr::Output::function);
+  if (!program.score_function.empty()) wanted.push_back(program.score_function);
+  const auto evaluate_row = [&](Row row) {
+    std::vector<expr::Tensor> functions;
     try {
-      functions =
-          evaluator.run(row.features ? *row.features
-                                     : carry(program, row.inputs,
-                                             compilation.interface.whole_features, row.fields)
-                                           .features);
+      if (!row.features)
+        row.features =
+            carry(program, std::move(row.inputs), compilation.interface.whole_features, row.fields)
+                .features;
+      functions = evaluator.run(*row.features, wanted);
     } catch (const Error& error) {
       throw error.within(row.origin);
     }
     EvaluatedRow result{{}, {}, row.origin, row.id};
     for (const expr::Output& output : program.outputs) {
-      const expr::Tensor& tensor = functions.at(output.function);
+      const expr::Tensor& tensor = functions[result.values.size()];
       const Array array = from_interface(tensor);
       result.values.push_back({output, tensor, array.shape, {}});
       for (std::int64_t i = 0; i < array.size(); ++i)
         result.values.back().cells.push_back(array.at(i).to_double());
     }
-    if (!program.score_function.empty())
-      result.score = functions.at(program.score_function).cells[0];
+    if (!program.score_function.empty()) result.score = functions.back().cells[0];
     receive(result);
   };
   report_for(data, [&] { read_rows(data, columns, evaluate_row); });

@@ -134,9 +134,10 @@ Runtime::~Runtime() = default;
 Arrays Runtime::run(const Arrays& inputs, const std::vector<expr::Output>& described) const {
   try {
     Ort::IoBinding binding(session_->session);
-    const std::vector<std::string> wanted = session_->session.GetInputNames();
+    std::vector<std::string> wanted = session_->session.GetInputNames();
+    std::ranges::sort(wanted);
     for (const auto& [name, array] : inputs) {
-      if (std::ranges::count(wanted, name) == 0) continue;
+      if (!std::ranges::binary_search(wanted, name)) continue;
       binding.BindInput(name.c_str(), map_keys_.contains(name) ? to_map(map_keys_.at(name), array)
                                                                : to_value(array));
     }

@@ -8,6 +8,7 @@
 #include "expr/syntax/portability.h"
 #include "expr/syntax/precomputation.h"
 #include "importer/rows/bound_input.h"
+#include "importer/rows/by_name.h"
 #include "importer/rows/columns.h"
 #include "importer/rows/features.h"
 #include "importer/verify/blend.h"
@@ -197,13 +198,14 @@ class Verifier {
         words.insert(words.end(), given.vocabulary->begin(), given.vocabulary->end());
     }
     try {
+      const ByName bound_inputs(program_.inputs);
       for (auto& [name, array] : to_inputs(program_, columns_, trial.features, words)) {
         // An integer that a double cannot hold stays as it is, so that the difference shows.
         const auto given = row.inputs.find(name);
-        const auto input = std::ranges::find(program_.inputs, name, &expr::Input::name);
+        const expr::Input* input = bound_inputs[name];
         const bool stays =
-            given != row.inputs.end() && (input == program_.inputs.end() ||
-                                          (is_integer(array.dtype) && !input->wiring.open_axis));
+            given != row.inputs.end() &&
+            (input == nullptr || (is_integer(array.dtype) && !input->wiring.open_axis));
         if (!stays) row.inputs.insert_or_assign(name, std::move(array));
       }
       return "";

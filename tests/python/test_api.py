@@ -6,6 +6,7 @@ import pickle
 import re
 import shutil
 import subprocess
+import threading
 import warnings
 from pathlib import Path
 
@@ -98,7 +99,7 @@ def test_each_option_of_a_command_has_a_keyword(name):
     # A file needs no data of training.
     keywords -= {
         "build": {"project"},
-        "feed": {"project", "schema"},
+        "feed": {"project", "schema", "operation_type", "auto_assign"},
         "verify": {"expected", "training_data"},
         "convert": {"data"},
         "inspect": {"data"},
@@ -317,3 +318,44 @@ def test_migrate_lists_and_then_makes_its_change():
     onnx2expr.migrate("app", models="pair")
     assert "sum(pair_y)" in profile.read_text()
     assert onnx2expr.build(check=True).files == []
+
+
+def test_the_filter_takes_and_gives_what_feed_iterable_does():
+    model = shutil.copy(CORPUS / "svr_rbf_skl" / "model.onnx", "svr.onnx")
+    options = {"package": "app", "schema": "doc", "bind": {"X": "attribute(row)"}}
+    onnx2expr.inspect(model, init=True, precompute=True, **options)
+    onnx2expr.build()
+    whole = {"id": 1, "groupname": "g", "fields": {"row": [0.5] * 8}}
+    partial = {"id": "2", "fields": {"price": 3}}
+    first, second = onnx2expr.feed([whole, partial])
+    stored = {"svr_precomputed_7": first["fields"]["svr_precomputed_7"]}
+    assert first == whole | {"fields": whole["fields"] | stored}
+    assert second == partial
+    (put,) = onnx2expr.feed([partial], operation_type="feed")
+    assert "svr_precomputed_7" in put["fields"]
+    assert list(onnx2expr.feed([{"id": "3"}], operation_type="delete")) == [{"id": "3"}]
+    visited = whole | {"id": "id:a:doc:g=h:x:y"}
+    assert list(onnx2expr.feed([visited], operation_type="update", updates=True)) == [
+        {"id": "x:y", "groupname": "h", "fields": stored}
+    ]
+
+    readers = []
+
+    def source():
+        for _ in range(3):
+            readers.append(threading.current_thread())
+            yield whole
+
+    for count, _ in enumerate(onnx2expr.feed(source()), 1):
+        assert readers == [threading.current_thread()] * count
+
+
+@pytest.mark.parametrize(
+    "names", [("PRICE", "Age"), ("match_attribute(price)", "query_age_"), ("f1", "f0"), (1, 0)]
+)
+def test_a_frame_is_not_taken_by_position_against_its_names(names):
+    frame = pd.DataFrame([[1.0, 2.0]], columns=names)
+    bind = {"x": ["query(age)", "attribute(price)"]}
+    assert list(onnx2expr.evaluate(PAIR, frame, bind=bind).scores) == [12]
+    with pytest.raises(onnx2expr.UsageError, match="resemble"):
+        onnx2expr.evaluate(PAIR, frame.set_axis(["Price", "years"], axis=1), bind=bind)

@@ -16,6 +16,10 @@ RECIPES = {section.split("\n")[0]: section for section in SECTIONS if "```sh" in
 MIGRATION = RECIPES.pop("From `onnx()` to expressions")
 FUSION = RECIPES.pop("Fusing ranks in the global phase")
 PRECOMPUTING = RECIPES.pop("Computing the document's share when it is fed")
+VERSIONS = {
+    title: RECIPES.pop(title)
+    for title in ("An A/B test of two versions", "Rolling back", "Removing a model")
+}
 
 HEADER = '<ir_version: 8, opset_import: ["": 18]>'
 MODELS = {
@@ -137,3 +141,27 @@ def test_the_cycle_of_precomputing(app, tmp_path):
     assert served(second, "towers_is_precomputed") == pytest.approx([384 * math.sin(1.5), 1])
     step(switch_off)
     assert "precomputed" not in (app / "schemas" / "doc" / "towers.profile").read_text()
+
+
+def test_two_versions_are_tested_rolled_back_and_removed(app, tmp_path):
+    (tmp_path / "retrained.onnx").write_text(
+        HEADER + MODELS["ctr.onnx"].replace("{1, 10}", "{2, 20}")
+    )
+
+    def follow(script):
+        subprocess.run(["bash", "-ec", "vespa() { :; }\n" + script], cwd=tmp_path, check=True)
+
+    def score(profile):
+        return ranked(app, profile, "second", [DOCUMENT])[0]
+
+    (test,), (advance, roll_back), (remove,) = (blocks(text, "sh") for text in VERSIONS.values())
+    schema = (app / "schemas" / "doc.sd").read_bytes()
+    follow(remove)
+    assert (app / "schemas" / "doc.sd").read_bytes() == schema
+    follow(advance)
+    assert score("hybrid") == pytest.approx(2 * CTR)
+    follow(roll_back)
+    assert score("hybrid") == pytest.approx(CTR)
+    follow("onnx2expr remove ctr_may -o app\n" + test)
+    assert [score("ctr_a"), score("ctr_b")] == pytest.approx([CTR, 2 * CTR])
+    assert (app / "schemas" / "doc.sd").read_bytes() == schema

@@ -244,3 +244,36 @@ def test_a_precomputed_model_gets_its_field_and_feeds_it(tmp_path):
     expected = [1, tensor("svr_rbf_skl", "output_0.pb").item()]
     served = [answer["rows"][0][name]["cells"][0] for name in functions]
     assert served == pytest.approx(expected, abs=1e-4)
+
+
+def rendered(package):
+    return package.schema.schema_to_text, list(package.include_files)
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_removing_restores_the_package_in_any_order(package, serve, order):
+    package.schema.rank_profiles["cheap"].second_phase = SecondPhaseRanking("quality * 5", 30)
+    before = rendered(package)
+    options = {"package": package, "into": "cheap", "phase": "second"}
+    onnx2expr.convert(PAIR, name="a", bind=ROW, rerank_count=7, expose=["y"], **options)
+    onnx2expr.convert(PAIR, name="b", bind={"x": ["quality", "attribute(price)"]}, **options)
+    onnx2expr.convert(
+        weighted_sum(1), name="c", package=package, bind={"x": "attribute(embedding)"}
+    )
+    onnx2expr.remove(order[0], package)
+    assert serve(package, "cheap", "second") == {"a": 12, "b": 302}[order[0]]
+    onnx2expr.remove(order[1], package)
+    onnx2expr.remove("c", package)
+    assert rendered(package) == before
+
+
+def test_a_phase_of_the_users_stays_and_holds_its_model(package):
+    options = {"package": package, "name": "a", "bind": ROW, "into": "cheap", "phase": "second"}
+    onnx2expr.convert(PAIR, **options)
+    package.schema.rank_profiles["cheap"].second_phase.expression = "a_rank_score * 2"
+    onnx2expr.convert(PAIR, **options)
+    assert package.schema.rank_profiles["cheap"].second_phase.expression == "a_rank_score * 2"
+    before = rendered(package)
+    with pytest.raises(onnx2expr.UsageError, match="'cheap' calls a_rank_score"):
+        onnx2expr.remove("a", package)
+    assert rendered(package) == before

@@ -215,6 +215,7 @@ class ApplicationGenerator : Dice {
     const int mode = below(5);
     if (mode >= 3 && !place.is_in_base) {
       options.into = place.name;
+      options.with_children = true;
     } else if (mode >= 2) {
       options.inherits = {place.name};
       const Drafted& second = drafted_[below(drafted_.size())];

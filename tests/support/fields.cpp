@@ -48,7 +48,7 @@ double Fielded::score(const std::string& document) const {
   Row row;
   const auto fields = nlohmann::json::parse(document);
   for (const auto& [name, value] : fields.items())
-    importer::add_field({{}, {}, program().features}, name, value, row);
+    importer::FieldReader({{}, {}, program().features}).add(name, value, row);
   for (const expr::Feature& feature : program().features)
     row.fields.try_emplace(feature.name, importer::unset_value(feature));
   const std::string& function = program().score_function;

@@ -46,9 +46,7 @@ class Translator:
             return operation
         document = str(operation["id"])
         if not document.startswith("id:"):
-            if self.schema is None:
-                raise usage_error(f"the id {document!r} has no document type", "give the `schema`")
-            document = f"id:pyvespa:{self.schema}::{document}"
+            document = f"id:pyvespa:{self.schema or ''}::{document}"
         if self.operation_type == "delete" or operation.get("fields") is None:
             return {"remove": document}
         fields = operation["fields"]

@@ -119,7 +119,7 @@ TEST_CASE("A count for each node cannot join a total count") {
     const std::string options = fmt::format("{}--phase second {}", from_query, place);
     CHECK_HAS(app.refuse("pair", options + " --rerank-count 50"), "total-rerank-count");
   }
-  app.add("pair", "--phase second --into own");
+  app.add("pair", "--phase second --into own --with-children");
   CHECK(ask_vespa({app.path(), "own"}).error == "");
 }
 

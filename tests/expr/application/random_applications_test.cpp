@@ -62,6 +62,7 @@ class ApplicationTrial {
       const PackageUpdate update = update_package({&packaged, 1}, UpdateMode::write);
       if (!is_valid) return check_fault_elsewhere(update);
       check_accepted(program);
+      check_removal();
       return "served";
     } catch (const Error& error) {
       INFO(error.what());
@@ -74,6 +75,20 @@ class ApplicationTrial {
   }
 
  private:
+  void check_removal() const {
+    const Finished removed = shell("onnx2expr remove m -o . --schema doc", after_.path());
+    INFO(removed.err);
+    // Some applications call the model before it is there.
+    if (has(removed.err, "is still in use") &&
+        std::ranges::any_of(generated_.files, [](const auto& file) {
+          return has(file.second, "m_rank_score") || has(file.second, "inherits m");
+        }))
+      return;
+    CHECK(removed.status == 0);
+    for (const auto& [path, text] : generated_.files)
+      CHECK(read_file(after_.path() / path) == text);
+  }
+
   static Verdict deploy(const TemporaryFolder& package, const std::string& profile) {
     return ask_vespa({.root = package.path(), .profile = profile, .schema = "doc"});
   }

@@ -269,4 +269,43 @@ TEST_CASE("A function that joins the query's cells and the document's is taken a
   CHECK(std::abs(app.score("m", held) - in_full) < 1e-4);
 }
 
+TEST_CASE("A feed that is cut off anywhere inside its array fails") {
+  const FedApp app(pair_field, "", "attribute(v)", {2});
+  const std::string whole = "[\n" + plain_put + ",\n" + plain_put + "\n]";
+  for (const std::size_t size : {std::size_t{1}, std::size_t{9}, plain_put.size() + 2,
+                                 plain_put.size() + 4, whole.size() - 9, whole.size() - 1}) {
+    CAPTURE(size);
+    CHECK(app.feed(whole.substr(0, size)).status == 4);
+  }
+  CHECK(app.feed(whole).status == 0);
+}
+
+TEST_CASE("Valid JSON is one operation, whatever its lines start with") {
+  const FedApp app(pair_field, "", "attribute(v)", {2});
+  const std::string put =
+      "{\"put\":\"id:a:doc::1\",\"fields\":{\"people\":[\n{\"id\":\"id:a:doc::7\"},\n{\"put\":1}\n]"
+      ","
+      "\"s\":\n{\"fields\":2},\"v\":[1,2]}}\n";
+  const Finished result = app.feed(put + put);
+  CHECK(result.status == 0);
+  REQUIRE(operations_in(result.out).size() == 2);
+  CHECK(operations_in(result.out)[1]["fields"]["people"].size() == 2);
+}
+
+TEST_CASE("A whole operation goes out while the next is half written") {
+  const FedApp app(pair_field, "", "attribute(v)", {2});
+  app.write_beside("start", "[" + plain_put + "," + plain_put + R"(,{"put":"id)");
+  CHECK(
+      occurrences(
+          app.run("coproc onnx2expr feed; cat start >&${COPROC[1]}; head -n 2 <&${COPROC[0]}").out,
+          "m_precomputed_") == 2);
+}
+
+TEST_CASE("Numbers may be text in any tensor, and a dense one may have cells") {
+  const FedApp dense(pair_field, "", "attribute(v)", {2});
+  CHECK(dense.stored(R"("v": {"cells": {"1": "2", "0": 1}})") == dense.stored(R"("v": [1, 2])"));
+  const FedApp mixed(attribute_of("v", "tensor<float>(r{},x[2])"), "", "attribute(v)", {2, 2});
+  CHECK(mixed.stored(R"("v": {"0": ["1", "2.5"]})") == mixed.stored(R"("v": {"0": [1, 2.5]})"));
+}
+
 }  // namespace onnx2expr::test

@@ -69,6 +69,14 @@ void check_migration(const OnnxApplication& generated) {
   CHECK(after != untouched);
   CHECK(app.run("onnx2expr migrate app && onnx2expr build --check").status == 0);
   CHECK(app.listing() == after);
+
+  const Finished removed = app.run(
+      "onnx2expr remove $(onnx2expr list app | awk '$2 == \"onnx2expr\" { print $1; exit }') -o "
+      "app && test ! -e onnx2expr.toml");
+  INFO(removed.err);
+  CHECK(removed.status == 0);
+  for (const auto& [path, text] : generated.files) CHECK(app.read(path) == text);
+  CHECK(app.listing() == untouched);
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ TEST_CASE("The user's profile ranks by the model, and keeps all its own text", "
   CHECK(app.property("mine", "vespa.rank.firstphase") == "rankingExpression(quality)");
   CHECK(app.property("mine", "bm25(title).k1") == "1.5");
 
-  CHECK_HAS(app.refuse("pair", from_query), "'m_rank_score' is neither a function");
+  CHECK_HAS(app.refuse("pair", from_query), "first run 'onnx2expr remove m'");
   CHECK_HAS(app.add("pair", into_mine + "--phase first"), "which was:\n  quality");
   app.add("pair", into_mine + "--phase second --rerank-count 7");
   app.add("pair", into_mine + "--phase second --rerank-count 8");
@@ -128,7 +128,7 @@ TEST_CASE(
   CHECK(app.score("child") == 307);
   app.add("pair", "--into mine --bind 'x=constant(w)'");
   CHECK(app.score("mine") == 43);
-  app.add("pair", "--into mine --bind x=rows --phase global");
+  app.add("pair", "--into mine --bind x=rows --phase global --with-children");
   CHECK(app.score("mine",
                   {{"query(rows)",
                     {expr::Type(expr::CellType::float32, {{"r"}, {"x", 2}}), {1, 2}, {{"0"}}}}}) ==

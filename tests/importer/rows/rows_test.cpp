@@ -142,4 +142,75 @@ TEST_CASE("NaN and infinities are read as Python writes them") {
   CHECK_HAS(verified_rows("{\"x\": [1, 1]}\n\n{\"x\": [1, 1}\n{\"x\": [1, 1]}\n").err, "line 3");
 }
 
+TEST_CASE("The relevance of the hits that the last phase has ranked is compared") {
+  const auto ranked = [](const std::vector<double>& relevances) {
+    std::vector<std::string> hits;
+    for (const double relevance : relevances) {
+      hits.push_back(fmt::format(
+          R"json({{"relevance": {}, "fields": {{"matchfeatures": {{"bm25(title)": {}, "attribute(price)": 1}}}}}})json",
+          relevance, 3 - hits.size()));
+    }
+    return fmt::format(R"({{"root": {{"children": [{}]}}}})", fmt::join(hits, ","));
+  };
+  const std::string second = scalars + " --phase second --rerank-count 2";
+  check_agrees(verified_rows(ranked({13, 12, 0.5}), second), "relevance", 2);
+  const Finished other = verified_rows(ranked({13, 5, 0.5}), second);
+  CHECK(other.status == 1);
+  CHECK_HAS(other.err, "hit 2, output 'relevance': Vespa served 5");
+  CHECK_HAS(other.err, "another profile, from an older deployment");
+  // These are sorted by something else.
+  CHECK(verified_rows(ranked({1, 5, 0.5}), second).status == 0);
+}
+
+TEST_CASE("A null in a response may be an infinity") {
+  const App app(schema_with(""));
+  app.write_beside("m.onnxtxt", model_text("(float[1] x) => (y) { y = Tanh(x) }"));
+  for (const auto& [score, status] : {std::pair(-1.0, 0), {1, 0}, {-1e50, 0}, {0.5, 1}}) {
+    app.write_beside(
+        "rows",
+        response({fmt::format(R"json("attribute(price)": null, "m_rank_score": {})json", score)}));
+    CAPTURE(score);
+    const Finished result =
+        app.run("onnx2expr verify m.onnxtxt -o app --bind 'x=[attribute(price)]' --data rows");
+    // A hit with no valid score compares nothing.
+    CHECK(has(result.out, "served m_rank_score: 1 of 1") == (status == 0));
+  }
+}
+
+TEST_CASE("The tolerance follows the spread of the expected scores") {
+  for (const double scale : {1e-3, 1e-6, 1e-20}) {
+    const auto rows = [&](double sign) {
+      return fmt::format("x[0],x[1],y\n{0},0,{1}\n0,{0},{2}\n", scale, sign * scale,
+                         sign * 10 * scale);
+    };
+    CAPTURE(scale);
+    CHECK(verified_rows(rows(1)).status == 0);
+    CHECK(verified_rows(rows(-1)).status == 1);
+  }
+  CHECK(verified_rows("x[0],x[1],y\n1000,0,1000.05\n1000.05,0,1000\n").status == 1);
+  CHECK(verified_rows("x[0],x[1],y\n1e-6,0,-1e-6\n", scalars + " --atol 1e-4").status == 0);
+}
+
+TEST_CASE("No rows, a total and a footer are refused, and each result names its row") {
+  const App app(schema_with(""));
+  const auto evaluated = [&](const std::string& rows) {
+    app.write_beside("rows.csv", "id,x[0],x[1]\n" + rows);
+    return app.run("onnx2expr eval pair.onnxtxt --data rows.csv");
+  };
+  const std::string rows = "d1,1,2\n,,\nd2,3,4\n";
+  for (const auto& [text, cause] : std::map<std::string, std::string>{
+           {"\n", "there are no rows"},
+           {rows + "TOTAL:,4,6\n", "line 5: 'TOTAL:' looks like the total"},
+           {rows + "Summe,4,6\nd3,1,1\n", "line 5: 'Summe' looks like the total"},
+           {rows + "Average,2,3\n\nExported today\n", "line 5: 'Average' looks like the total"},
+           {rows + "Exported on 2 May,,\n", "line 5: 'Exported on 2 May' looks like the footer"}}) {
+    const Finished result = evaluated(text);
+    CHECK(result.status == 4);
+    CHECK_HAS(result.err, cause);
+  }
+  const Finished result = evaluated(rows + "d3,4,6\nTotal,1,1\nd4,2,2\nd5,,\n");
+  CHECK(result.status == 0);
+  CHECK_HAS(result.out, "line 4, d2\ny = tensor<float>(d0[1],d1[1]):[[43]]");
+}
+
 }  // namespace onnx2expr::test
