@@ -58,7 +58,8 @@ void restore_block(const EditRecord& record, const SourceFile& file, Edit& edit)
     break;
   }
   gap = edit.with_own_line_ends(gap);
-  const std::string_view space(next->space.data(), anchor_of(*next, text.ends_with('\n')));
+  const std::string_view space =
+      next->space.substr(0, anchor_of(*next, text.ends_with('\n')) - next->space.data());
   if (space.ends_with(comments + gap))
     return edit.replace(space.substr(space.size() - gap.size() - comments.size(), comments.size()),
                         text);

@@ -60,7 +60,7 @@ class CostWalk final : Environment {
   Item read_function(const Definition& function, const std::vector<Argument>& arguments);
   Item read_model(const OnnxModel& model);
   Meaning meaning_of(const std::string& feature);
-  void count(std::size_t item, bool is_in_container);
+  void count(std::size_t position, bool is_in_container);
 
   const Application& application_;
   Resolver& resolver_;

@@ -13,7 +13,7 @@ inline constexpr std::size_t max_members_for_interpreter = 255;
 
 /// What the engines' times depend on. The forest has only the importer's tests.
 struct ForestSize {
-  ForestSize(const Forest& forest, const Odds& odds, std::size_t features);
+  ForestSize(const Forest& forest, const Odds& odds, std::size_t feature_count);
 
   /// Whether the tree interpreter takes it from the compiler, unless it is written to prevent that.
   bool is_interpreted() const;

@@ -294,7 +294,8 @@ std::optional<Ast> outline_of_trees(std::string_view text) {
     // Only a call with one plain argument, such as an attribute, is taken.
     if (text.substr(end).starts_with('(')) {
       end = text.find_first_of("()\",", end + 1);
-      if (end == std::string_view::npos || text[end++] != ')') return std::nullopt;
+      if (end == std::string_view::npos || text[end] != ')') return std::nullopt;
+      ++end;
     }
     if (!is_identifier(word) || text.substr(end).starts_with('.')) return std::nullopt;
     names.insert(text.substr(start, end - start));

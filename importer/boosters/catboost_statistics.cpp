@@ -69,7 +69,7 @@ class Statistic {
       throw invalid("the statistic {} is malformed", identifier.substr(0, 200));
   }
 
-  int bits() const { return std::max<int>(static_cast<int>(std::bit_width(borders_.size())), 1); }
+  int bits() const { return std::max<int>(std::bit_width(borders_.size()), 1); }
 
   /// How many borders its value is above. A key that training did not see has no counts.
   std::uint64_t bin(std::span<const double> counts, float denominator) const {

@@ -112,7 +112,8 @@ class CategorySettler {
           .about("vocabulary", name);
     }
     with_vocabulary(name, [&] {
-      if ((given_[position] = categories_in(file->second)).labels.empty())
+      given_[position] = categories_in(file->second);
+      if (given_[position].labels.empty())
         throw wrong_usage("it is empty").with_hint("list each category on a line");
     });
   }

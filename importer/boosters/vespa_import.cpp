@@ -248,7 +248,8 @@ VespaImport::Differences VespaImport::differences() const {
     differences.sentences.push_back(
         fmt::format("on {} of {} {}: {}", count, trials_of_each_cause, cause, example));
     // The other rows would differ for the same reason.
-    if ((differences.changes_ordinary_rows = change == nullptr)) break;
+    differences.changes_ordinary_rows = change == nullptr;
+    if (differences.changes_ordinary_rows) break;
   }
   return differences;
 }

@@ -145,7 +145,7 @@ class StatisticsGraph {
 
   std::string words_of(const Statistics::Table& table) {
     const auto width = static_cast<std::int64_t>(table.width);
-    const std::string all =
+    std::string all =
         graph_.constant(table.words, {std::ssize(table.words) / width, width}, DType::float64);
     if (table.rows.empty()) return all;
     Strings names;

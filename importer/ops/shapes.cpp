@@ -12,7 +12,7 @@ enum class DepthOrder : std::uint8_t { dcr, crd };
 
 /// The sizes of the input's axes from `start` up to `end`, with a true length for a padded size.
 Item sizes_between(const Node& n, std::int64_t start, std::int64_t end) {
-  const Item sizes = sizes_item(
+  Item sizes = sizes_item(
       n.builder().vector(project(n.input(0).shape(), axes_between(start, end)), DType::int64));
   const std::optional<Length>& length = n.item(0).length;
   if (!length || length->axis < start || length->axis >= end) return sizes;
