@@ -1,5 +1,6 @@
 """The models that serving.py times, with their bindings and rows."""
 
+import itertools
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -43,6 +44,19 @@ def generated_cases(folder: Path, wanted: str, documents: int) -> Iterator[Case]
         onnx.save(model.proto(), folder / "model.onnx")
         count = max(documents, MIN_DOCUMENTS_FOR_TREES) if "trees" in name else documents
         yield one_query(name, folder / "model.onnx", model, count)
+
+
+def quantized_cases(folder: Path, wanted: str, documents: int) -> Iterator[Case]:
+    # Only these need ONNX Runtime for Python.
+    from quantized import BASES, KINDS, quantize
+
+    for kind, base in itertools.product(KINDS, BASES):
+        if wanted not in (name := f"{base}, {kind}"):
+            continue
+        model = SERVED[base]()
+        onnx.save(model.proto(), folder / "model.onnx")
+        quantize(folder / "model.onnx", model, kind)
+        yield one_query(name, folder / "model.onnx", model, documents)
 
 
 def exported_cases(folder: Path, wanted: str, documents: int) -> Iterator[Case]:

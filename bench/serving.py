@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from application import Application, Tools, VespaError, argument_parser, check_scores
-from cases import Case, corpus_cases, exported_cases, generated_cases
+from cases import Case, corpus_cases, exported_cases, generated_cases, quantized_cases
 from models import FURTHER, Array
 
 CLOSE_ESTIMATE = 1.3
@@ -107,6 +107,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argument_parser(__doc__)
     models = parser.add_mutually_exclusive_group()
     models.add_argument("--corpus", action="store_true", help="time testdata/corpus instead")
+    models.add_argument("--quantized", action="store_true", help="time int8 versions instead")
     models.add_argument("--exported", type=Path, help="time what exported.py wrote there instead")
     parser.add_argument("--beside", type=Path, help="another onnx2expr, in place of --no-optimize")
     parser.add_argument("--extra-constants")
@@ -117,6 +118,8 @@ def parse_arguments() -> argparse.Namespace:
 def cases_for(arguments: argparse.Namespace, folder: Path) -> Iterator[Case]:
     if arguments.corpus:
         return corpus_cases(arguments.only)
+    if arguments.quantized:
+        return quantized_cases(folder, arguments.only, arguments.documents)
     if arguments.exported:
         return exported_cases(arguments.exported, arguments.only, arguments.documents)
     return generated_cases(folder, arguments.only, arguments.documents)

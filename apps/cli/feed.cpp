@@ -8,6 +8,7 @@
 
 #include "apps/cli/commands.h"
 #include "importer/project/requests.h"
+#include "expr/syntax/precomputation.h"
 
 namespace onnx2expr::cli {
 namespace {
@@ -46,6 +47,14 @@ int run_feed(const Invocation& invocation, Reporter& reporter) {
   const FeedSummary summary = feed(programs, std::cin, std::cout, options);
   reporter.progress(
       fmt::format("{} of {} operations got stored fields", summary.stored, summary.operations));
+  for (const Program& program : programs) {
+    if (!program.precomputation || !program.precomputation->needs_visit() ||
+        summary.operations == 0 || (options.updates && summary.stored > 0))
+      continue;
+    reporter.report(input, {Severity::warning,
+         fmt::format("{} needs fields that indexing computes, and only a visit has those", program.precomputation->field),
+         fmt::format("after feeding, run: {}", expr::Precomputation::visiting_command)});
+  }
   if (summary.unreliable > max_notes_on_documents) {
     reporter.report(input, {Severity::note, fmt::format("{} of {} operations are like those",
                                                         summary.unreliable, summary.operations)});

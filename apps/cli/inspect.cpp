@@ -45,7 +45,7 @@ void print_conversion(std::ostream& out, const Program& program, const expr::Est
   }
   if (!program.constants.empty()) out << "\nConstants:\n";
   for (const expr::Constant& constant : program.constants) {
-    fmt::print(out, "  {:<40} {:>11} bytes  {}\n", constant.name, constant.cells.bytes().size(),
+    fmt::print(out, "  {:<40} {:>11} bytes  {}\n", constant.name, constant.bytes(),
                constant.type.to_string());
   }
   fmt::print(out, "\nDepth: {} of {} chained functions, {} of {} nested operations\n",
@@ -179,7 +179,7 @@ void print_json(const Inspection& inspection) {
     for (const expr::Constant& constant : inspection.conversion->program.constants) {
       json["constants"].push_back({{"name", constant.name},
                                    {"type", constant.type.to_string()},
-                                   {"bytes", constant.cells.bytes().size()}});
+                                   {"bytes", constant.bytes()}});
     }
     for (const expr::FunctionCost& function : estimate.functions) {
       json["functions"].push_back({{"name", function.name},

@@ -77,7 +77,7 @@ MaybeId FedFeatures::attribute(const FeatureRef& reference, const Type& type) {
   if (!can_reproduce(reference, own.is_collection, is_set)) return std::nullopt;
   const bool is_text = (own.type == "string" || own.type == "uri") && reference.output.empty();
   const Id id = graph_.reference(reference.to_string(), type, Dependency::fed);
-  attributes_[id] = {{reference, type, is_text}, own.fed_field, own.type};
+  attributes_[id] = {{reference, type, is_text}, own.fed_field, own.type, own.is_computed};
   return id;
 }
 

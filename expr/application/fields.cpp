@@ -23,14 +23,15 @@ bool indexes_as(const Statement& field, std::string_view target) {
   });
 }
 
-/// Whether Vespa neither computes nor changes it, in a type whose values we know.
-bool holds_fed_value(const Statement& field) {
+/// Whether Vespa leaves it as it is fed, or as indexing computes it for a field outside the
+/// document, in a type whose values we know.
+bool holds_fed_value(const Statement& field, bool is_computed) {
   const std::string_view element = element_of(field.first(Role::type));
   const std::set<std::string_view> plain = {
       "|", ";", "{", "}", "attribute", "index", "summary", "input", field.first(Role::name)};
   const auto is_plain = [&](const Statement& item) {
     if (item.keyword() == "attribute") return item.text().find("mutable") == std::string_view::npos;
-    return item.kind != Kind::indexing ||
+    return item.kind != Kind::indexing || is_computed ||
            std::ranges::all_of(item.all(Role::parameter),
                                [&](auto word) { return plain.contains(word); });
   };
@@ -45,11 +46,11 @@ class FieldReader {
       : fields_(fields), file_(file), structures_(structures) {}
 
   void read(const Statement& field, const std::string& name, std::string_view type,
-            bool in_collection, bool is_fed = false) {
+            bool in_collection, bool is_fed = false, bool is_computed = false) {
     fields_.types.emplace(name, type);
     const std::string_view element = element_of(type);
     const Attribute attribute{std::string(element), in_collection || element != type,
-                              file_.place(field), is_fed ? name : ""};
+                              file_.place(field), is_fed ? name : "", is_computed};
     const bool is_indexed = indexes_as(field, "index");
     fields_.has_index |= is_indexed && !is_number(element);
     if (is_indexed && (element == "string" || element == "uri")) fields_.indexes.insert(name);
@@ -126,9 +127,10 @@ void Fields::read(const SourceFile& file, const Statement& block, const Structur
   for (const Statement& item : block.body) {
     if (item.kind == Kind::document) read(file, item, structures);
     if (item.kind == Kind::field) {
+      const bool is_computed = block.kind != Kind::document;
       FieldReader(*this, file, structures)
           .read(item, std::string(item.first(Role::name)), item.first(Role::type), false,
-                block.kind == Kind::document && holds_fed_value(item));
+                holds_fed_value(item, is_computed), is_computed);
     }
   }
 }

@@ -12,8 +12,10 @@ struct Attribute {
   std::string type;  ///< Of a value, or of an element of a collection.
   bool is_collection = false;
   Place place = {};
-  /// The field of the document whose value it holds just as it is fed, if there is one.
+  /// The field whose value it holds just as a feed or a visit has it, if there is one.
   std::string fed_field = {};
+  /// Whether indexing computes that field, so that only a visit has it.
+  bool is_computed = false;
 };
 
 /// The fields of a schema, as far as ranking sees them.

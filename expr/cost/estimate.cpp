@@ -31,6 +31,7 @@ class Estimator {
     for (const Output& output : program_.outputs) {
       if (program_.score_function.empty()) needed.insert(output.function);
     }
+    std::set<std::string> read;
     const auto has_trees = [](const Function& each) {
       return each.is_in_container && each.is_forest;
     };
@@ -41,12 +42,16 @@ class Estimator {
       function.is_needed = needed.contains(function.name);
       if (!function.is_needed) continue;
       needed.insert(function.calls.begin(), function.calls.end());
+      read.merge(references_[i]);
       if (program_.functions[i].is_in_container) {
         result_.nanoseconds_in_container += function.nanoseconds * slowdown;
         continue;
       }
       (function.side == Side::document ? result_.nanoseconds_per_document
                                        : result_.nanoseconds_per_query) += function.nanoseconds;
+    }
+    for (const Feature& feature : program_.features) {
+      if (read.contains(feature.name)) result_.nanoseconds_per_document += feature.nanoseconds_to_read;
     }
     // The container does the query's share again for each hit.
     result_.nanoseconds_per_document += result_.nanoseconds_in_container;
@@ -105,6 +110,7 @@ class Estimator {
     result_.levels = std::max(result_.levels, known.levels);
     known_[parsed.name] = known;
     result_.functions.push_back(std::move(cost));
+    references_.push_back(std::move(contents.usual_references));
   }
 
   std::span<const Id> usual_operands_of(const Node& node) const {
@@ -164,6 +170,7 @@ class Estimator {
   const Graph& graph_;
   std::unordered_map<std::string, Side> sides_;
   std::unordered_map<std::string, Known> known_;
+  std::vector<std::set<std::string>> references_;  ///< Of each function, outside fallbacks.
   Estimate result_;
 };
 

@@ -26,6 +26,8 @@ constexpr double blas_call = 65;
 constexpr double short_blas_call = 15;
 constexpr double blas_product = 0.032;
 constexpr double vector_product = 0.065;
+constexpr double byte_dot_product = 7.5;
+constexpr double byte_product = 0.017;
 constexpr double row_peek = 230;
 constexpr double peeked_cell = 0.4;
 constexpr double interpreted_cell = 35;
@@ -127,6 +129,7 @@ std::optional<Kernel> product_kernel(const Type& left, const Type& right, const 
     return std::nullopt;
   const Names a = left.names();
   const Names b = right.names();
+  if (left.cell() == CellType::int8 && a.size() == 3 && a.back() == b.back()) return Kernel::dot_product;
   if (a.size() + b.size() == 3) return Kernel::matrix_vector;
   const auto batch = std::ssize(a) - 2;
   if (batch >= 0 && a.size() == b.size() && result.dimensions().size() == a.size() &&
@@ -139,6 +142,8 @@ std::optional<Kernel> product_kernel(const Type& left, const Type& right, const 
 
 double time_of_product(Kernel kernel, const Type& left, const Type& right, const Type& result) {
   const double products = cells(Type::join(left, right)) * width(left);
+  if (kernel == Kernel::dot_product && left.cell() == CellType::int8)
+    return making(result) + (cells(result) * byte_dot_product) + (products * byte_product);
   if (kernel == Kernel::dot_product)
     return making(result) + (cells(result) * short_blas_call) + (products * vector_cell);
   if (kernel == Kernel::matrix_vector)

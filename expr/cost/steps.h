@@ -16,6 +16,9 @@ inline constexpr double typical_rows = 16;
 inline constexpr double function_call = 12;
 inline constexpr double compiled_operation = 0.6;
 
+/// To read one element of an array of bytes or strings, the backend copies each of them.
+inline constexpr double copied_element = 0.33;
+
 struct Step {
   Kernel kernel = Kernel::none;
   double nanoseconds = 0;

@@ -42,7 +42,7 @@ std::string binary_header(const Constant& constant) {
   std::string bytes;
   append_count(bytes,
                (type.is_dense() ? 0 : 1) + (type.sizes().empty() ? 0 : 2) + (has_floats ? 4 : 0));
-  if (has_floats) append_count(bytes, 1);
+  if (has_floats) append_count(bytes, static_cast<std::size_t>(type.cell()));
   if (!type.is_dense()) {
     append_count(bytes, 1);
     append_text(bytes, type.mapped_names()[0]);
@@ -62,6 +62,10 @@ void write_binary(std::ostream& out, const Constant& constant) {
   const std::size_t cells_per_block = constant.type.is_dense() ? 1U << 16U : constant.type.size();
   out << binary_header(constant);
   constant.cells.visit([&]<typename Cell>(std::span<const Cell> cells) {
+    if (constant.type.cell() == CellType::int8) {
+      for (const Cell cell : cells) out.put(static_cast<char>(static_cast<std::int8_t>(cell)));
+      return;
+    }
     using Word = std::conditional_t<sizeof(Cell) == 4, std::uint32_t, std::uint64_t>;
     std::vector<Word> block;
     for (auto label = constant.labels.begin(); !cells.empty();
@@ -143,7 +147,7 @@ std::int64_t memory_of_constants(const Program& program, ConstantFormat format) 
   std::int64_t kept = 0;
   std::int64_t to_load = 0;
   for (const Constant& constant : program.constants) {
-    const std::int64_t bytes = std::ssize(constant.cells.bytes());
+    const std::int64_t bytes = constant.bytes();
     kept += bytes + (std::ssize(constant.labels) * memory_for_label);
     to_load = std::max(to_load,
                        is_written_as_json(constant, format)

@@ -45,13 +45,16 @@ Rule rule(std::string name, Changes changes, const Pattern& pattern, const Patte
 // The stages. stages() has their order.
 
 Rules activation_rules();
+Rules convolution_rules();
 Rules folding_rules();
 Rules forest_rules();
 Rules fusion_rules();
+Rules integer_product_rules();
 Rules layout_rules();
 Rules merging_rules();
 Rules narrowing_rules();
 Rules pooling_rules();
+Rules quantizer_rules();
 Rules reading_rules();
 Rules reassociation_rules();
 Rules series_rules();

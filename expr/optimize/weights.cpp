@@ -28,11 +28,6 @@ Term largest_constant(Term known) {
   return known->op == Op::constant ? known : largest;
 }
 
-Cells cells_of(const Tensor& tensor) {
-  if (tensor.type.cell() != CellType::float32) return Cells(tensor.cells);
-  return Cells(std::vector<float>(tensor.cells.begin(), tensor.cells.end()));
-}
-
 Cells gathered(const View& view, const Cells& source) {
   Names outer = view.names();
   const Positions inner = outer.empty() ? Positions{0} : view.axes.at(outer.back());
@@ -63,7 +58,7 @@ Term NewWeights::named(Term known, std::string label) {
 std::int64_t NewWeights::growth(const Walk& walk, const Difference& difference) const {
   const auto bytes = [&](Id id) {
     const Type& type = walk.graph().type(id);
-    return type.is_scalar() ? 0 : type.size() * (type.cell() == CellType::float64 ? 8 : 4);
+    return type.is_scalar() ? 0 : type.size() * bytes_in(type.cell());
   };
   std::int64_t total = 0;
   for (const Id id : difference.added) {
@@ -107,7 +102,7 @@ std::optional<Term> NewWeights::compute(Term known) {
   if (results_.contains(known.id())) return known.at(results_.at(known.id()));
   const View view = View::of(known);
   const Term source = view.source;
-  Cells cells = source->op == Op::constant ? source->cells() : cells_of(value_of(source));
+  Cells cells = source->op == Op::constant ? source->cells() : value_of(source).to_cells();
   const bool is_finite =
       source->op == Op::constant || !is_pending(source) || cells.visit([](auto all) {
         return std::ranges::all_of(all, [](auto cell) { return std::isfinite(cell); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
@@ -13,6 +14,8 @@ struct FedAttribute {
   Feature feature;
   std::string field;
   std::string declared;  ///< The type of the field, or of one of its elements.
+  /// Whether indexing computes the field, so that a visit has it but a feed does not.
+  bool is_computed = false;
 };
 
 /// The work that a program reads from a field of the document, and how to fill that field.
@@ -23,6 +26,11 @@ struct Precomputation {
   static std::string field_name(std::string_view model, std::int64_t cells) {
     return std::string(model) + std::string(infix) + std::to_string(cells);
   }
+  /// What fills the field if it needs a visit.
+  static constexpr std::string_view visiting_command =
+      "vespa visit --field-set '[all]' | onnx2expr feed --updates | vespa feed -";
+
+  bool needs_visit() const { return std::ranges::any_of(attributes, &FedAttribute::is_computed); }
   FeatureRef feature() const { return FeatureRef::attribute(field); }
 
   std::string field;

@@ -14,6 +14,8 @@ enum class CellType : std::uint8_t { float64, float32, bfloat16, int8 };
 std::string_view to_string(CellType cell);
 std::optional<CellType> cell_type_named(std::string_view name);
 
+constexpr std::int64_t bytes_in(CellType cell) { return 8 >> static_cast<int>(cell); }
+
 /// What a cell of this type holds after `value` is stored in it.
 double store_in(CellType cell, double value);
 

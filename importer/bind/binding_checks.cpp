@@ -237,6 +237,13 @@ std::set<std::string> check_option_names(const BindingRule& rule, Remarks& remar
   }
   for (const std::string& name : std::views::keys(options.vocabularies))
     check(name, "--vocabulary");
+  for (const std::string& name : std::views::keys(options.unknown_ids)) {
+    check(name, "--unknown");
+    if (rule.model.id_inputs.contains(name) || gone.contains(name)) continue;
+    throw wrong_usage("--unknown: '{}' does not choose rows of a table with a Gather", name)
+        .with_hint("--default says what an unset value stands for")
+        .about("unknown", name);
+  }
   check_booster_options(rule);
   for (const std::string& name : options.codes) check(name, "--codes");
   for (const std::string& name : std::views::keys(options.shapes)) check(name, "--shape");

@@ -22,6 +22,7 @@ std::optional<bool> is_text_source(const Options& options, const std::string& pr
     if (sources.size() != 1 || sources[0].is_text) return std::nullopt;
     // What is not declared takes the type that it is asked for.
     const Host host(options, profile, sources);
+    if (const auto collection = host.collection(sources[0])) return collection->holds_text();
     Remarks ignored;
     const bool is_text = host.resolve({sources[0], {}, true}, {}, ignored).feature.is_string;
     return is_text == host.resolve({sources[0], {}, false}, {}, ignored).feature.is_string
@@ -39,7 +40,8 @@ Training training_of(const Source& source, const Options& options) {
   const std::optional<Schema> schema = options.stateless ? std::nullopt : options.schema;
   return {.file = source.path(),
           .vocabularies = options.vocabularies,
-          .codes = options.codes,
+          .unknown_ids = options.unknown_ids,
+.codes = options.codes,
           .missing = options.missing,
           .classes = options.classes,
           .class_labels = options.class_labels,

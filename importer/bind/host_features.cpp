@@ -152,7 +152,7 @@ void Host::give_default(Feature& input, const std::string& value) const {
     throw Problem(rival->place(),
                   fmt::format("the profile '{}' decides what {} is when it is not sent",
                               rival->owner->name, input.name),
-                  "set the default there, and leave out --default");
+                  fmt::format("set the default there to {}, or leave out the option that asks for it", value.empty() ? "\"\"" : value));
   }
   input.default_property.reset();
   if (input.is_string) {

@@ -73,7 +73,8 @@ Item Inputs::make(const model::InputDef& input) {
     wiring.ignores_misfits = options_.cut_rows;
     features_.take_recent();
     unset_.reset();
-    Item item = bind({input, wanted, wiring, by});
+    const auto ids = context_.model.id_inputs.find(input.name);
+    Item item = bind({input, wanted, wiring, by, ids == context_.model.id_inputs.end() ? std::nullopt : std::optional(ids->second)});
     made.references = features_.take_recent();
     item.overflow = either_overflow(item.overflow, std::exchange(unset_, std::nullopt));
     if (wiring.open_axis) {
@@ -101,7 +102,7 @@ Item Inputs::bind(Target target) {
                         cell_count(wanted.shape), wiring.sources.size());
     std::vector<Bound> cells;
     for (const expr::InputSource& source : wiring.sources)
-      cells.push_back(features_.read({source.ref, {}, strings}));
+      cells.push_back(features_.read({source.ref, {}, strings}, {}, target.implied_default()));
     Item row = row_of(cells, wanted);
     row.may_be_unset = true;
     return row;
@@ -118,10 +119,14 @@ Item Inputs::bind(Target target) {
   if (target.input.keys && natural.is_query_input())
     natural.type = {cell_type(wanted.dtype), {{expr::key_dimension}}};
   const Bound source = features_.read(
-      natural, target.is_unbound() ? std::optional(target.input.name) : std::nullopt);
+      natural, target.is_unbound() ? std::optional(target.input.name) : std::nullopt, target.implied_default());
   const expr::Type& type = wiring.type = source.resolved.feature.type;
   const bool holds_hashes = source.resolved.feature.is_string ||
                             (type.cell() == expr::CellType::float64 && !type.is_scalar());
+  if (target.ids && !type.is_dense()) {
+    throw wrong_usage("--vocabulary and --unknown cannot look up the labels of {}", ref.to_string())
+        .with_hint("bind a single value or an array, and fix its length with --dim");
+  }
   wiring.open_axis = open_axis_of(target, type);
   if (!wiring.open_axis) sizes_.shape(target.input);
   if (strings ? !holds_hashes : source.resolved.feature.is_string)
@@ -135,7 +140,7 @@ Item Inputs::bind(Target target) {
     return bind_multi_hot(target, source);
   if (has_vocabulary(target))
     throw wrong_usage(
-        "--vocabulary needs a collection or a mapped tensor, and a vector as the input");
+        "--vocabulary needs an input of ids for a Gather, or a vector that is bound to a collection or a mapped tensor");
   return bind_tensor(target, source);
 }
 

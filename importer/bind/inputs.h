@@ -35,7 +35,9 @@ class Inputs {
     Wanted wanted;
     expr::Wiring& wiring;
     NamedInput::By by;
+    std::optional<model::IdInput> ids;
 
+    std::optional<std::string> implied_default() const { return ids ? ids->when_unset : std::nullopt; }
     bool is_unbound() const { return by == NamedInput::By::query; }
   };
 
@@ -52,7 +54,7 @@ class Inputs {
   Item bind_rows(const Target& target, const Bound& source);
   /// Nothing unless the input can take any number of the rows of `type`.
   std::optional<std::int64_t> open_axis_of(const Target& target, const expr::Type& type) const;
-  /// A booster's reader has already applied the vocabularies of its columns.
+  /// The loader has already applied the vocabularies of ids and of a booster's columns.
   bool has_vocabulary(const Target& target) const;
   /// Entries that XGBoost is not to take for missing, whatever their value.
   expr::Term as_sparse_matrix(const Target& target, expr::Term entries) const;

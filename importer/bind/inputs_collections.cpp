@@ -8,6 +8,7 @@
 #include "importer/bind/inputs.h"
 #include "importer/builder/builder.h"
 #include "importer/data/text_lines.h"
+#include "expr/cost/steps.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -34,6 +35,24 @@ expr::Term with_each_label_once(expr::Term labels) {
   return labels.at(labels.graph().reduce((labels * one).id(), Aggregator::max, {once}));
 }
 
+double time_of_element(const Collection& array, std::int64_t size) {
+  const bool is_copied = array.element == "byte" || array.holds_text();
+  return is_copied ? static_cast<double>(size) * expr::copied_element : 0;
+}
+
+void warn_of_slow_elements(Context& context, const std::string& field, const Collection& array,
+                           std::int64_t size) {
+  constexpr std::int64_t most_without_warning = 64;
+  if (size <= most_without_warning || time_of_element(array, size) == 0) return;
+  context.remark(
+      {Severity::warning,
+       fmt::format("Vespa reads {} in a time that grows with the square of its length, about {:.0f} µs",
+                   field, static_cast<double>(size) * time_of_element(array, size) / 1000),
+       array.holds_text()
+           ? fmt::format("feed the ids as a tensor<float>(x[{}]), and bind that", size)
+           : fmt::format("feed it as a tensor<int8>(x[{}]), and bind that", size)});
+}
+
 expr::Term rows_of(const Bound& source) {
   return source.resolved.feature.ref.name == "tensorFromLabels" ? with_each_label_once(source.term)
                                                                 : source.term;
@@ -44,7 +63,7 @@ expr::Term rows_of(const Bound& source) {
 bool Inputs::has_vocabulary(const Target& target) const {
   const model::Model& model = context_.model;
   const std::string& name = target.input.name;
-  return options_.vocabularies.contains(name) &&
+  return options_.vocabularies.contains(name) && !target.ids &&
          (model.booster.library.empty() ||
           std::ranges::count(model.cut_values, name, &model::InputDef::name) > 0);
 }
@@ -98,6 +117,7 @@ Item Inputs::bind_array(const Target& target, const Collection& array) {
             fmt::format("for a multi-hot input bind tensorFromLabels({},x), and otherwise a tensor",
                         field.text));
   }
+  if (wiring.form == Binding::Form::cells) warn_of_slow_elements(context_, field.text, array, size);
   wiring.count = field.ref.count().to_string();
   const Value count(builder, DType::int64, features_.delivered({field.ref.count(), {}}).term.id(),
                     {}, {});
@@ -107,6 +127,12 @@ Item Inputs::bind_array(const Target& target, const Collection& array) {
   if (wiring.form == Binding::Form::cells) {
     std::vector<double> padding =
         features_.default_of(field.text, {field.ref, {}, array.holds_text()});
+    if (target.ids && !target.ids->has_unknown_id && padding.empty() && size > 1) {
+      throw wrong_usage("{} may have fewer than {} elements, and the rest need an id", field.text, size)
+          .with_hint(fmt::format("add --unknown {}=ID", target.input.name));
+    }
+    if (padding.empty() && !array.holds_text())
+      padding = features_.default_of(field.text, {field.ref, {}}, target.implied_default());
     if (padding.empty() && array.holds_text()) padding = {expr::hash_of("")};
     wiring.sources.clear();
     std::vector<Bound> cells;
@@ -114,6 +140,7 @@ Item Inputs::bind_array(const Target& target, const Collection& array) {
       wiring.sources.push_back({field.ref.element(i)});
       cells.push_back(
           features_.delivered({wiring.sources.back().ref, {}, array.holds_text()}, padding));
+      features_.set_time_to_read(cells.back().resolved.feature.name, time_of_element(array, size));
     }
     const Value row = row_of(cells, wanted);
     const Scalar fill = padding.empty()            ? 0

@@ -81,6 +81,14 @@ Term as_fed(Term element, const ResolvedFeature& resolved, const std::vector<dou
   return element;
 }
 
+/// Whether a default of `value` would apply to just what is not set, and would change that.
+bool shows_when_unset(const ResolvedFeature& resolved, const std::string& value) {
+  const expr::Feature& feature = resolved.feature;
+  if (feature.is_query_input()) return feature.type.is_dense() && value != "0";
+  return feature.ref.kind() == expr::FeatureRef::Kind::attribute && feature.ref.output.empty() &&
+         feature.type.is_scalar() && resolved.content != expr::Content::flag;
+}
+
 }  // namespace
 
 RankInputs::RankInputs(Context& context, const Options& options, const Host& host,
@@ -92,9 +100,9 @@ RankInputs::RankInputs(Context& context, const Options& options, const Host& hos
 }
 
 Bound RankInputs::read(const expr::Feature& natural,
-                       const std::optional<std::string>& unbound_input) {
+                       const std::optional<std::string>& unbound_input, const std::optional<std::string>& implied_default) {
   const std::string& source = natural.name;
-  if (!natural.ref.is_text) return with_default(natural, unbound_input);
+  if (!natural.ref.is_text) return with_default(natural, unbound_input, implied_default);
   expr::Graph& graph = context_.builder.graph();
   if (!labels_.contains(source))
     labels_[source] =
@@ -116,19 +124,20 @@ Term RankInputs::expression(const std::string& text,
 }
 
 Bound RankInputs::with_default(const expr::Feature& natural,
-                               const std::optional<std::string>& unbound_input) {
+                               const std::optional<std::string>& unbound_input, std::optional<std::string> implied) {
   Bound bound = delivered(natural, {}, unbound_input);
-  if (defaults_.empty()) return bound;
+  if (implied && !shows_when_unset(bound.resolved, *implied)) implied.reset();
+  if (defaults_.empty() && !implied) return bound;
   const std::string& name = natural.name;
   const std::string key = natural.ref.is_element() && !defaults_.contains(name)
                               ? natural.ref.origin().to_string()
                               : name;
-  const std::vector<double> cells = default_of(key, bound.resolved.feature);
+  const std::vector<double> cells = default_of(key, bound.resolved.feature, implied);
   if (cells.empty()) return bound;
   expr::Feature& feature = all_[positions_.at(name)].second.feature;
   feature.when_unset = cells;
   if (natural.is_query_input()) {
-    const std::string text = text_in(defaults_.at(name));
+    const std::string text = text_in(defaults_.contains(name) ? defaults_.at(name) : implied.value_or(""));
     if (feature.is_string && !text.empty() && !expr::is_plain_label(text))
       throw wrong_usage("--default {}: a profile cannot hold the text '{}'", name, text);
     host_.give_default(feature, feature.is_string ? text : as_in_schema(cells, feature.type));
@@ -177,15 +186,16 @@ Term RankInputs::or_default(const Bound& bound, const std::vector<double>& cells
   return map(value, value.at(graph.branch(is_unset.id(), graph.number(cells[0]), a.id())));
 }
 
-std::vector<double> RankInputs::default_of(const std::string& key, const expr::Feature& feature) {
+std::vector<double> RankInputs::default_of(const std::string& key, const expr::Feature& feature, const std::optional<std::string>& implied) {
   const auto found = defaults_.find(key);
-  if (found == defaults_.end()) return {};
+  const std::optional<std::string> value = found == defaults_.end() ? implied : found->second;
+  if (!value) return {};
   used_defaults_.insert(key);
   try {
     if (!feature.type.is_dense())
       throw wrong_usage("a mapped tensor that is not set has no rows, and takes no default");
-    return feature.is_string ? std::vector{expr::hash_of(text_in(found->second))}
-                             : cells_in(found->second, feature.type);
+    return feature.is_string ? std::vector{expr::hash_of(text_in(*value))}
+                             : cells_in(*value, feature.type);
   } catch (const Error& error) {
     throw error.within("--default " + key).about("default", key);
   }

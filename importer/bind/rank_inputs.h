@@ -24,8 +24,9 @@ class RankInputs {
              const std::set<std::string>& gone);
 
   /// `natural` is the source as the model would like it. `input` is given if the user has not bound
-  /// it.
-  Bound read(const expr::Feature& natural, const std::optional<std::string>& unbound_input = {});
+  /// it. `implied_default` counts unless `--default` gives another.
+  Bound read(const expr::Feature& natural, const std::optional<std::string>& unbound_input = {},
+             const std::optional<std::string>& implied_default = {});
   /// The same for a feature as Vespa delivers it, which stands for `when_unset` if it is not set.
   Bound delivered(const expr::Feature& natural, const std::vector<double>& when_unset = {},
                   const std::optional<std::string>& unbound_input = {});
@@ -37,8 +38,12 @@ class RankInputs {
                         const std::map<std::string, expr::Id>& values = {});
 
   /// The cells that `--default` gives `feature`, under the name `key`; empty if it gives none.
-  std::vector<double> default_of(const std::string& key, const expr::Feature& feature);
+  std::vector<double> default_of(const std::string& key, const expr::Feature& feature, const std::optional<std::string>& implied = {});
   void check_defaults_are_used() const;
+
+  /// For the estimate. The feature must have been read.
+  void set_time_to_read(const std::string& feature, double nanoseconds) {
+ all_[positions_.at(feature)].second.feature.nanoseconds_to_read = nanoseconds; }
 
   /// The references that were asked for since the last call.
   expr::Ids take_recent() { return std::exchange(recent_, {}); }
@@ -49,7 +54,7 @@ class RankInputs {
   const std::map<std::string, std::string>& expression_labels() const { return labels_; }
 
  private:
-  Bound with_default(const expr::Feature& natural, const std::optional<std::string>& unbound_input);
+  Bound with_default(const expr::Feature& natural, const std::optional<std::string>& unbound_input, std::optional<std::string> implied = {});
   Bound declared(const ResolvedFeature& resolved, const std::vector<double>& when_unset);
   expr::Term or_default(const Bound& bound, const std::vector<double>& cells);
 

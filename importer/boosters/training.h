@@ -12,6 +12,7 @@ namespace onnx2expr::importer {
 struct Training {
   std::filesystem::path file = {};  ///< Empty for a model in memory.
   std::map<std::string, std::string> vocabularies = {};
+  std::map<std::string, std::int64_t> unknown_ids = {};
   Strings codes = {};
   std::string missing = {};
   std::optional<std::int64_t> classes = {};

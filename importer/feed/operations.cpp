@@ -110,6 +110,7 @@ class OperationFilter::Operation {
     expr::Values values;
     for (const expr::FedAttribute& attribute : precomputation.attributes) {
       std::optional<simdjson::dom::element> value = found((*fields_)[attribute.field]);
+      if (attribute.is_computed && !value) return std::nullopt;
       if (is_update()) {
         const bool is_plain = value && value->is_object() && value->get_object().size() == 1;
         value = is_plain ? found((*value)["assign"]) : std::nullopt;

@@ -2,12 +2,14 @@
 
 #include <onnx/onnx_pb.h>
 #include "importer/boosters/booster.h"
+#include "importer/onnx/model.h"
 
 namespace onnx2expr::importer {
 
 struct ParsedModel {
   onnx::ModelProto proto;
   BoosterFacts booster = {};
+  model::IdInputs id_inputs = {};
 };
 
 /// The same predictions as an ONNX model, so that everything after the loader is shared.

@@ -22,6 +22,12 @@ onnx::TensorProto tensor_of(const std::vector<double>& cells, DType type, const 
 
 }  // namespace
 
+GraphWriter::GraphWriter(onnx::GraphProto& graph, DType type) : graph_(graph), type_(type) {
+  for (const onnx::ValueInfoProto& input : graph.input()) taken_.insert(input.name());
+  for (const onnx::TensorProto& stored : graph.initializer()) taken_.insert(stored.name());
+  for (const onnx::NodeProto& node : graph.node()) taken_.insert(node.output().begin(), node.output().end());
+}
+
 void GraphWriter::input(const std::string& name, DType type) {
   taken_.insert(name);
   onnx::ValueInfoProto& added = *graph_.add_input();

@@ -16,7 +16,7 @@ class GraphWriter {
   using Reals = std::vector<double>;
 
   /// `type` is that of the graph's numbers. `graph` must outlive the writer.
-  GraphWriter(onnx::GraphProto& graph, DType type) : graph_(graph), type_(type) {}
+  GraphWriter(onnx::GraphProto& graph, DType type);
 
   DType type() const { return type_; }
 

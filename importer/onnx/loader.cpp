@@ -14,6 +14,7 @@
 #include "importer/onnx/proto.h"
 #include "importer/onnx/raw_data.h"
 #include "importer/onnx/sniff.h"
+#include "importer/onnx/id_inputs.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -67,12 +68,18 @@ void reject_mistake(std::string_view head) {
   if (auto mistake = recognize_mistake(without_byte_order_mark(head))) throw std::move(*mistake);
 }
 
+ParsedModel with_ids(onnx::ModelProto proto, const Training& training) {
+  model::IdInputs id_inputs = proto.has_graph() ? look_up_ids(proto, training) : model::IdInputs();
+  return {std::move(proto), {}, std::move(id_inputs)};
+}
+
 model::Model take_checked(ParsedModel parsed, const Storage& storage) {
   onnx::ModelProto& proto = parsed.proto;
   if (!proto.has_graph()) throw not_a_model();
   if (proto.graph().output_size() == 0) throw invalid("the model has no outputs");
   model::Model model = take_model(proto, storage);
   model.booster = std::move(parsed.booster);
+  model.id_inputs = std::move(parsed.id_inputs);
   return model;
 }
 
@@ -93,7 +100,7 @@ ParsedModel parse_proto(std::string_view bytes, const Training& training) {
   } else if (bytes.size() > INT_MAX || !proto.ParseFromString(bytes)) {
     throw not_a_model();
   }
-  return {std::move(proto)};
+  return with_ids(std::move(proto), training);
 }
 
 model::Model load_model(const fs::path& file, const Limits& limits, const Training& training) {
@@ -111,7 +118,7 @@ model::Model load_model(const fs::path& file, const Limits& limits, const Traini
   }
   onnx::ModelProto proto;
   if (!proto.ParseFromIstream(&in)) throw not_a_model();
-  return take_checked({std::move(proto)}, {folder, limits});
+  return take_checked(with_ids(std::move(proto), training), {folder, limits});
 }
 
 model::Model parse_model(std::string_view bytes, const fs::path& folder, const Limits& limits,

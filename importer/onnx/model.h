@@ -110,6 +110,14 @@ struct Function {
   Attributes defaults;
 };
 
+/// An input whose ids are looked up; see id_inputs.h.
+struct IdInput {
+  bool has_unknown_id = false;
+  /// What the source must stand for when it is not set, unless any source will do by itself.
+  std::optional<std::string> when_unset = {};
+};
+using IdInputs = std::map<std::string, IdInput>;
+
 /// The inner value of a booster that has all its columns.
 inline constexpr const char* booster_row = "features";
 
@@ -124,6 +132,7 @@ struct Model {
   /// What the metadata calls the cells of the row that the model, or a booster's trees, read.
   Strings feature_names = {};
   BoosterFacts booster = {};
+  IdInputs id_inputs = {};
 
   /// The main graph, the functions' bodies, and all subgraphs.
   std::vector<const GraphDef*> graphs() const;

@@ -46,7 +46,7 @@ std::optional<Diagnostic> warning_of_text(const expr::Program& program, std::siz
   if (!is_heavy_as_text(program) && seconds < long_load) return std::nullopt;
   double bytes = 0;
   for (const expr::Constant& constant : program.constants)
-    bytes += static_cast<double>(constant.cells.bytes().size());
+    bytes += static_cast<double>(constant.bytes());
   std::string message = fmt::format("the constants of '{}' take about {:.0f} MB as JSON or text",
                                     program.name, weights * bytes_per_weight_as_text / 1e6);
   if (loads > 0) {

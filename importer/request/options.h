@@ -73,8 +73,8 @@ struct Options {
   std::map<std::string, std::string> types;     ///< By rank feature: a Vespa type, or "string".
   /// By rank feature: what it stands for when it is not set.
   std::map<std::string, std::string> defaults;
-  /// By multi-hot input or categorical feature: a file with the label of each cell or code, one on
-  /// each line.
+  /// By input or categorical feature: a file with the label of each id, cell or code, one on each
+  /// line.
   std::map<std::string, std::string> vocabularies;
   /// Whether rows of a mapped tensor that do not fit are dropped. Otherwise they give NaN.
   bool cut_rows = false;
@@ -103,6 +103,9 @@ struct Options {
   std::string missing;                  ///< For XGBoost: a number, "nan" or "absent".
   std::optional<std::int64_t> classes;  ///< For a dump of XGBoost's trees.
   std::vector<std::string> class_labels;
+
+  /// By input of ids: the id for a value that is unset, or that the vocabulary or the table lacks.
+  std::map<std::string, std::int64_t> unknown_ids;
 
   /// Only a profile of the model's own has a phase by default.
   Phase wanted_phase() const {
