@@ -7,6 +7,7 @@ dependencies:
   - cli11=2.7
   - eigen=5.0
   - fmt=12.2
+  - inja=3.5
   - libboost-headers=1.88
   - magic_enum=0.9
   - mimalloc=3.4

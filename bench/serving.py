@@ -27,6 +27,7 @@ class Result:
     ours: float
     estimate: float
     megabytes: float
+    migrates: bool
 
 
 def subject_of(feature: str) -> str:
@@ -74,6 +75,8 @@ class Served:
 
 def measure(tools: Tools, case: Case, arguments: argparse.Namespace, folder: Path) -> Result:
     served = Served(tools, case, folder)
+    command = [tools.program, "migrate", served.application.root, "--dry-run", "--json", "--quiet"]
+    migration = json.loads(subprocess.check_output(list(map(str, command)), cwd=folder))
     options = served.options
     if arguments.extra_constants:
         options = [*options, f"--extra-constants={arguments.extra_constants}"]
@@ -90,7 +93,9 @@ def measure(tools: Tools, case: Case, arguments: argparse.Namespace, folder: Pat
     inspection = json.loads(subprocess.check_output(list(map(str, command))))
     runtime, beside, ours = (each.microseconds for each in timings)
     megabytes = sum(each["bytes"] for each in inspection["constants"]) / 1e6
-    return Result(runtime, beside, ours, inspection["microseconds_per_document"], megabytes)
+    migrates = migration["models"][0]["verdict"] == "migrated"
+    estimate = inspection["microseconds_per_document"]
+    return Result(runtime, beside, ours, estimate, megabytes, migrates)
 
 
 def summarize(results: list[Result]) -> None:
@@ -101,6 +106,8 @@ def summarize(results: list[Result]) -> None:
     machine = statistics.geometric_mean(ratios)
     close = sum(max(ratio / machine, machine / ratio) <= CLOSE_ESTIMATE for ratio in ratios)
     print(f"Divided by {machine:.2f}, {close} estimates are within {CLOSE_ESTIMATE}x")
+    if moved := [each.runtime / each.ours for each in results if each.migrates]:
+        print(f"`migrate` moves {len(moved)}, of which the least gains {min(moved):.2f}")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -131,7 +138,7 @@ def main() -> None:
     other = "Beside" if arguments.beside else "Plain"
     print(
         f"| Model | `onnx()`, µs | {other} | Ours | Estimate | Constants, MB "
-        f"| `onnx()` / ours | {other} / ours |\n|---|{'--:|' * 7}"
+        f"| `onnx()` / ours | {other} / ours | `migrate` |\n|---|{'--:|' * 7}---|"
     )
     results = []
     with tempfile.TemporaryDirectory() as scratch:
@@ -143,9 +150,11 @@ def main() -> None:
                 continue
             if case.name not in FURTHER:
                 results.append(result)
-            figures = [f"{x:.3g}" if x < 1000 else f"{x:,.0f}" for x in vars(result).values()]
+            *numbers, migrates = vars(result).values()
+            figures = [f"{x:.3g}" if x < 1000 else f"{x:,.0f}" for x in numbers]
             ratios = [f"{time / result.ours:.2f}" for time in (result.runtime, result.other)]
-            print(f"| {' | '.join([case.name, *figures, *ratios])} |", flush=True)
+            verdict = "moves" if migrates else "keeps"
+            print(f"| {' | '.join([case.name, *figures, *ratios, verdict])} |", flush=True)
     summarize(results)
 
 

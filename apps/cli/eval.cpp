@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "apps/cli/commands.h"
 #include "expr/base/text.h"
@@ -37,33 +38,52 @@ void print_rows_as_text(const Request& request) {
   evaluate_rows(request.model, request.options, request.verification.data, print);
 }
 
+/// The items of a JSON array. A tree of values would take longer to build than rows to evaluate.
+class JsonItems {
+ public:
+  template <typename... Parts>
+  void add(fmt::format_string<Parts...> format, Parts&&... parts) {
+    if (!text_.empty()) text_ += ',';
+    fmt::format_to(std::back_inserter(text_), format, std::forward<Parts>(parts)...);
+  }
+  void add_number(double value) { add("{}", to_text(json_number(value))); }
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
 void print_rows_as_json(const Request& request, Reporter& reporter) {
-  Json outputs = Json::object();
-  Json scores = Json::array();
-  Json rows = Json::array();
+  std::map<std::string, JsonItems> values;
+  JsonItems scores;
+  JsonItems rows;
   const auto add = [&](const EvaluatedRow& row) {
     for (const auto& [output, tensor, shape, cells] : row.values) {
-      Json numbers = Json::array();
-      for (const double cell : cells) numbers.push_back(json_number(cell));
-      outputs[output.name]["rows"].push_back({{"shape", shape}, {"cells", std::move(numbers)}});
+      JsonItems numbers;
+      for (const double cell : cells) numbers.add_number(cell);
+      values[output.name].add(R"({{"shape":[{}],"cells":[{}]}})", fmt::join(shape, ","),
+                              numbers.text());
     }
-    rows.push_back({{"place", row.place}, {"id", row.id}});
-    if (row.score) scores.push_back(json_number(*row.score));
+    rows.add(R"({{"place":{},"id":{}}})", to_text(row.place), to_text(row.id));
+    if (row.score) scores.add_number(*row.score);
   };
   const auto [program, remarks] =
       evaluate_rows(request.model, request.options, request.verification.data, add);
   for (const Diagnostic& remark : remarks) {
     if (remark.severity == Severity::warning) reporter.report(label_of(request), remark);
   }
+  JsonItems outputs;
   for (const expr::Output& output : program.outputs) {
-    outputs[output.name]["dtype"] = output.dtype;
+    Json labels = Json::array();
     for (const expr::Label& label : output.labels)
-      std::visit([&](const auto& value) { outputs[output.name]["labels"].push_back(value); },
-                 label);
+      std::visit([&](const auto& value) { labels.push_back(value); }, label);
+    outputs.add(R"({}:{{"rows":[{}],"dtype":{}{}}})", to_text(output.name),
+                values[output.name].text(), to_text(output.dtype),
+                labels.empty() ? "" : R"(,"labels":)" + to_text(labels));
   }
-  std::cout
-      << to_text({{"format_version", 1}, {"outputs", outputs}, {"scores", scores}, {"rows", rows}})
-      << '\n';
+  std::cout << fmt::format(R"({{"format_version":1,"outputs":{{{}}},"scores":[{}],"rows":[{}]}})",
+                           outputs.text(), scores.text(), rows.text())
+            << '\n';
 }
 
 }  // namespace

@@ -7,8 +7,8 @@
 #include <fmt/format.h>
 
 #include "apps/cli/commands.h"
-#include "importer/project/requests.h"
 #include "expr/syntax/precomputation.h"
+#include "importer/project/requests.h"
 
 namespace onnx2expr::cli {
 namespace {
@@ -51,9 +51,11 @@ int run_feed(const Invocation& invocation, Reporter& reporter) {
     if (!program.precomputation || !program.precomputation->needs_visit() ||
         summary.operations == 0 || (options.updates && summary.stored > 0))
       continue;
-    reporter.report(input, {Severity::warning,
-         fmt::format("{} needs fields that indexing computes, and only a visit has those", program.precomputation->field),
-         fmt::format("after feeding, run: {}", expr::Precomputation::visiting_command)});
+    reporter.report(
+        input, {Severity::warning,
+                fmt::format("{} needs fields that indexing computes, and only a visit has those",
+                            program.precomputation->field),
+                fmt::format("after feeding, run: {}", expr::Precomputation::visiting_command)});
   }
   if (summary.unreliable > max_notes_on_documents) {
     reporter.report(input, {Severity::note, fmt::format("{} of {} operations are like those",

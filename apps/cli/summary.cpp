@@ -122,8 +122,10 @@ void Summary::add(const Build::Model& model) {
     model_lines_ +=
         fmt::format("  constants: about {} of memory on each content node\n", size_text(memory));
   if (program.precomputation && program.precomputation->needs_visit())
-    model_lines_ += fmt::format("  stored field: {}; it needs fields that indexing computes, so fill it after feeding:\n    {}\n",
-                                program.precomputation->field, expr::Precomputation::visiting_command);
+    model_lines_ += fmt::format(
+        "  stored field: {}; it needs fields that indexing computes, so fill it after feeding:\n   "
+        " {}\n",
+        program.precomputation->field, expr::Precomputation::visiting_command);
   else if (program.precomputation)
     model_lines_ += fmt::format("  stored field: {}, which 'onnx2expr feed' fills\n",
                                 program.precomputation->field);

@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 HEADER_PACKAGES = {
     "cli11",
     "eigen",
+    "inja",
     "libboost-headers",
     "magic_enum",
     "nlohmann_json",
@@ -20,6 +21,7 @@ HEADER_PACKAGES = {
     "xxhash",
 }
 COMMANDS = ["inspect", "verify", "eval", "build", "feed", "migrate", "ops"]
+COMMANDS += ["explain", "compare", "list", "remove"]
 CXX_LIBRARY = "libstdc++.so.6"
 OWN_CXX_LIBRARY = "libstdc++-onnx2expr.so.6"
 

@@ -6,6 +6,9 @@
 
 namespace onnx2expr::expr {
 
+/// How many hits a second or a global phase ranks, unless the profile says otherwise.
+inline constexpr int default_rerank_count = 100;
+
 /// What a scalar is known to hold.
 enum class Content : std::uint8_t {
   any,

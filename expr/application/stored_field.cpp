@@ -34,7 +34,9 @@ void add_stored_field(const SchemaModel& schema, const Program& program, Edits& 
     return edits.of(*schema.file).append(*document, declaration_of(*program.precomputation));
   }
   const auto own = schema.fields.attributes.find(name);
-  if (own != schema.fields.attributes.end() && own->second.fed_field == name && !own->second.is_computed) return;
+  if (own != schema.fields.attributes.end() && own->second.fed_field == name &&
+      !own->second.is_computed)
+    return;
   throw Problem(own == schema.fields.attributes.end() ? Place{schema.file, schema.file->text}
                                                       : own->second.place,
                 fmt::format("the field '{}' is not an attribute that is fed", name),

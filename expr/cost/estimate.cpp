@@ -51,7 +51,8 @@ class Estimator {
                                        : result_.nanoseconds_per_query) += function.nanoseconds;
     }
     for (const Feature& feature : program_.features) {
-      if (read.contains(feature.name)) result_.nanoseconds_per_document += feature.nanoseconds_to_read;
+      if (read.contains(feature.name))
+        result_.nanoseconds_per_document += feature.nanoseconds_to_read;
     }
     // The container does the query's share again for each hit.
     result_.nanoseconds_per_document += result_.nanoseconds_in_container;
@@ -177,6 +178,13 @@ class Estimator {
 }  // namespace
 
 Estimate estimate(const Program& program) { return Estimator(program).run(); }
+
+double Estimate::microseconds_for_one_of(double hits) const {
+  const auto needed =
+      static_cast<double>(std::ranges::count(functions, true, &FunctionCost::is_needed));
+  const double once = nanoseconds_per_query + (needed * function_set_up);
+  return nanoseconds_per_document > 0 ? (nanoseconds_per_document + (once / hits)) / 1000 : microseconds_per_evaluation();
+}
 
 double Estimate::microseconds_per_evaluation() const {
   return (nanoseconds_per_document > 0 ? nanoseconds_per_document : nanoseconds_per_query) / 1000;

@@ -47,6 +47,9 @@ struct Estimate {
   /// For each document, or for each query if nothing depends on the document.
   double microseconds_per_evaluation() const;
 
+  /// The same, where a document also bears its share of all that is done once for a query.
+  double microseconds_for_one_of(double hits) const;
+
   std::vector<FunctionCost> functions;  ///< As in the program.
   double nanoseconds_per_document = 0;
   double nanoseconds_per_query = 0;
@@ -90,6 +93,9 @@ struct StorageChoice {
 /// What a program costs where it runs, judged from its text, if stored values are current. Each
 /// function has its time in the backend. Throws Error.
 Estimate estimate(const Program& program);
+
+/// Two estimates that differ by a smaller factor may well be in the wrong order.
+inline constexpr double error_of_estimates = 1.5;
 
 /// The container takes about this many times as long over tensors; see docs/performance.md.
 inline constexpr double container_slowdown = 100;

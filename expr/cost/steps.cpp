@@ -129,7 +129,8 @@ std::optional<Kernel> product_kernel(const Type& left, const Type& right, const 
     return std::nullopt;
   const Names a = left.names();
   const Names b = right.names();
-  if (left.cell() == CellType::int8 && a.size() == 3 && a.back() == b.back()) return Kernel::dot_product;
+  if (left.cell() == CellType::int8 && a.size() == 3 && a.back() == b.back())
+    return Kernel::dot_product;
   if (a.size() + b.size() == 3) return Kernel::matrix_vector;
   const auto batch = std::ssize(a) - 2;
   if (batch >= 0 && a.size() == b.size() && result.dimensions().size() == a.size() &&

@@ -15,6 +15,8 @@ inline constexpr double typical_rows = 16;
 /// Nanoseconds for calling a function, and for one operation in a function of scalars.
 inline constexpr double function_call = 12;
 inline constexpr double compiled_operation = 0.6;
+/// The backend sets up each function again for each query.
+inline constexpr double function_set_up = 400;
 
 /// To read one element of an array of bytes or strings, the backend copies each of them.
 inline constexpr double copied_element = 0.33;

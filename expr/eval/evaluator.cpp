@@ -6,6 +6,7 @@
 #include "expr/base/error.h"
 #include "expr/eval/interpreter.h"
 #include "expr/syntax/precomputation.h"
+#include "expr/syntax/view.h"
 
 namespace onnx2expr::expr {
 
@@ -67,9 +68,9 @@ class Evaluator::Run {
         computed_(plan.slots_.size()) {
     // The features have the first slots.
     for (std::size_t i = 0; const Feature& feature : plan.features_) {
-      const Values& source = features.contains(feature.name) ? features : plan.defaults_;
-      const auto given = source.find(feature.name);
-      if (given == source.end())
+      auto given = features.find(feature.name);
+      if (given == features.end() &&
+          (given = plan.defaults_.find(feature.name)) == plan.defaults_.end())
         throw bad_expression("{} has no value; it is a {}", feature.name, feature.type.to_string());
       if (given->second.type != feature.type) {
         throw bad_expression("{} is a {}, but its value is a {}", feature.name,
@@ -95,6 +96,17 @@ class Evaluator::Run {
       const double number = interpret_scalar(graph, tested, shortcut_);
       computed_[slot] = Tensor::scalar(
           !std::isnan(number) && std::ranges::binary_search(members, number) ? 1 : 0);
+    } else if (kind == Slot::Kind::copy) {
+      const auto& [node, source, offsets] = plan_.copies_[position];
+      const std::shared_ptr<const Tensor> cells = operand(source);
+      computed_[slot] = {graph.type(node), std::vector<double>(offsets.size())};
+      std::ranges::transform(offsets, computed_[slot].cells.begin(),
+                             [&](std::int64_t offset) { return cells->cells[offset]; });
+    } else if (kind == Slot::Kind::product) {
+      const auto& [node, product] = plan_.products_[position];
+      const Node& factors = graph[graph[node].operand()];
+      computed_[slot] = {graph.type(node),
+                         product.of(*operand(factors.left()), *operand(factors.right()))};
     } else {
       const ParsedProgram::Function& function = plan_.parsed_.functions[position];
       const auto text = plan_.expressions_.find(function.name);
@@ -107,6 +119,13 @@ class Evaluator::Run {
     return *(known_[slot] = &computed_[slot]);
   }
 
+  std::shared_ptr<const Tensor> operand(Id id) {
+    const Tensor* known = shortcut_(id);
+    return known != nullptr ? borrowed(*known)
+                            : std::make_shared<const Tensor>(
+                                  interpret(plan_.parsed_.graph, id, nullptr, shortcut_));
+  }
+
   const Evaluator& plan_;
   const Values& features_;
   std::vector<const Tensor*> known_;
@@ -117,12 +136,11 @@ class Evaluator::Run {
   };
 };
 
-Evaluator::Evaluator(const Program& program)
-    : parsed_(program), features_(program.features), slots_by_node_(parsed_.graph.size(), no_slot) {
-  const auto add_slot = [&](Slot::Kind kind, std::size_t position) {
-    slots_.push_back({kind, position});
-    return static_cast<std::uint32_t>(slots_.size() - 1);
-  };
+Evaluator::Evaluator(const Program& program, Products products)
+    : parsed_(program),
+      features_(program.features),
+      outputs_(program.outputs),
+      slots_by_node_(parsed_.graph.size(), no_slot) {
   for (const Feature& feature : features_)
     slots_by_name_[feature.name] = add_slot(Slot::Kind::feature, slots_.size());
   for (const Constant& constant : program.constants) {
@@ -132,7 +150,10 @@ Evaluator::Evaluator(const Program& program)
   }
   for (std::size_t i = 0; i < parsed_.functions.size(); ++i)
     slots_by_name_[parsed_.functions[i].name] = add_slot(Slot::Kind::function, i);
-  for (Id id = 0; id < parsed_.graph.size(); ++id) {
+  Ids roots;
+  std::ranges::transform(parsed_.functions, std::back_inserter(roots),
+                         &ParsedProgram::Function::root);
+  for (Id id = 0; id < slots_by_node_.size(); ++id) {
     const Node& node = parsed_.graph[id];
     if (node.op == Op::reference) slots_by_node_[id] = slots_by_name_.at(node.names[0]);
     if (node.op == Op::member && !node.open && node.type->is_scalar() &&
@@ -147,10 +168,52 @@ Evaluator::Evaluator(const Program& program)
     slots_by_node_[id] = add_slot(Slot::Kind::trees, trees_.size());
     trees_.emplace_back(parsed_.graph, id);
   }
+  if (products == Products::in_float) {
+    for (const Id id : reachable(parsed_.graph, roots)) prepare_tensor({parsed_.graph, id});
+  }
   for (const auto& [text, function] : program.bound_expressions) expressions_[function] = text;
   if (!program.precomputation) return;
   for (const Feature& feature : program.precomputation->guard_features)
     defaults_[feature.name] = Tensor::zeros(feature.type);
+}
+
+std::uint32_t Evaluator::add_slot(Slot::Kind kind, std::size_t position) {
+  slots_.push_back({kind, position});
+  return static_cast<std::uint32_t>(slots_.size() - 1);
+}
+
+const Tensor* Evaluator::known_value(Id id) const {
+  const std::uint32_t slot = slots_by_node_[id];
+  return slot != no_slot && slots_[slot].kind == Slot::Kind::constant
+             ? &constants_[slots_[slot].position]
+             : nullptr;
+}
+
+void Evaluator::prepare_tensor(Term term) {
+  if (term->op == Op::reference || term->open || term.type().is_scalar() || !term.type().is_dense())
+    return;
+  std::uint32_t& slot = slots_by_node_[term.id()];
+  if (term->side() == Side::constant) {
+    Tensor value = interpret(parsed_.graph, term.id(), nullptr,
+                             std::bind_front(&Evaluator::known_value, this));
+    slot = add_slot(Slot::Kind::constant, constants_.size());
+    constants_.push_back(std::move(value));
+  } else if (const std::optional<View> view = View::spelled_by(term)) {
+    slot = add_slot(Slot::Kind::copy, copies_.size());
+    copies_.push_back({term.id(), view->source.id(), view->merged(view->names(), "").axes.at("")});
+    for (std::int64_t& offset : copies_.back().offsets) offset += view->base;
+  } else if (MatrixProduct::takes(term)) {
+    slot = add_slot(Slot::Kind::product, products_.size());
+    products_.emplace_back(term.id(), MatrixProduct(term, known_value(term.operand()->left()),
+                                                    known_value(term.operand()->right())));
+  }
+}
+
+Values Evaluator::outputs(const Values& given_features) const {
+  Run run(*this, given_features);
+  Values results;
+  for (const Output& output : outputs_) results[output.name] = run.named(output.function);
+  return results;
 }
 
 Values Evaluator::run(const Values& given_features) const {

@@ -51,7 +51,8 @@ std::optional<Term> sum_over_taps(Term term, RewriteContext& context) {
 }  // namespace
 
 Rules convolution_rules() {
-  return {{"convolution as a product for each tap", Changes::rounding, {Op::reduce}, sum_over_taps}};
+  return {
+      {"convolution as a product for each tap", Changes::rounding, {Op::reduce}, sum_over_taps}};
 }
 
 }  // namespace onnx2expr::expr

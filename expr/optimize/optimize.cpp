@@ -46,10 +46,11 @@ Ids without_markers(Walk walk) {
 
 std::vector<Rules> stages() {
   // Each would hide from those before it what they look for.
-  return {narrowing_rules(), reading_rules(),     folding_rules(),    reassociation_rules(),
-          forest_rules(),    merging_rules(),     splitting_rules(),  table_rules(),
-          merging_rules(),   small_table_rules(), pooling_rules(), convolution_rules(), layout_rules(),
-          reading_rules(),   series_rules(),      activation_rules(), fusion_rules(), integer_product_rules(), quantizer_rules()};
+  return {narrowing_rules(), reading_rules(),         folding_rules(),   reassociation_rules(),
+          forest_rules(),    merging_rules(),         splitting_rules(), table_rules(),
+          merging_rules(),   small_table_rules(),     pooling_rules(),   convolution_rules(),
+          layout_rules(),    reading_rules(),         series_rules(),    activation_rules(),
+          fusion_rules(),    integer_product_rules(), quantizer_rules()};
 }
 
 Optimized optimize(Graph& graph, const Ids& roots, const Target& target) {

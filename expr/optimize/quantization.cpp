@@ -20,7 +20,9 @@ constexpr double largest_level = 0x1p16;
 constexpr double lowest_byte = -128;
 constexpr double byte_span = 255;
 
-bool is_level(double value) { return value == std::floor(value) && std::abs(value) <= largest_level; }
+bool is_level(double value) {
+  return value == std::floor(value) && std::abs(value) <= largest_level;
+}
 
 /// `min(max(round(source) + zero_point, low), high)`, as QuantizeLinear computes it.
 struct Quantizer {
@@ -150,7 +152,8 @@ struct ByteMatrix {
     std::vector<float> steps;
     std::vector<float> offsets;
     for (auto first = cells.begin(); first != cells.end(); first += inputs) {
-      const std::optional<WeightGrid> grid = common ? common : WeightGrid::of({first, first + inputs});
+      const std::optional<WeightGrid> grid =
+          common ? common : WeightGrid::of({first, first + inputs});
       if (!grid) return std::nullopt;
       double bound = 0;
       for (const double weight : std::span(first, inputs)) {
@@ -166,8 +169,9 @@ struct ByteMatrix {
     const std::string label = label_of(rows);
     const auto by_output = [&](std::vector<float> numbers, const std::string& suffix) {
       const Type type(CellType::float32, {rows.type().dimensions()[0]});
-      return common ? rows.number(numbers[0])
-                    : rows.at(weights(rows.graph(), type, Cells(std::move(numbers)), label + suffix));
+      return common
+                 ? rows.number(numbers[0])
+                 : rows.at(weights(rows.graph(), type, Cells(std::move(numbers)), label + suffix));
     };
     return ByteMatrix{rows.at(rows.graph().constant(rows.type().with_cell(CellType::int8),
                                                     Cells(std::move(bytes)), label)),

@@ -14,12 +14,12 @@ constexpr double max_effect = 2e-5;
 
 FieldFiller::FieldFiller(const Precomputation& precomputation)
     : precomputation_(precomputation),
-      bindings_(precomputation.bindings),
-      values_(precomputation.values) {}
+      bindings_(precomputation.bindings, Evaluator::Products::in_float),
+      values_(precomputation.values, Evaluator::Products::in_float) {}
 
 Tensor FieldFiller::compute(Values attributes) const {
-  attributes.merge(bindings_.run(attributes));
-  return std::move(values_.run(attributes).begin()->second);
+  attributes.merge(bindings_.outputs(attributes));
+  return std::move(values_.outputs(attributes).begin()->second);
 }
 
 std::optional<Tensor> FieldFiller::fill(const Values& attributes) const {

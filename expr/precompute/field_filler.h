@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "expr/eval/fast_evaluator.h"
+#include "expr/eval/evaluator.h"
 #include "expr/syntax/precomputation.h"
 
 namespace onnx2expr::expr {
@@ -22,8 +22,8 @@ class FieldFiller {
   bool withstands(Values attributes, const Tensor& field, double change) const;
 
   const Precomputation& precomputation_;
-  FastEvaluator bindings_;
-  FastEvaluator values_;
+  Evaluator bindings_;
+  Evaluator values_;
 };
 
 }  // namespace onnx2expr::expr

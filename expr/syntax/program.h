@@ -81,7 +81,7 @@ struct Feature {
   /// The cells that it stands for when it is not set; empty if it has no such default.
   std::vector<double> when_unset = {};
   std::string name = ref.to_string();  ///< The key of its value.
-  double nanoseconds_to_read = 0;  ///< Only where that is known to be slow.
+  double nanoseconds_to_read = 0;      ///< Only where that is known to be slow.
 
   bool is_query_input() const { return ref.kind() == FeatureRef::Kind::query; }
 
@@ -90,7 +90,9 @@ struct Feature {
 
 struct Constant {
   /// What its cells take in Vespa.
-  std::int64_t bytes() const { return static_cast<std::int64_t>(cells.size()) * bytes_in(type.cell()); }
+  std::int64_t bytes() const {
+    return static_cast<std::int64_t>(cells.size()) * bytes_in(type.cell());
+  }
 
   std::string name;
   Type type;

@@ -41,7 +41,7 @@ Training training_of(const Source& source, const Options& options) {
   return {.file = source.path(),
           .vocabularies = options.vocabularies,
           .unknown_ids = options.unknown_ids,
-.codes = options.codes,
+          .codes = options.codes,
           .missing = options.missing,
           .classes = options.classes,
           .class_labels = options.class_labels,

@@ -134,12 +134,11 @@ bool Host::is_for_global_phase() const {
 }
 
 double Host::documents_per_query() const {
-  constexpr int vespas_rerank_count = 100;
   const Phase phase = options_.stateless ? Phase::first : options_.wanted_phase();
   if (phase == Phase::first) return expr::Target().documents;
   std::optional<int> count = options_.rerank_count;
   if (!count && resolver_ != nullptr) count = resolver_->rerank_count(to_string(phase));
-  return std::max(count.value_or(vespas_rerank_count), 1);
+  return std::max(count.value_or(expr::default_rerank_count), 1);
 }
 
 void Host::check_later_phases(const expr::Program& program, Remarks& remarks) const {

@@ -149,10 +149,12 @@ void Host::give_default(Feature& input, const std::string& value) const {
                                         : expr::default_of(*declared);
     std::erase(own, '"');
     if (own == value) return;
-    throw Problem(rival->place(),
-                  fmt::format("the profile '{}' decides what {} is when it is not sent",
-                              rival->owner->name, input.name),
-                  fmt::format("set the default there to {}, or leave out the option that asks for it", value.empty() ? "\"\"" : value));
+    throw Problem(
+        rival->place(),
+        fmt::format("the profile '{}' decides what {} is when it is not sent", rival->owner->name,
+                    input.name),
+        fmt::format("set the default there to {}, or leave out the option that asks for it",
+                    value.empty() ? "\"\"" : value));
   }
   input.default_property.reset();
   if (input.is_string) {

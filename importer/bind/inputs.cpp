@@ -74,7 +74,9 @@ Item Inputs::make(const model::InputDef& input) {
     features_.take_recent();
     unset_.reset();
     const auto ids = context_.model.id_inputs.find(input.name);
-    Item item = bind({input, wanted, wiring, by, ids == context_.model.id_inputs.end() ? std::nullopt : std::optional(ids->second)});
+    Item item =
+        bind({input, wanted, wiring, by,
+              ids == context_.model.id_inputs.end() ? std::nullopt : std::optional(ids->second)});
     made.references = features_.take_recent();
     item.overflow = either_overflow(item.overflow, std::exchange(unset_, std::nullopt));
     if (wiring.open_axis) {
@@ -118,8 +120,9 @@ Item Inputs::bind(Target target) {
                                                          : expr::Feature{ref, {}, strings};
   if (target.input.keys && natural.is_query_input())
     natural.type = {cell_type(wanted.dtype), {{expr::key_dimension}}};
-  const Bound source = features_.read(
-      natural, target.is_unbound() ? std::optional(target.input.name) : std::nullopt, target.implied_default());
+  const Bound source =
+      features_.read(natural, target.is_unbound() ? std::optional(target.input.name) : std::nullopt,
+                     target.implied_default());
   const expr::Type& type = wiring.type = source.resolved.feature.type;
   const bool holds_hashes = source.resolved.feature.is_string ||
                             (type.cell() == expr::CellType::float64 && !type.is_scalar());
@@ -140,7 +143,8 @@ Item Inputs::bind(Target target) {
     return bind_multi_hot(target, source);
   if (has_vocabulary(target))
     throw wrong_usage(
-        "--vocabulary needs an input of ids for a Gather, or a vector that is bound to a collection or a mapped tensor");
+        "--vocabulary needs an input of ids for a Gather, or a vector that is bound to a "
+        "collection or a mapped tensor");
   return bind_tensor(target, source);
 }
 

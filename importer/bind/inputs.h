@@ -37,7 +37,9 @@ class Inputs {
     NamedInput::By by;
     std::optional<model::IdInput> ids;
 
-    std::optional<std::string> implied_default() const { return ids ? ids->when_unset : std::nullopt; }
+    std::optional<std::string> implied_default() const {
+      return ids ? std::optional(ids->when_unset) : std::nullopt;
+    }
     bool is_unbound() const { return by == NamedInput::By::query; }
   };
 

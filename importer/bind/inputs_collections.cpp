@@ -3,12 +3,12 @@
 #include <ranges>
 
 #include "expr/base/text.h"
+#include "expr/cost/steps.h"
 #include "expr/mapped/forms.h"
 #include "expr/syntax/forms.h"
 #include "importer/bind/inputs.h"
 #include "importer/builder/builder.h"
 #include "importer/data/text_lines.h"
-#include "expr/cost/steps.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -46,8 +46,9 @@ void warn_of_slow_elements(Context& context, const std::string& field, const Col
   if (size <= most_without_warning || time_of_element(array, size) == 0) return;
   context.remark(
       {Severity::warning,
-       fmt::format("Vespa reads {} in a time that grows with the square of its length, about {:.0f} µs",
-                   field, static_cast<double>(size) * time_of_element(array, size) / 1000),
+       fmt::format(
+           "Vespa reads {} in a time that grows with the square of its length, about {:.0f} µs",
+           field, static_cast<double>(size) * time_of_element(array, size) / 1000),
        array.holds_text()
            ? fmt::format("feed the ids as a tensor<float>(x[{}]), and bind that", size)
            : fmt::format("feed it as a tensor<int8>(x[{}]), and bind that", size)});
@@ -128,7 +129,8 @@ Item Inputs::bind_array(const Target& target, const Collection& array) {
     std::vector<double> padding =
         features_.default_of(field.text, {field.ref, {}, array.holds_text()});
     if (target.ids && !target.ids->has_unknown_id && padding.empty() && size > 1) {
-      throw wrong_usage("{} may have fewer than {} elements, and the rest need an id", field.text, size)
+      throw wrong_usage("{} may have fewer than {} elements, and the rest need an id", field.text,
+                        size)
           .with_hint(fmt::format("add --unknown {}=ID", target.input.name));
     }
     if (padding.empty() && !array.holds_text())

@@ -100,7 +100,8 @@ RankInputs::RankInputs(Context& context, const Options& options, const Host& hos
 }
 
 Bound RankInputs::read(const expr::Feature& natural,
-                       const std::optional<std::string>& unbound_input, const std::optional<std::string>& implied_default) {
+                       const std::optional<std::string>& unbound_input,
+                       const std::optional<std::string>& implied_default) {
   const std::string& source = natural.name;
   if (!natural.ref.is_text) return with_default(natural, unbound_input, implied_default);
   expr::Graph& graph = context_.builder.graph();
@@ -124,7 +125,8 @@ Term RankInputs::expression(const std::string& text,
 }
 
 Bound RankInputs::with_default(const expr::Feature& natural,
-                               const std::optional<std::string>& unbound_input, std::optional<std::string> implied) {
+                               const std::optional<std::string>& unbound_input,
+                               std::optional<std::string> implied) {
   Bound bound = delivered(natural, {}, unbound_input);
   if (implied && !shows_when_unset(bound.resolved, *implied)) implied.reset();
   if (defaults_.empty() && !implied) return bound;
@@ -137,7 +139,8 @@ Bound RankInputs::with_default(const expr::Feature& natural,
   expr::Feature& feature = all_[positions_.at(name)].second.feature;
   feature.when_unset = cells;
   if (natural.is_query_input()) {
-    const std::string text = text_in(defaults_.contains(name) ? defaults_.at(name) : implied.value_or(""));
+    const std::string text =
+        text_in(defaults_.contains(name) ? defaults_.at(name) : implied.value_or(""));
     if (feature.is_string && !text.empty() && !expr::is_plain_label(text))
       throw wrong_usage("--default {}: a profile cannot hold the text '{}'", name, text);
     host_.give_default(feature, feature.is_string ? text : as_in_schema(cells, feature.type));
@@ -186,7 +189,8 @@ Term RankInputs::or_default(const Bound& bound, const std::vector<double>& cells
   return map(value, value.at(graph.branch(is_unset.id(), graph.number(cells[0]), a.id())));
 }
 
-std::vector<double> RankInputs::default_of(const std::string& key, const expr::Feature& feature, const std::optional<std::string>& implied) {
+std::vector<double> RankInputs::default_of(const std::string& key, const expr::Feature& feature,
+                                           const std::optional<std::string>& implied) {
   const auto found = defaults_.find(key);
   const std::optional<std::string> value = found == defaults_.end() ? implied : found->second;
   if (!value) return {};

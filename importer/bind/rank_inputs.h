@@ -38,12 +38,14 @@ class RankInputs {
                         const std::map<std::string, expr::Id>& values = {});
 
   /// The cells that `--default` gives `feature`, under the name `key`; empty if it gives none.
-  std::vector<double> default_of(const std::string& key, const expr::Feature& feature, const std::optional<std::string>& implied = {});
+  std::vector<double> default_of(const std::string& key, const expr::Feature& feature,
+                                 const std::optional<std::string>& implied = {});
   void check_defaults_are_used() const;
 
   /// For the estimate. The feature must have been read.
   void set_time_to_read(const std::string& feature, double nanoseconds) {
- all_[positions_.at(feature)].second.feature.nanoseconds_to_read = nanoseconds; }
+    all_[positions_.at(feature)].second.feature.nanoseconds_to_read = nanoseconds;
+  }
 
   /// The references that were asked for since the last call.
   expr::Ids take_recent() { return std::exchange(recent_, {}); }
@@ -54,7 +56,8 @@ class RankInputs {
   const std::map<std::string, std::string>& expression_labels() const { return labels_; }
 
  private:
-  Bound with_default(const expr::Feature& natural, const std::optional<std::string>& unbound_input, std::optional<std::string> implied = {});
+  Bound with_default(const expr::Feature& natural, const std::optional<std::string>& unbound_input,
+                     std::optional<std::string> implied = {});
   Bound declared(const ResolvedFeature& resolved, const std::vector<double>& when_unset);
   expr::Term or_default(const Bound& bound, const std::vector<double>& cells);
 

@@ -21,7 +21,8 @@ Diagnostic why_nothing_is_stored(const expr::Storage& storage,
                                  const expr::StorageRequest& request) {
   if (request.inputs.empty()) {
     return {Severity::note, "nothing is stored, since no input follows from fed fields alone",
-            "match features, time, imported and mutable fields, and constants in files are not known when a document is fed; nor is a set "
+            "match features, time, imported and mutable fields, and constants in files are not "
+            "known when a document is fed; nor is a set "
             "or an array as a multi-hot input"};
   }
   if (storage.choices.size() == 1)

@@ -60,6 +60,8 @@ void Workload::add(const model::NodeDef& node, std::span<const Item* const> inpu
   }
   if (is_definition) return;
   ++nodes;
+  is_quantized |=
+      op.ends_with("uantizeLinear") || op.ends_with("Integer") || op.starts_with("QLinear");
   splits += splits_of(node);
   const bool is_view = op == "Reshape" || op == "Flatten" || op == "Identity" || op == "Squeeze" ||
                        op == "Unsqueeze";
@@ -67,8 +69,10 @@ void Workload::add(const model::NodeDef& node, std::span<const Item* const> inpu
 }
 
 double Workload::nanoseconds() const {
-  return 1190 + (510 * nodes) + (0.21 * cells) + (0.036 * products) + (0.038 * weights) +
-         (6.9 * splits);
+  const double any_model = 1000 + (0.2 * cells) + (7.7 * splits);
+  // ONNX Runtime fuses more nodes of a quantised model, and has kernels for bytes.
+  if (is_quantized) return any_model + (350 * nodes) + (0.009 * products);
+  return any_model + (505 * nodes) + (0.02 * products) + (0.031 * weights);
 }
 
 bool is_narrow_at_run_time(const Item& item) {

@@ -25,6 +25,7 @@ struct Workload {
   double products = 0;  ///< Of matrices and convolutions.
   double weights = 0;   ///< The constant cells that those products read.
   double splits = 0;    ///< On the way through all trees.
+  bool is_quantized = false;
 };
 
 /// What lowering sees of the nodes that are computed at run time.

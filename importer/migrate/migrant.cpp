@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "expr/application/resolver.h"
+#include "expr/optimize/target.h"
 #include "expr/syntax/names.h"
 #include "expr/syntax/parser.h"
 #include "importer/bind/application_names.h"
@@ -206,6 +207,19 @@ int Migrant::nodes_per_query() const {
   const std::map<std::string, int>& nodes = application_->sources().nodes_per_query;
   const auto known = nodes.find(used_.schema->name);
   return known == nodes.end() || needs_container() ? 1 : known->second;
+}
+
+double Migrant::hits_per_query(const Copy& copy) const {
+  constexpr int vespas_hits = 10;
+  if (used_.readers.contains("first-phase")) return expr::Target().documents;
+  for (const std::string phase : {"second", "global"}) {
+    if (used_.readers.contains(phase + "-phase"))
+      return std::max(application_->resolver(*copy.profile)
+                          .rerank_count(phase)
+                          .value_or(expr::default_rerank_count),
+                      1);
+  }
+  return vespas_hits;
 }
 
 bool Migrant::needs_container() const {

@@ -25,6 +25,8 @@ class Migrant {
   const expr::UsedModel& used() const { return used_; }
   /// How many content nodes would compute it for a global phase.
   int nodes_per_query() const;
+  /// How many hits share the work for a query, in the phase that has the most.
+  double hits_per_query(const Copy& copy) const;
   /// Whether it has an input that the backend cannot compute.
   bool needs_container() const;
   bool is_booster() const { return !used_.model.booster_feature.empty(); }

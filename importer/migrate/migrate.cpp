@@ -1,6 +1,7 @@
 #include "importer/migrate/migrate.h"
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <ranges>
 
@@ -61,7 +62,12 @@ void estimate_times(const Migrant& migrant, int nodes, Migration::Model& report)
   for (const Migrant::Copy& copy : migrant.copies()) {
     expr::Program program = copy.compilation.conversion.program;
     if (!migrant.is_booster()) program.score_function.clear();  // The uses read the outputs.
-    const double ours = expr::estimate(program).microseconds_per_evaluation() * nodes;
+    // Vespa's import of a booster is an expression too, and has the same work for each query.
+    const expr::Estimate estimate = expr::estimate(program);
+    const double ours =
+        nodes * (migrant.is_booster()
+                     ? estimate.microseconds_per_evaluation()
+                     : estimate.microseconds_for_one_of(migrant.hits_per_query(copy)));
     const double theirs = copy.compilation.nanoseconds_in_vespa / 1000;
     if (report.onnx_microseconds &&
         ours / theirs <= *report.expression_microseconds / *report.onnx_microseconds)
@@ -71,8 +77,12 @@ void estimate_times(const Migrant& migrant, int nodes, Migration::Model& report)
   }
 }
 
+/// With no more digits than the estimates deserve.
 std::string gain_text(double gain) {
-  return gain > 100 ? "over 100 times faster" : fmt::format("{:.1f} times faster", gain);
+  if (gain > 100) return "over 100 times faster";
+  const double step = gain < 10 ? 1 : gain < 30 ? 5 : 10;
+  return gain < 1.75 ? "somewhat faster"
+                     : fmt::format("about {} times faster", std::round(gain / step) * step);
 }
 
 void weigh(const Migrant& migrant, bool takes_all, Migration::Model& report) {
@@ -81,19 +91,21 @@ void weigh(const Migrant& migrant, bool takes_all, Migration::Model& report) {
   const int nodes = is_global ? migrant.nodes_per_query() : 1;
   estimate_times(migrant, nodes, report);
   const double gain = *report.onnx_microseconds / *report.expression_microseconds;
+  const bool wins = gain > expr::error_of_estimates;
   if (migrant.used().model.uses_gpu)
     keep(report, Verdict::gpu, "it asks for a GPU, which expressions cannot use");
-  else if (gain <= 1 && migrant.needs_container())
+  else if (!wins && migrant.needs_container())
     keep(report, Verdict::global_phase,
          "only the container has its inputs, and expressions are slow there");
-  else if (gain <= 1 && nodes > 1)
+  else if (!wins && nodes > 1)
     keep(report, Verdict::global_phase,
          fmt::format(
              "a global phase runs it once, but each of {} content nodes would run the expressions",
              nodes));
-  else if (gain <= 1)
+  else if (!wins)
     keep(report, Verdict::slower,
-         fmt::format("expressions would be {:.1f} times slower", 1 / gain));
+         gain * expr::error_of_estimates < 1 ? "expressions would be slower"
+                                             : "expressions would not be clearly faster");
   else
     report.reason = gain_text(gain);
   if (report.verdict == Verdict::migrated) return;

@@ -25,7 +25,8 @@ onnx::TensorProto tensor_of(const std::vector<double>& cells, DType type, const 
 GraphWriter::GraphWriter(onnx::GraphProto& graph, DType type) : graph_(graph), type_(type) {
   for (const onnx::ValueInfoProto& input : graph.input()) taken_.insert(input.name());
   for (const onnx::TensorProto& stored : graph.initializer()) taken_.insert(stored.name());
-  for (const onnx::NodeProto& node : graph.node()) taken_.insert(node.output().begin(), node.output().end());
+  for (const onnx::NodeProto& node : graph.node())
+    taken_.insert(node.output().begin(), node.output().end());
 }
 
 void GraphWriter::input(const std::string& name, DType type) {

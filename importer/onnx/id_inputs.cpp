@@ -6,9 +6,9 @@
 #include <fmt/ranges.h>
 
 #include "expr/base/error.h"
+#include "importer/boosters/booster.h"
 #include "importer/data/text_lines.h"
 #include "importer/onnx/graph_writer.h"
-#include "importer/boosters/booster.h"
 
 namespace onnx2expr::importer {
 namespace {
@@ -45,13 +45,16 @@ std::set<std::int64_t> tables_of(const onnx::GraphProto& graph, const onnx::Valu
   std::set<std::string> ids = {input.name()};
   std::set<std::int64_t> rows;
   for (const onnx::NodeProto& node : graph.node()) {
-    const auto reads_ids = [&](int i) { return i < node.input_size() && ids.contains(node.input(i)); };
+    const auto reads_ids = [&](int i) {
+      return i < node.input_size() && ids.contains(node.input(i));
+    };
     if (reads_ids(0) && keeps_cells.contains(node.op_type()))
       ids.insert(node.output().begin(), node.output().end());
     if (node.op_type() != "Gather" || !reads_ids(1) || !shapes.contains(node.input(0))) continue;
     const Shape& table = shapes.at(node.input(0));
     const auto axis = std::ranges::find(node.attribute(), "axis", &onnx::AttributeProto::name);
-    rows.insert(table[normalize_axis(axis == node.attribute().end() ? 0 : axis->i(), std::ssize(table))]);
+    rows.insert(
+        table[normalize_axis(axis == node.attribute().end() ? 0 : axis->i(), std::ssize(table))]);
   }
   return rows;
 }
@@ -114,11 +117,13 @@ class IdLookUp {
 
   model::IdInput facts() const {
     if (ids_.empty()) return {true, std::to_string(unknown_.value())};
-    // A query that sends nothing sends 0, which needs no default unless it is a label.
+    // Any value that is no label will do. 0 is best, since a query that sends nothing reads as 0.
     const auto is_zero = [](const std::string& text) { return number_in(text) == 0; };
-    if (!texts_.empty())
-      return {unknown_.has_value(),
-              std::ranges::any_of(texts_, is_zero) ? std::optional("") : std::nullopt};
+    if (!texts_.empty()) {
+      std::string text = std::ranges::any_of(texts_, is_zero) ? "unsent" : "0";
+      while (std::ranges::count(texts_, text) > 0) text += '_';
+      return {unknown_.has_value(), text};
+    }
     const std::int64_t lowest = std::ranges::min(numbers_);
     return {unknown_.has_value(), std::to_string(lowest > 0 ? 0 : lowest - 1)};
   }
@@ -130,10 +135,12 @@ class IdLookUp {
       const Error error =
           wrong_usage("it lists {} labels, but the table that '{}' reads has {} rows", lines.size(),
                       input_, rows_)
-              .with_hint("give each id a line, from id 0 on; one that no value has needs a label "
-                         "too, such as <unk>");
-      throw lines.empty() ? error
-                          : error.at_line(lines[std::min<std::size_t>(lines.size() - 1, rows_)].number);
+              .with_hint(
+                  "give each id a line, from id 0 on; one that no value has needs a label "
+                  "too, such as <unk>");
+      throw lines.empty()
+          ? error
+          : error.at_line(lines[std::min<std::size_t>(lines.size() - 1, rows_)].number);
     }
     std::unordered_map<std::string_view, std::int64_t> seen(lines.size());
     for (const auto& [number, text] : lines) {

@@ -10,11 +10,11 @@
 
 #include "importer/boosters/readers.h"
 #include "importer/onnx/booster_graph.h"
+#include "importer/onnx/id_inputs.h"
 #include "importer/onnx/plain_locale.h"
 #include "importer/onnx/proto.h"
 #include "importer/onnx/raw_data.h"
 #include "importer/onnx/sniff.h"
-#include "importer/onnx/id_inputs.h"
 
 namespace onnx2expr::importer {
 namespace {

@@ -113,8 +113,8 @@ struct Function {
 /// An input whose ids are looked up; see id_inputs.h.
 struct IdInput {
   bool has_unknown_id = false;
-  /// What the source must stand for when it is not set, unless any source will do by itself.
-  std::optional<std::string> when_unset = {};
+  /// What the source must stand for when it is not set.
+  std::string when_unset = {};
 };
 using IdInputs = std::map<std::string, IdInput>;
 

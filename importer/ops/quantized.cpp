@@ -31,7 +31,9 @@ Quantized quantize_by_range(const Value& x) {
   const auto extreme = [&](Aggregator aggregator) {
     return reshape(reduce(x, aggregator, axes_between(0, x.rank())), {});
   };
-  const Value low = minimum(extreme(Aggregator::min), x.like(0));
+  // After a ReLU, the smallest cell need not be looked for.
+  const Value low = x.builder().range_of(x).low >= 0 ? x.builder().scalar(0, x.dtype())
+                                                     : minimum(extreme(Aggregator::min), x.like(0));
   const Value range = maximum(extreme(Aggregator::max), x.like(0)) - low;
   const Value scale = map(range, [](const Scalar& a) { return select(equal(a, 0), 1, a / 255); });
   const Value zero_point = to_integers((low * -1) / scale, x.builder().scalar(0, DType::uint8));

@@ -14,9 +14,6 @@ namespace {
 
 using namespace importer;
 
-// Estimates that are closer may well be in the wrong order.
-constexpr double close_estimates = 1.3;
-
 void describe_model(const model::Model& model, const Options& options, Inspection& result) {
   const InputSizes sizes(model.graph.inputs, options);
   for (const model::InputDef& input : model.graph.inputs) {
@@ -62,7 +59,8 @@ std::vector<std::string> advice_on(const expr::Program& program, const Inspectio
       advice.push_back(fmt::format("Vespa's {} feature would take about {:.2f} us for its trees.",
                                    import, inspection.runtime_nanoseconds / 1000));
     }
-  } else if ((cost == 0 ? inspection.estimate.nanoseconds_per_query : cost) * close_estimates >
+  } else if ((cost == 0 ? inspection.estimate.nanoseconds_per_query : cost) *
+                 expr::error_of_estimates >
              inspection.runtime_nanoseconds) {
     advice.push_back(fmt::format(
         "Vespa's onnx() feature may serve it as fast or faster, in about {:.2f} us: measure both.",

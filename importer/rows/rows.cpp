@@ -11,6 +11,7 @@ namespace {
 void read_any_rows(const std::filesystem::path& path, const Columns& columns, const RowSink& sink) {
   if (std::filesystem::is_directory(path)) return read_test_data(path, columns, sink);
   std::ifstream in = open_file(path, std::numeric_limits<std::int64_t>::max());
+  if (path.extension() == ".npy") return read_npy_rows(in, columns, sink);
   Lines lines(in);
   lines.skip_blank();
   const std::string* first = lines.peek();
@@ -21,6 +22,10 @@ void read_any_rows(const std::filesystem::path& path, const Columns& columns, co
 }
 
 }  // namespace
+
+bool is_positional(const std::filesystem::path& path) {
+  return std::filesystem::is_directory(path) || path.extension() == ".npy";
+}
 
 void read_rows(const std::filesystem::path& path, const Columns& columns, const RowSink& sink) {
   bool has_rows = false;

@@ -73,7 +73,10 @@ struct Columns {
 
 using RowSink = std::function<void(Row)>;
 
-/// A folder of ONNX test data, a JSON file or a CSV file. See docs/verify.md.
+/// Whether such rows give all inputs by their positions, and not just those that are read.
+bool is_positional(const std::filesystem::path& path);
+
+/// A folder of ONNX test data, or a JSON, CSV or .npy file. See docs/verify.md.
 void read_rows(const std::filesystem::path& path, const Columns& columns, const RowSink& sink);
 
 /// A folder with `input_N.pb` and `output_N.pb`, or with folders that have them. Tensors that are
@@ -83,6 +86,9 @@ void read_test_data(const std::filesystem::path& folder, const Columns& columns,
 
 /// Objects with a member for each input and for any of the outputs, or Vespa's responses.
 void read_json_rows(Lines& lines, const Columns& columns, const RowSink& sink);
+
+/// A matrix that numpy.save() wrote, whose columns are the inputs in their order.
+void read_npy_rows(std::istream& in, const Columns& columns, const RowSink& sink);
 
 /// A header, and then one row a line.
 void read_csv_rows(Lines& lines, const Columns& columns, const RowSink& sink);

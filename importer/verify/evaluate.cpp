@@ -72,13 +72,13 @@ Conversion evaluate_rows(const Source& source, const Options& options,
   Columns columns;
   report_for(source.file,
              [&] { columns = columns_of(model, options, program, compilation.interface); });
-  // Files of test data are numbered by all the inputs. Other rows need only those that are read.
-  if (!std::filesystem::is_directory(data)) {
+  if (!is_positional(data))
     std::erase_if(columns.inputs, [](const Column& column) { return column.wiring == nullptr; });
+  if (!std::filesystem::is_directory(data)) {
     columns.outputs.clear();
     columns.whole_features = &compilation.interface.whole_features;
   }
-  const expr::Evaluator evaluator(program);
+  const expr::Evaluator evaluator(program, expr::Evaluator::Products::in_float);
   expr::Names wanted;
   std::ranges::transform(program.outputs, std::back_inserter(wanted), &expr::Output::function);
   if (!program.score_function.empty()) wanted.push_back(program.score_function);
@@ -96,6 +96,11 @@ Conversion evaluate_rows(const Source& source, const Options& options,
     EvaluatedRow result{{}, {}, row.origin, row.id};
     for (const expr::Output& output : program.outputs) {
       const expr::Tensor& tensor = functions[result.values.size()];
+      if (tensor.type.is_dense() && tensor.cells.size() == 1) {
+        result.values.push_back(
+            {output, tensor, Shape(tensor.type.dimensions().size(), 1), tensor.cells});
+        continue;
+      }
       const Array array = from_interface(tensor);
       result.values.push_back({output, tensor, array.shape, {}});
       for (std::int64_t i = 0; i < array.size(); ++i)

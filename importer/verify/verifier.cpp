@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "expr/base/error.h"
-#include "expr/eval/fast_evaluator.h"
 #include "expr/syntax/portability.h"
 #include "expr/syntax/precomputation.h"
 #include "importer/rows/bound_input.h"
@@ -66,7 +65,7 @@ class Verifier {
     if (const auto& score = compilation.interface.score)
       judged_.push_back({score->value, score->offset, {score->value.function}});
     if (program_.precomputation) {
-      field_filler_.emplace(program_.precomputation->values);
+      field_filler_.emplace(program_.precomputation->values, expr::Evaluator::Products::in_float);
       with_stored_ = with_stale_ = judged_;
     }
     const auto add_value = [&](const expr::Output& value) {
@@ -136,7 +135,7 @@ class Verifier {
             &all == &with_stale_ ? ", with stale values" : ", with stored values";
     };
     if (last_field_) judge_with(*last_field_, with_stale_);
-    last_field_ = field_filler_->run(trial.features).begin()->second;
+    last_field_ = field_filler_->outputs(trial.features).begin()->second;
     // The feed stores no other.
     if (!std::ranges::all_of(last_field_->cells, [](double cell) { return std::isfinite(cell); }))
       last_field_ = expr::Tensor::zeros(precomputation.type);
@@ -456,7 +455,7 @@ class Verifier {
   std::vector<expr::Output> values_;  ///< The model's values behind them, each once.
   std::unique_ptr<Runtime> runtime_;
 
-  std::optional<expr::FastEvaluator> field_filler_;
+  std::optional<expr::Evaluator> field_filler_;
   std::optional<expr::Tensor> last_field_;
   std::vector<Judged> with_stored_;
   std::vector<Judged> with_stale_;

@@ -158,6 +158,23 @@ def test_evaluate_takes_rows_in_every_form():
     assert onnx2expr.evaluate(PAIR, {"price": [3], "query(age)": [None]}, bind=bind).scores == [3]
 
 
+def test_a_matrix_of_floats_gives_what_the_library_gives():
+    rows = np.random.default_rng(0).normal(size=(300, 4))
+    frame = pd.DataFrame(rows, columns=["a", "b", "unused", "c"]).assign(unused=0.0)
+    booster = lightgbm.train({"verbose": -1}, lightgbm.Dataset(frame, rows[:, 3] * rows[:, 0]), 5)
+    np.save("rows.npy", frame.to_numpy().copy("C"))
+    for data in (frame.to_numpy(), frame, frame[frame.columns[::-1]], "rows.npy"):
+        with pytest.warns(onnx2expr.ConversionWarning):
+            np.testing.assert_allclose(
+                onnx2expr.evaluate(booster, data).scores, booster.predict(frame), atol=1e-12
+            )
+    with pytest.raises(onnx2expr.UsageError, match="4 inputs, and the rows have 3"):
+        onnx2expr.evaluate(booster, rows[:, :3])
+    Path("rows.npy").write_bytes(Path("rows.npy").read_bytes()[:-1])
+    with pytest.raises(onnx2expr.ConversionError, match="cut off in row 300"):
+        onnx2expr.evaluate(booster, "rows.npy")
+
+
 def test_evaluate_gives_each_output_its_kind():
     text = model_text(
         """(float[1,3] x, int64[1] k) => (best, large) {

@@ -55,7 +55,7 @@ def convert(model: Model, data: Any = None, **options: Unpack[WritingOptions]) -
     request = Request.of(model, options, data)
     if not request.is_for_pyvespa:
         outcome = request.run("--json")
-        conversion = conversion_of(outcome.json(), outcome.remarks, request)
+        conversion = conversion_of(outcome.json_with_raw_values(), outcome.remarks, request)
     elif options.get("check") or options.get("format") == "model":
         raise usage_error("`check` and a stateless model need a folder", "write the package first")
     else:

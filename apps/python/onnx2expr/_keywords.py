@@ -20,6 +20,7 @@ class Options(TypedDict, total=False):
     types: Mapping[str, str] | None
     defaults: Mapping[str, Any] | None
     vocabularies: Mapping[str, PathLike] | None
+    unknown: Mapping[str, int] | None
     codes: str | Sequence[str]
     missing: float | str | None
     classes: int | None

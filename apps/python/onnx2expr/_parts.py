@@ -1,5 +1,6 @@
 """The parts of a converted model. Their members are those of the program's JSON."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -23,6 +24,20 @@ class Feature:
     inherited: bool = field(default=False, compare=False)
 
 
+class ParsedOnUse:
+    """A member that may be given as JSON text, which takes far less memory than its list."""
+
+    def __get__(self, instance: Any, owner: type) -> Any:
+        if instance is None:
+            return self
+        if isinstance(vars(instance)["values"], memoryview):
+            vars(instance)["values"] = json.loads(bytes(vars(instance)["values"]))
+        return vars(instance)["values"]
+
+    def __set__(self, instance: Any, values: Any) -> None:
+        vars(instance)["values"] = values
+
+
 @dataclass(frozen=True)
 class Constant:
     name: str
@@ -31,6 +46,9 @@ class Constant:
     labels: list[str] | None = field(default=None, repr=False)
     file: str | None = None
     """Its path in the package that it was written to. It then has no values here."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"values": self.values}
 
     def nested_values(self) -> list[Any]:
         """The cells as Vespa's files need them. The backend reads a flat list as zeros."""
@@ -45,6 +63,9 @@ class Constant:
             return {"type": self.type, "values": self.nested_values()}
         by_label = dict(zip(self.labels, self.nested_values(), strict=True))
         return {"type": self.type, "blocks" if "[" in self.type else "cells": by_label}
+
+
+Constant.values = ParsedOnUse()  # type: ignore[assignment, misc]
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,6 +49,22 @@ class Outcome:
         members: dict[str, Any] = json.loads(self.output)
         return members
 
+    def json_with_raw_values(self) -> dict[str, Any]:
+        """The same, but the cells of each constant stay the text that they are."""
+        texts: list[memoryview] = []
+
+        def set_aside(found: re.Match[bytes]) -> bytes:
+            texts.append(memoryview(self.output)[found.start(1) : found.end(1)])
+            return b'"values":null'
+
+        members: dict[str, Any] = json.loads(
+            re.sub(rb'"values":(\[[^]]*])', set_aside, self.output)
+        )
+        with_values = [each for each in members["conversion"]["constants"] if "values" in each]
+        for constant, text in zip(with_values, texts, strict=True):
+            constant["values"] = text
+        return members
+
 
 def run(
     arguments: Sequence[str],
@@ -58,11 +76,17 @@ def run(
 ) -> Outcome:
     """Raises ConversionError. `aliases` say what messages are to call our temporary files."""
     command = [find_program(), *arguments, "--diagnostics=json"]
-    result = subprocess.run(command, input=content, cwd=folder, capture_output=True, check=False)
+    # A pipe would hold a large output twice.
+    with tempfile.TemporaryFile() as file:
+        result = subprocess.run(
+            command, input=content, cwd=folder, stdout=file, stderr=subprocess.PIPE, check=False
+        )
+        file.seek(0)
+        output = file.read()
     errors = result.stderr
     for path, alias in (aliases or {}).items():
         errors = errors.replace(os.fsencode(path), alias.encode())
     diagnostics = parse_diagnostics(errors)
     if result.returncode != 0 and not (may_differ and result.returncode == FOUND_DIFFERENCE):
         raise error_for(result.returncode, diagnostics)
-    return Outcome(result.stdout, diagnostics)
+    return Outcome(output, diagnostics)

@@ -137,6 +137,17 @@ def expected_rows(expected: Any, describe: Callable[[], Inspection]) -> list[dic
     return input_rows(expected, describe)
 
 
+def float_matrix(data: Any, describe: Callable[[], Inspection]) -> "NDArray[Any] | None":
+    """The rows by the order of the model's inputs, if they are all floats and have no ids."""
+    if hasattr(data, "columns") and hasattr(data, "dtypes"):
+        names = [each.name for each in describe().inputs]
+        if len(names) < 2 or sorted(names) != sorted(map(str, data.columns)):
+            return None
+        data = data[names].to_numpy() if set(names) <= set(data.columns) else None
+    is_matrix = type(data).__name__ == "ndarray" and data.ndim == 2 and data.size > 0
+    return data.copy("C") if is_matrix and data.dtype.str in ("<f4", "<f8") else None
+
+
 def write_rows(
     data: Rows, expected: Any, describe: Callable[[], Inspection], file: Path
 ) -> PathLike:
@@ -145,6 +156,11 @@ def write_rows(
         if expected is not None:
             raise usage_error("`expected` goes with arrays", "a file holds its own outputs")
         return data
+    if expected is None and (matrix := float_matrix(data, describe)) is not None:
+        import numpy
+
+        numpy.save(file.with_suffix(".npy"), matrix)
+        return file.with_suffix(".npy")
     rows = input_rows(data, describe)
     if expected is not None:
         outputs = expected_rows(expected, describe)
@@ -169,15 +185,14 @@ def column_value(value: Any) -> Any:
 def output_array(output: Mapping[str, Any]) -> "NDArray[Any]":
     import numpy
 
-    rows = [
-        numpy.array(row["cells"], float).reshape(row["shape"]) for row in output.get("rows", [])
-    ]
-    if len({row.shape for row in rows}) > 1:
+    rows = output["rows"]
+    if any(row["shape"] != rows[0]["shape"] for row in rows):
         ragged = numpy.empty(len(rows), object)
         for i, row in enumerate(rows):
-            ragged[i] = row
+            ragged[i] = numpy.array(row["cells"], float).reshape(row["shape"])
         return ragged
-    array = numpy.array(rows)
+    array = numpy.array([row["cells"] for row in rows], float)
+    array = array.reshape(len(rows), *rows[0]["shape"])
     # A batch of 1 becomes a batch of all the rows.
     array = array[:, 0] if array.shape[1:2] == (1,) else array
     if not numpy.isfinite(array).all():

@@ -22,7 +22,7 @@ struct RuleExample {
 };
 
 // Features that start with `q` are the query's, and those with `w` are weights, as is a literal of
-// numbers. Ids are whole numbers from 0 to 3.
+// numbers. Ids are whole numbers from 0 to 3, and bytes are whole too.
 const std::map<std::string, std::string> example_features = {
     {"x", "tensor<float>(i[2])"},
     {"q", "tensor<float>(i[1])"},
@@ -42,6 +42,8 @@ const std::map<std::string, std::string> example_features = {
     {"w_bias", "tensor<float>(i[64])"},
     {"w_long", "tensor<float>(i[1024],o[2])"},
     {"w_rows", "tensor<float>(h[4],i[1024])"},
+    {"w_bytes", "tensor<float>(i[1024],o[128])"},
+    {"w_kernel", "tensor<float>(j[192],o[64])"},
     {"w_table", "tensor<float>(h[4],i[64])"}};
 
 /// A balanced concatenation of looked-up rows.
@@ -57,7 +59,28 @@ const std::string weighted = "reduce(m * w, sum, i)";
 const std::string shifted = "exp(t - reduce(t, max))";
 const std::string layer_of_x = "reduce(x * tensor<float>(i[2],o[2]):[[1, 2], [3, -4]], sum, i)";
 
+std::string quantized(const std::string& source, int high = 255) {
+  return fmt::format(
+      "map({}, f(a)(min(max(((a + 6755399441055744) - 6755399441055744) + 3, 0), {})))", source,
+      high);
+}
+
 const std::vector<RuleExample> rule_examples = {
+    {"quantising as vector arithmetic",
+     quantized("t"),
+     "Q1",
+     {quantized("doubles"), quantized("x")}},
+    {"quantised layer as a product of bytes",
+     "reduce((" + quantized("t * 40") + " - 3) * w_bytes, sum, i)",
+     "Q2",
+     {"reduce((" + quantized("t", 256) + " - 3) * w_bytes, sum, i)",
+      "reduce((" + quantized("t") + " - 3.5) * w_bytes, sum, i)",
+      "reduce((" + quantized("t") + " - 3) * w_long, sum, i)", "reduce(t * w_bytes, sum, i)"}},
+    {"convolution as a product for each tap",
+     "reduce(tensor<float>(h[30],j[192])(m{h:(h + floor(j / 64)),i:(j % 64)}) * w_kernel, sum, j)",
+     "Q3",
+     {"reduce(tensor<float>(h[10],j[192])(m{h:((h * 3) + floor(j / 64)),i:(j % 64)}) * w_kernel, "
+      "sum, j)"}},
     {"scale and shift after a layer",
      "(" + layer_of_x + " + 1) * 2",
      "reduce(x * tensor<float>(i[2],o[2]):[[2, 4], [6, -8]], sum, i) + 2",
@@ -264,7 +287,9 @@ class RuleBench {
       expr::Tensor& value = values_[name] = {expr::parse_type(type), {}};
       const float size = name.starts_with('w') ? 0.1 : 3;
       while (text.find(name) != std::string::npos && std::ssize(value.cells) < value.type.size())
-        value.cells.push_back(name == "ids" ? std::floor(draw(0, 4)) : draw(-size, size));
+        value.cells.push_back(name == "ids"       ? std::floor(draw(0, 4))
+                              : name == "w_bytes" ? std::floor(draw(-128, 127))
+                                                  : draw(-size, size));
     }
     expr::TypedNames names(graph_);
     for (const auto& [name, value] : values_) names.add(name, value.type);

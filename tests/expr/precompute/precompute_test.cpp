@@ -160,7 +160,7 @@ TEST_CASE("verify judges a row with its stored values, with stale ones and with 
   CHECK(result.rows_precomputed == 64);
 }
 
-TEST_CASE("Only what is fed is precomputed") {
+TEST_CASE("Only what a feed or a visit has is precomputed") {
   const std::string fields =
       "field fed type tensor<float>(x[32]) { indexing: summary | attribute }\n"
       "field other type reference<base> { indexing: attribute }\n"
@@ -181,10 +181,12 @@ TEST_CASE("Only what is fed is precomputed") {
             "attribute } } }");
   app.write_beside("net.onnxtxt", tower(32));
   for (const std::string source :
-       {"attribute(far)", "computed", "changing", "timed", "matched", "asked"}) {
+       {"attribute(far)",  "changing", "timed", "matched", "asked"}) {
     CHECK_HAS(app.add("net", "--precompute --bind 'd=" + source + "'"), "nothing is stored");
     CHECK(!has(app.read(), "precomputed"));
   }
+  app.add("net", "--precompute --bind d=computed");
+  CHECK_HAS(app.read(), "m_precomputed_");
   app.add("net", "--precompute --bind d=plain");
   CHECK_HAS(app.read(), "m_precomputed_");
 }

@@ -269,6 +269,29 @@ TEST_CASE("A function that joins the query's cells and the document's is taken a
   CHECK(std::abs(app.score("m", held) - in_full) < 1e-4);
 }
 
+TEST_CASE("A field that indexing computes is filled in from a visit") {
+  const App app(
+      schema_with("field e type tensor<float>(x[2]) { indexing: input text | embed | attribute }",
+                  "field text type string { indexing: summary }"));
+  app.write_beside(
+      "m.onnxtxt",
+      model_text(fmt::format(
+          "(float[1,2] x) => (y) <{}> {{ h = MatMul(x, w) t = Tanh(h) y = ReduceMean(t) }}",
+          weights("w", {2, 900}))));
+  app.write_beside("onnx2expr.toml",
+                   "[[model]]\npackage = 'app'\nfile = 'm.onnxtxt'\nprecompute = true\nbind.x = "
+                   "'attribute(e)'\n");
+  CHECK_HAS(app.run("onnx2expr build").out, "--field-set '[all]' | onnx2expr feed --updates");
+  const std::string put = R"({"put":"id:a:doc::1","fields":{"text":"a"}})";
+  const Finished fed = app.run("echo '" + put + "' | onnx2expr feed");
+  CHECK(fed.out == put + '\n');
+  CHECK_HAS(fed.err, "only a visit has those");
+  app.write_beside("visit.jsonl", R"({"id":"id:a:doc::1","fields":{"text":"a","e":{"values":[1,2]}}})");
+  const Finished visited = app.run("onnx2expr feed --updates < visit.jsonl");
+  CHECK_HAS(visited.out, R"({"update":"id:a:doc::1","fields":{"m_precomputed_)");
+  CHECK(!has(visited.err, "warning"));
+}
+
 TEST_CASE("A feed that is cut off anywhere inside its array fails") {
   const FedApp app(pair_field, "", "attribute(v)", {2});
   const std::string whole = "[\n" + plain_put + ",\n" + plain_put + "\n]";

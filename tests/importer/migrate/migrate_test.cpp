@@ -137,7 +137,7 @@ TEST_CASE("A model that would not gain stays, unless all are asked for", "[java]
                "(float[1,2] x) => (float[1,1] y) <float a = {0}, float b = {20000}, float c = {1}, "
                "int64[2] s = {-1, 1}> { r = Range(a, b, c) t = Reshape(r, s) u = Add(t, x) v = "
                "Sin(u) w = Exp(v) y = ReduceMax(w) }"),
-        "times slower", "firstphase");
+        "would be slower", "firstphase");
   const Served on_gpu(block("m", "input x: row\ngpu-device: 0") + row_function + first_phase);
   CHECK_HAS(on_gpu.keep(), "keep: it asks for a GPU");
   on_gpu.migrate("--all");
