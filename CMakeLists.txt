@@ -34,6 +34,7 @@ find_package(nlohmann_json 3 CONFIG REQUIRED)
 find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h
   PATH_SUFFIXES onnxruntime onnxruntime/core/session REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_path(INJA_INCLUDE_DIR inja/inja.hpp REQUIRED)
 find_path(BOOST_INCLUDE_DIR boost/hash2/sha1.hpp REQUIRED)
 
 find_program(CCACHE ccache)

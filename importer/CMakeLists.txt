@@ -15,3 +15,12 @@ compile_by_folder(onnx2expr_importer)
 # ONNX Runtime is loaded at run time, so only its headers are needed here.
 target_include_directories(onnx2expr_importer SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR} ${BOOST_INCLUDE_DIR})
 target_compile_definitions(onnx2expr_importer PRIVATE ONNX2EXPR_VERSION="${PROJECT_VERSION}")
+
+# The templates of the pages are compiled into the library.
+foreach(name page axes comparison explanation)
+  file(READ report/templates/${name}.html ${name}_template)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/templates/${name}.html)
+endforeach()
+configure_file(report/templates/page_templates.h.in generated/page_templates.h @ONLY)
+target_include_directories(onnx2expr_importer SYSTEM PRIVATE
+  ${CMAKE_CURRENT_BINARY_DIR}/generated ${INJA_INCLUDE_DIR})

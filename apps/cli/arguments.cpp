@@ -95,6 +95,52 @@ void add_removing_options(CLI::App& app, Invocation& invocation) {
       ->type_name("FILE");
 }
 
+/// What explain and compare have in common.
+void add_logged_rows_options(CLI::App& app, std::filesystem::path& data, Invocation& invocation) {
+  app.add_option("--data", data,
+                 "Logged hits: Vespa's responses, or CSV or JSON Lines with a query_id")
+      ->type_name("ROWS")
+      ->required();
+  app.add_option("--report", invocation.page, "Also write a page with charts")
+      ->type_name("FILE.html");
+  add_request_options(app, invocation);
+  add_keywords_option(app, invocation);
+}
+
+void add_explaining_options(CLI::App& app, Invocation& invocation) {
+  ExplainOptions& settings = invocation.explaining;
+  app.add_option("MODEL", invocation.request.model.file, "A model's file, or - for standard input")
+      ->required();
+  app.add_option("--query", settings.query, "By default the first")->type_name("ID");
+  app.add_option("--hit", settings.hit, "The hit to explain; by default the best")->type_name("ID");
+  app.add_option("--against", settings.against,
+                 "The hit to compare it with; by default the middle one")
+      ->type_name("ID");
+  add_logged_rows_options(app, settings.data, invocation);
+}
+
+void add_comparing_options(CLI::App& app, Invocation& invocation) {
+  CompareOptions& settings = invocation.comparing;
+  app.add_option("OLD", invocation.request.model.file, "The model that you have")->required();
+  app.add_option("NEW", invocation.new_model, "The model that is to replace it")->required();
+  app.add_option("--top", settings.top,
+                 "Judge only this many hits of each query; by default all, and 10 for the overlap")
+      ->type_name("N");
+  app.add_option("--max-ndcg-drop", settings.max_ndcg_drop, "Exit with 1 if NDCG falls by more")
+      ->type_name("X");
+  app.add_option("--min-overlap", settings.min_overlap,
+                 "Exit with 1 if a smaller share of the top hits stays")
+      ->type_name("X");
+  // In Python, a trained model brings options of its own.
+  const auto read_new_keywords = [&settings](const std::string& file) {
+    Request request;
+    importer::read_keywords(contents(file), request);
+    settings.new_options = request.options;
+  };
+  app.add_option_function<std::string>("--new-keywords", read_new_keywords)->group("");
+  add_logged_rows_options(app, settings.data, invocation);
+}
+
 void add_report(CLI::App& app, Invocation& invocation, const char* flag, Report report,
                 const char* help) {
   app.add_flag_callback(flag, [&invocation, report] { invocation.report = report; }, help);
@@ -163,6 +209,12 @@ void add_subcommands(CLI::App& app, Invocation& invocation) {
                   "Rows for a model, in any form that verify reads")
       ->type_name("PATH")
       ->excludes("--input");
+  add_explaining_options(
+      add(Command::explain, "explain", "Show why one hit scores differently from another"),
+      invocation);
+  add_comparing_options(
+      add(Command::compare, "compare", "Show how two models rank the same logged queries"),
+      invocation);
   CLI::App& build = add(Command::build, "build", "Convert every model of a project");
   build.add_option("PROJECT", invocation.project, "By default onnx2expr.toml");
   build.add_flag("--check", invocation.build.check,

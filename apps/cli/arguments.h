@@ -14,6 +14,8 @@ enum class Command : std::uint8_t {
   inspect,
   verify,
   eval,
+  explain,
+  compare,
   build,
   feed,
   migrate,
@@ -43,6 +45,10 @@ struct Invocation {
   std::string removed_model;  ///< Its package is the request's, as is the one to list.
   FeedOptions feed;
   std::map<std::string, std::string> inputs;  ///< For eval.
+  ExplainOptions explaining;
+  CompareOptions comparing;
+  std::filesystem::path new_model;  ///< The old one is the request's.
+  std::filesystem::path page;       ///< For --report.
   Report report = Report::text;
   DiagnosticStyle diagnostics = DiagnosticStyle::text;
   bool quiet = false;

@@ -11,6 +11,8 @@ int run_convert(const Invocation& invocation, Reporter& reporter);
 int run_verify(const Invocation& invocation, Reporter& reporter);
 int run_inspect(const Invocation& invocation, Reporter& reporter);
 int run_eval(const Invocation& invocation, Reporter& reporter);
+int run_explain(const Invocation& invocation, Reporter& reporter);
+int run_compare(const Invocation& invocation, Reporter& reporter);
 int run_build(const Invocation& invocation, Reporter& reporter);
 int run_feed(const Invocation& invocation, Reporter& reporter);
 int run_migrate(const Invocation& invocation, Reporter& reporter);

@@ -21,6 +21,17 @@ std::string examples_of(Command command) {
   onnx2expr eval ranker.onnx --input 'X=[1.5, 20]'
   onnx2expr eval ranker.onnx --data rows.jsonl --json
   onnx2expr eval 'reduce(x * x, sum)' --input 'x=tensor(d0[2]):[3, 4]')";
+    case Command::explain:
+      return R"(Examples:
+  onnx2expr explain ranker.txt -o app --data logged.csv
+      Why the first query's best hit is above its middle one.
+  onnx2expr explain ranker.txt -o app --data logged.csv --query q7 --hit 12 --against 31)";
+    case Command::compare:
+      return R"(Examples:
+  onnx2expr compare old.txt new.txt -o app --data logged.csv --report report.html
+      What retraining has changed, with a page to look at.
+  onnx2expr compare old.txt new.txt -o app --data logged.csv --max-ndcg-drop 0.01
+      In CI: fail if the new model ranks clearly worse.)";
     case Command::build:
       return R"(Examples:
   onnx2expr build

@@ -16,6 +16,8 @@ int dispatch(const Invocation& invocation, Reporter& reporter) {
     case Command::inspect: return run_inspect(invocation, reporter);
     case Command::verify: return run_verify(invocation, reporter);
     case Command::eval: return run_eval(invocation, reporter);
+    case Command::explain: return run_explain(invocation, reporter);
+    case Command::compare: return run_compare(invocation, reporter);
     case Command::build: return run_build(invocation, reporter);
     case Command::feed: return run_feed(invocation, reporter);
     case Command::migrate: return run_migrate(invocation, reporter);

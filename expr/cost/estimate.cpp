@@ -183,7 +183,8 @@ double Estimate::microseconds_for_one_of(double hits) const {
   const auto needed =
       static_cast<double>(std::ranges::count(functions, true, &FunctionCost::is_needed));
   const double once = nanoseconds_per_query + (needed * function_set_up);
-  return nanoseconds_per_document > 0 ? (nanoseconds_per_document + (once / hits)) / 1000 : microseconds_per_evaluation();
+  return nanoseconds_per_document > 0 ? (nanoseconds_per_document + (once / hits)) / 1000
+                                      : microseconds_per_evaluation();
 }
 
 double Estimate::microseconds_per_evaluation() const {

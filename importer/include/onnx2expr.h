@@ -10,7 +10,7 @@
 #include "importer/migrate/migrate.h"
 #include "importer/package/package.h"
 #include "importer/project/build.h"
-#include "importer/report/inspect.h"
+#include "importer/report/reports.h"
 #include "importer/verify/verify.h"
 // IWYU pragma: end_exports
 

@@ -7,7 +7,7 @@
 #include "importer/package/import_costs.h"
 #include "importer/package/leftovers.h"
 #include "importer/package/read_application.h"
-#include "importer/report/inspect.h"
+#include "importer/report/reports.h"
 
 namespace onnx2expr {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "importer/report/inspect.h"
+#include "importer/report/reports.h"
 
 namespace onnx2expr::importer {
 

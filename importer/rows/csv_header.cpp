@@ -1,6 +1,7 @@
 #include "importer/rows/csv_header.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include <fmt/ranges.h>
@@ -61,6 +62,7 @@ class Header {
     for (const char* name : {"id", "doc_id"}) {
       if (plain_.contains(name)) layout.id = plain_.find(name)->second;
     }
+    if (plain_.contains("relevance_label")) layout.label = plain_.find("relevance_label")->second;
     const auto is_collected = [&](const expr::Feature& feature) {
       return !find(collected_, feature.name).empty();
     };
@@ -72,10 +74,11 @@ class Header {
           std::ranges::all_of(columns_.features, [&](const expr::Feature& feature) {
             return feature.type.is_scalar() && !find(plain_, feature.name).empty();
           });
-      if (!has_plain && !has_collected && !(layout.query && plain_.contains("relevance_score")))
-        return std::nullopt;
+      if (!has_plain && !has_collected && !layout.query) return std::nullopt;
+      if (!has_plain && !has_all) require_features();
       find_features(layout, has_plain && !has_all ? plain_ : collected_);
     }
+    if (!layout.is_collected) find_fields(layout);
     if (columns_.whole_features != nullptr && !layout.is_collected) take_as_features(layout);
     for (const Column& column : columns_.outputs) {
       if (Positions cells = find_cells(column); !cells.empty())
@@ -111,6 +114,13 @@ class Header {
       for (const std::string& name : names) {
         for (const std::size_t position : find(plain_, name)) found.insert(position);
       }
+      // With no application, a column that is named after a function does not read that function.
+      if (found.empty() && cell_count(column.shape) == 1 && column.dtype != DType::string &&
+          column.wiring != nullptr &&
+          column.wiring->sources[0].ref == expr::FeatureRef::query(column.name)) {
+        for (const std::size_t position : find(collected_, column.name) | std::views::take(1))
+          found.insert(position);
+      }
       if (found.size() > 1) throw invalid("the header has '{}' twice", names[0]);
       if (!found.empty())
         positions.push_back(*found.begin());
@@ -135,6 +145,48 @@ class Header {
     return true;
   }
 
+  /// The features of the inputs that have their columns.
+  std::set<std::string> features_in_inputs() const {
+    std::set<std::string> features;
+    for (const Column& column : columns_.inputs) {
+      if (column.wiring == nullptr || find_cells(column).empty()) continue;
+      features.insert(column.wiring->count);
+      for (const expr::InputSource& source : column.wiring->sources) {
+        for (const expr::FeatureRef& read : source.reads) features.insert(read.to_string());
+        features.insert(source.text);
+      }
+    }
+    return features;
+  }
+
+  /// Under any name that a single number may have.
+  Positions find_number(const expr::Feature& feature) const {
+    const Positions found = concatenate(find(plain_, feature.name), find(collected_, feature.name));
+    const bool has_field =
+        feature.ref.is_whole(expr::FeatureRef::Kind::attribute) && !feature.is_string;
+    return found.empty() && has_field ? find(plain_, feature.ref.subject()) : found;
+  }
+
+  void find_fields(CsvLayout& layout) const {
+    const std::set<std::string> given = features_in_inputs();
+    for (const expr::Feature& feature : columns_.features) {
+      if (given.contains(feature.name) || !feature.type.is_scalar() || feature.is_string) continue;
+      if (const Positions found = find_number(feature); !found.empty())
+        layout.fields[feature.name] = found[0];
+    }
+  }
+
+  /// Names just the numbers that the header has under no name at all.
+  void require_features() const {
+    const std::set<std::string> given = features_in_inputs();
+    Strings missing;
+    for (const expr::Feature& feature : columns_.features) {
+      if (!given.contains(feature.name) && feature.type.is_scalar() && find_number(feature).empty())
+        missing.push_back(feature.name);
+    }
+    if (!missing.empty()) throw missing_features(columns_, missing);
+  }
+
   /// This is possible if each cell is a number that is all of one feature.
   void take_as_features(CsvLayout& layout) const {
     std::map<std::string, std::size_t> features;
@@ -146,6 +198,7 @@ class Header {
       for (std::size_t i = 0; i < positions.size(); ++i)
         features.emplace(wiring.sources[i].text, positions[i]);
     }
+    features.insert(layout.fields.begin(), layout.fields.end());
     const auto is_there = [&](const expr::Feature& feature) {
       return features.contains(feature.name);
     };
@@ -154,6 +207,7 @@ class Header {
       return;
     layout.is_collected = true;
     layout.inputs.clear();
+    layout.fields.clear();
     layout.features = std::move(features);
     layout.whole_features = *columns_.whole_features;
   }
@@ -167,7 +221,7 @@ class Header {
         throw invalid("{} is a tensor, and pyvespa's collector drops tensors", feature.name)
             .with_hint("give a saved query response, or bind the input to scalar features");
       }
-      const Positions found = find(index, feature.name);
+      const Positions found = concatenate(find(index, feature.name), find_number(feature));
       if (found.empty())
         missing.push_back(feature.name);
       else

@@ -20,6 +20,9 @@ struct CsvLayout {
   std::vector<std::pair<Served, std::size_t>> served = {};
   std::optional<std::size_t> query = {};
   std::optional<std::size_t> id = {};
+  std::optional<std::size_t> label = {};
+  /// Beside the inputs: the numbers that no input reads, but the score does.
+  std::map<std::string, std::size_t> fields = {};
 };
 
 /// Finds the header among the first lines, and reads past it. Throws Error.

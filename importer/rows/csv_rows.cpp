@@ -43,6 +43,10 @@ class RecordReader {
     if (layout_.query && *layout_.query < record_.cells.size())
       row.query = record_.cells[*layout_.query];
     if (layout_.id && *layout_.id < record_.cells.size()) row.id = record_.cells[*layout_.id];
+    if (layout_.label && *layout_.label < record_.cells.size())
+      row.label = record_.cells[*layout_.label];
+    for (const auto& [name, position] : layout_.fields)
+      row.fields[name] = expr::Tensor::scalar(number(name, position));
     return row;
   }
 

@@ -96,7 +96,7 @@ class JsonRows {
       if (!column.constant && !row.inputs.contains(column.name) && !has_fields_of(column, row))
         throw invalid("the input '{}' is missing", column.name)
             .with_hint(
-                "give it, or each feature that it is bound to, with null for one that is not set");
+                "log it, or each feature that it is bound to, with null for one that is not set");
     }
     for (const Column& column : columns_.outputs) {
       if (object.contains(column.name)) read(column, row.expected);
@@ -110,6 +110,9 @@ class JsonRows {
     for (const char* name : {"id", "doc_id"}) {
       if (const auto id = others.find(name); id != others.end()) row.id = text_of_id(*id->second);
     }
+    if (const auto label = others.find("relevance_label");
+        label != others.end() && !label->second->is_null())
+      row.label = text_of_id(*label->second);
     return row;
   }
 

@@ -38,6 +38,7 @@ struct Row {
   std::string id = {};  ///< Of its document, if the file has one.
   /// Whether a NaN among its features may be an infinity, as in a response.
   bool has_nulls = false;
+  std::optional<std::string> label = {};  ///< Its `relevance_label`, as it is written.
 };
 
 /// An input or an output that a row may give.

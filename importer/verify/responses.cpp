@@ -12,7 +12,6 @@
 namespace onnx2expr::importer {
 namespace {
 
-
 std::int64_t count_of_phase(const expr::Program& program, const expr::Resolver* resolver) {
   if (program.phase == Phase::first) return INT64_MAX;
   const std::optional<int> own =
@@ -23,8 +22,9 @@ std::int64_t count_of_phase(const expr::Program& program, const expr::Resolver* 
                                            expr::phase_name(program.phase) + " total-rerank-count");
   // All of the best hits may be on one node, which has only its share of a total.
   if (total != nullptr) return 1;
-  return std::min<std::int64_t>(program.rerank_count.value_or(own.value_or(expr::default_rerank_count)),
-                                own.value_or(INT32_MAX));
+  return std::min<std::int64_t>(
+      program.rerank_count.value_or(own.value_or(expr::default_rerank_count)),
+      own.value_or(INT32_MAX));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 // The loader and the importer. An input is a model, in one of ONNX's formats or a booster's.
 
-#include "importer/report/inspect.h"
+#include "importer/report/reports.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/mutate.h"
 

@@ -28,7 +28,7 @@ def plain(value: Any) -> Any:
 
 
 @contextmanager
-def keywords_argument(options: Mapping[str, Any]) -> Iterator[str]:
+def keywords_argument(options: Mapping[str, Any], flag: str = "--keywords") -> Iterator[str]:
     """The one argument that carries all the options of a request."""
     given = {keyword: value for keyword, value in options.items() if value is not None}
     if isinstance(given.get("inherits"), str):
@@ -37,7 +37,7 @@ def keywords_argument(options: Mapping[str, Any]) -> Iterator[str]:
     with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
         json.dump(given, file, default=plain)
         file.flush()
-        yield f"--keywords={file.name}"
+        yield f"{flag}={file.name}"
 
 
 def flags(**options: Any) -> list[str]:

@@ -1,10 +1,11 @@
 """Between arrays or data frames and the rows that the program reads and writes."""
 
+import csv
 import json
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -169,12 +170,48 @@ def write_rows(
                 f"{len(rows)} rows have {len(outputs)} expected values", "give one for each"
             )
         rows = [row | output for row, output in zip(rows, outputs, strict=True)]
+    return write_lines(rows, file)
+
+
+def write_lines(rows: Iterable[Mapping[str, Any]], file: Path) -> Path:
     with file.open("w", encoding="utf-8") as lines:
         for row in rows:
             # A gap in a column of texts is a NaN too.
             row = {k: None if isinstance(v, float) and math.isnan(v) else v for k, v in row.items()}
             print(json.dumps(row, default=column_value), file=lines)
     return file
+
+
+def write_logged_rows(data: Rows, folder: Path) -> PathLike:
+    """The columns keep their names, by which each model finds its own."""
+    if isinstance(data, str | os.PathLike):
+        return data
+    if hasattr(data, "hits") or (isinstance(data, Mapping) and "root" in data):
+        data = [data]
+    if hasattr(data, "columns"):
+        frame: Any = data
+        data = {label: frame[label] for label in frame.columns}
+    if isinstance(data, Mapping):
+        data = list(rows_of({str(name): listed(column) for name, column in data.items()}))
+    # pyvespa's responses keep their JSON in a member.
+    rows = [getattr(row, "json", row) for row in listed(data)]
+    if not rows or not all(isinstance(row, Mapping) for row in rows):
+        raise usage_error(
+            "the rows do not say which query each hit is for",
+            "give a data frame with a query_id and a doc_id, or Vespa's responses",
+        )
+    if any(isinstance(cell, Sized) and not isinstance(cell, str) for cell in rows[0].values()):
+        return write_lines(rows, folder / "data")
+    # In CSV, the columns may also have the names that pyvespa's collector gives them.
+    with (folder / "data").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, dict.fromkeys(name for row in rows for name in row))
+        writer.writeheader()
+        # numpy's narrow floats would print as other doubles than they are.
+        writer.writerows(
+            {name: cell.item() if hasattr(cell, "item") else cell for name, cell in row.items()}
+            for row in rows
+        )
+    return folder / "data"
 
 
 def column_value(value: Any) -> Any:

@@ -16,10 +16,10 @@ TEST_CASE("The commands in the manual print what it shows") {
   for (const fs::path& page : pages) {
     if (page.extension() != ".md") continue;
     const std::string text = read_file(page);
-    // The README's commands change the examples that they run in.
+    // Each page's commands change the examples that they run in.
     const TemporaryFolder copy;
-    fs::copy(source_folder / "docs/examples/start", copy.path(), fs::copy_options::recursive);
-    const fs::path folder = page.filename() == "README.md" ? copy.path() : source_folder;
+    const fs::path& folder = copy.path();
+    fs::copy(source_folder / "docs/examples/start", folder, fs::copy_options::recursive);
     // A command follows "$ ", and its output runs to the next command or the end of the block.
     for (std::size_t at = text.find("\n$ "); at != std::string::npos;
          at = text.find("\n$ ", at + 1)) {
@@ -32,7 +32,7 @@ TEST_CASE("The commands in the manual print what it shows") {
       ++commands;
     }
   }
-  CHECK(commands >= 5);
+  CHECK(commands >= 30);
 }
 
 }  // namespace onnx2expr::test

@@ -4,7 +4,7 @@
 
 #include "expr/cost/estimate.h"
 #include "expr/eval/evaluator.h"
-#include "importer/report/inspect.h"
+#include "importer/report/reports.h"
 #include "importer/rows/features.h"
 #include "tests/support/corpus.h"
 #include "tests/support/models.h"

@@ -1,6 +1,6 @@
 #include <set>
 
-#include "importer/report/inspect.h"
+#include "importer/report/reports.h"
 #include "tests/random/ranker.h"
 #include "tests/support/models.h"
 #include "tests/support/ranking.h"

@@ -6,7 +6,7 @@
 
 #include "expr/base/files.h"
 #include "expr/syntax/precomputation.h"
-#include "importer/report/inspect.h"
+#include "importer/report/reports.h"
 #include "importer/verify/verify.h"
 #include "tests/random/ranker.h"
 #include "tests/support/application.h"
@@ -180,8 +180,7 @@ TEST_CASE("Only what a feed or a visit has is precomputed") {
             "schema base { document base { field far type tensor<float>(x[32]) { indexing: "
             "attribute } } }");
   app.write_beside("net.onnxtxt", tower(32));
-  for (const std::string source :
-       {"attribute(far)",  "changing", "timed", "matched", "asked"}) {
+  for (const std::string source : {"attribute(far)", "changing", "timed", "matched", "asked"}) {
     CHECK_HAS(app.add("net", "--precompute --bind 'd=" + source + "'"), "nothing is stored");
     CHECK(!has(app.read(), "precomputed"));
   }

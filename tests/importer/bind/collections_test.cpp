@@ -1,4 +1,4 @@
-#include "importer/report/inspect.h"
+#include "importer/report/reports.h"
 #include "tests/support/fields.h"
 
 namespace onnx2expr::test {

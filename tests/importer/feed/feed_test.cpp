@@ -286,7 +286,8 @@ TEST_CASE("A field that indexing computes is filled in from a visit") {
   const Finished fed = app.run("echo '" + put + "' | onnx2expr feed");
   CHECK(fed.out == put + '\n');
   CHECK_HAS(fed.err, "only a visit has those");
-  app.write_beside("visit.jsonl", R"({"id":"id:a:doc::1","fields":{"text":"a","e":{"values":[1,2]}}})");
+  app.write_beside("visit.jsonl",
+                   R"({"id":"id:a:doc::1","fields":{"text":"a","e":{"values":[1,2]}}})");
   const Finished visited = app.run("onnx2expr feed --updates < visit.jsonl");
   CHECK_HAS(visited.out, R"({"update":"id:a:doc::1","fields":{"m_precomputed_)");
   CHECK(!has(visited.err, "warning"));

@@ -1,4 +1,4 @@
-#include "importer/report/inspect.h"
+#include "importer/report/reports.h"
 #include "tests/support/models.h"
 
 namespace onnx2expr::test {
