@@ -28,11 +28,10 @@ constexpr char ir_version_tag = 0x08;
 constexpr int max_brackets = 100;
 
 Error not_a_model() {
-  return invalid(
-             "this is not an ONNX model, or it is truncated, or its subgraphs nest past "
-             "protobuf's limit of {} levels",
-             max_brackets)
-      .with_hint("export or download the model again");
+  return invalid("this is not an ONNX model or a booster's file, or it is truncated")
+      .with_hint(fmt::format("export or download the model again; a model also fails in this way "
+                             "if its subgraphs nest past protobuf's limit of {} levels",
+                             max_brackets));
 }
 
 void check_nesting(std::string_view text) {

@@ -114,7 +114,8 @@ Comparison compare(const Source& old_model, const Source& new_model, const Optio
   // A conversion lets this pass, since retraining may have dropped the name.
   for (const std::string& name : old_scorer.program().gone) {
     if (std::ranges::count(new_scorer.program().gone, name) > 0)
-      throw wrong_usage("an option names '{}', which neither model reads", name).with_hint("'onnx2expr inspect' lists a model's inputs");
+      throw wrong_usage("an option names '{}', which neither model reads", name)
+          .with_hint("'onnx2expr inspect' lists a model's inputs");
   }
   const std::size_t trials = std::min(affordable_trials(old_scorer), affordable_trials(new_scorer));
 

@@ -202,7 +202,9 @@ Explanation explain(const Source& source, const Options& options, const ExplainO
       explainer.split(hits[hit], hits[baseline], result);
   });
   for (const std::string& name : scorer.program().gone)
-    result.remarks.push_back({Severity::warning, fmt::format("an option names '{}', which the model does not read", name)});
+    result.remarks.push_back(
+        {Severity::warning,
+         fmt::format("an option names '{}', which the model does not read", name)});
   remark_on_whole_row(scorer.program(), result);
   return result;
 }

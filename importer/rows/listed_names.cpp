@@ -71,7 +71,7 @@ Error missing_features(const Columns& columns, const Strings& missing) {
   return invalid("the model reads {}, which the row does not list; add this to the profile:",
                  fmt::join(missing, ", "))
       .with_details(block)
-      .with_hint("or name the features that it really reads with --bind");
+      .with_hint("if it should read other features, name your package with -o, or use --bind");
 }
 
 }  // namespace onnx2expr::importer

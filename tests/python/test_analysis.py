@@ -86,7 +86,9 @@ def test_the_parts_are_those_of_shaps_exact_explainer(kind):
     (expected,) = shap.explainers.Exact(predict, cells[[15]])(cells[[20]]).values
     parts = parts_of(explanation)
     assert explanation.exact
-    assert [parts.get(f"attribute({f})", 0) for f in FIELDS[:7]] == pytest.approx(expected, abs=2e-6)
+    assert [parts.get(f"attribute({f})", 0) for f in FIELDS[:7]] == pytest.approx(
+        expected, abs=2e-6
+    )
     assert list(explanation.to_frame().contribution.abs()) == sorted(map(abs, parts.values()))[::-1]
 
     by_default = onnx2expr.explain(model, rows, **options)
@@ -121,7 +123,9 @@ def test_a_tensor_or_an_array_is_one_feature_and_the_score_has_its_own():
         {"query_id": 1, "doc_id": "b", "v": [0, 0, 1], "attribute(ids)": [5], "f0": 1},
     ]
     explanation = onnx2expr.explain(model, rows, score="y + 100 * attribute(f0)", **APP)
-    assert parts_of(explanation) == pytest.approx({"attribute(f0)": 100, "attribute(ids)": 25, "attribute(v)": 5})
+    assert parts_of(explanation) == pytest.approx(
+        {"attribute(f0)": 100, "attribute(ids)": 25, "attribute(v)": 5}
+    )
     assert explanation.contributions[1].against_value == "[5]"
     with pytest.raises(onnx2expr.ConversionError, match=r"attribute\(f1\).*\n.*match-features"):
         onnx2expr.explain(model, rows, score="y + attribute(f1)", **APP)

@@ -3,6 +3,8 @@
 Those that show their output are run by docs_test.cpp.
 """
 
+import json
+import math
 import re
 import shutil
 import subprocess
@@ -59,7 +61,37 @@ def test_no_page_has_commands_that_nothing_runs():
     counts = {page.name: len(blocks(page.read_text(), "sh")) for page in PAGES}
     del counts["guide.md"]  # test_guide.py finds them all.
     with_commands = {name: count for name, count in counts.items() if count}
-    assert with_commands == {"README.md": 1, "bindings.md": 1, "install.md": 3, "testing.md": 3}
+    assert with_commands == {
+        "README.md": 1,
+        "bindings.md": 1,
+        "install.md": 3,
+        "precompute.md": 1,
+        "testing.md": 3,
+    }
+    in_python = {page.name for page in PAGES if blocks(page.read_text(), "python")}
+    assert in_python == {"compare.md", "explain.md", "python.md", "tutorial.md"}
+
+
+@pytest.mark.parametrize("page", ["explain", "compare"])
+def test_the_python_example_prints_a_frame(page, capsys):
+    shutil.copytree(ROOT / "docs" / "examples" / "start", ".", dirs_exist_ok=True)
+    exec("\n".join(blocks_of(f"docs/{page}.md", "python")), {})
+    assert "attribute(price)" in capsys.readouterr().out
+
+
+def test_a_visit_fills_in_what_an_embedding_gives():
+    Path("app/schemas/doc.sd").write_text("""schema doc {
+        document doc { field text type string { indexing: summary } }
+        field e type tensor<float>(x[384]) { indexing: input text | embed | attribute } }""")
+    Path("m.onnx").write_bytes(model_text("(float[384] e) => (y) { s = Sin(e) y = ReduceSum(s) }"))
+    Path("visit").write_text(json.dumps({"id": "id:a:doc::1", "fields": {"e": [0.5] * 384}}))
+    script = """vespa() { case "$*" in "feed -") cat;; *"[all]") cat visit;; esac; }
+        onnx2expr inspect m.onnx -o app --precompute --init >&2; onnx2expr build >&2
+    """
+    command = script + blocks_of("docs/precompute.md", "sh")[0]
+    update = json.loads(subprocess.check_output(["bash", "-eo", "pipefail", "-c", command]))
+    (stored,) = update["fields"].values()
+    assert stored["assign"][-1] == pytest.approx(384 * math.sin(0.5))
 
 
 def test_binding_inner_values_leaves_out_the_towers():
