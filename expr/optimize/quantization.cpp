@@ -19,6 +19,9 @@ constexpr double largest_exact_sum = 0x1p24;
 constexpr double largest_level = 0x1p16;
 constexpr double lowest_byte = -128;
 constexpr double byte_span = 255;
+// A dequantised weight is rounded to a float, and once more if a scale is folded into it. So is the
+// weight that the step is found from.
+constexpr double rounding_of_weights = 4 * 0x1p-24;
 
 bool is_level(double value) {
   return value == std::floor(value) && std::abs(value) <= largest_level;
@@ -130,7 +133,8 @@ struct WeightGrid {
     const double low = std::round(weights.front() / step);
     const double high = std::round(weights.back() / step);
     const auto is_on_grid = [&](double weight) {
-      return std::abs(weight - (std::round(weight / step) * step)) <= std::abs(weight) * 0x1p-23;
+      return std::abs(weight - (std::round(weight / step) * step)) <=
+             std::abs(weight) * rounding_of_weights;
     };
     if (high - low > byte_span || !std::ranges::all_of(weights, is_on_grid)) return std::nullopt;
     const bool are_bytes = low >= lowest_byte && high <= lowest_byte + byte_span;

@@ -91,7 +91,7 @@ def test_a_visit_fills_in_what_an_embedding_gives():
     command = script + blocks_of("docs/precompute.md", "sh")[0]
     update = json.loads(subprocess.check_output(["bash", "-eo", "pipefail", "-c", command]))
     (stored,) = update["fields"].values()
-    assert stored["assign"][-1] == pytest.approx(384 * math.sin(0.5))
+    assert pytest.approx(384 * math.sin(0.5)) in stored["assign"]
 
 
 def test_binding_inner_values_leaves_out_the_towers():

@@ -114,9 +114,7 @@ public final class Judge {
             evaluator.bind(argument, Tensors.read(features.get(argument)));
           else if (request.path("unsent").asBoolean() && argument.startsWith("query("))
             // Of two defaults, the backend takes the first.
-            evaluator.bind(argument,
-                Tensor.from(
-                    Double.parseDouble(defaults.getOrDefault(argument, "0").split(" ")[0])));
+            evaluator.bind(argument, valueOfDefault(defaults.getOrDefault(argument, "0")));
           else
             throw new IllegalArgumentException("no " + argument);
         }
@@ -124,6 +122,11 @@ public final class Judge {
       }
     }
     return rows;
+  }
+
+  private static Tensor valueOfDefault(String text) {
+    return text.startsWith("tensor") ? Tensor.from(text)
+                                     : Tensor.from(Double.parseDouble(text.split(" ")[0]));
   }
 
   private static String describe(Throwable failure) {

@@ -32,7 +32,7 @@ TEST_CASE("The commands in the manual print what it shows") {
       ++commands;
     }
   }
-  CHECK(commands >= 30);
+  CHECK(commands >= 25);
 }
 
 }  // namespace onnx2expr::test

@@ -68,17 +68,25 @@ std::string quantized(const std::string& source, int high = 255) {
 const std::vector<RuleExample> rule_examples = {
     {"quantising as vector arithmetic",
      quantized("t"),
-     "Q1",
+     "reduce(concat(reduce(concat((t + 12582912) - 12582909, tensor<float>(i[1024])(0), c), max, "
+     "c), tensor<float>(i[1024])(255), c), min, c)",
      {quantized("doubles"), quantized("x")}},
     {"quantised layer as a product of bytes",
      "reduce((" + quantized("t * 40") + " - 3) * w_bytes, sum, i)",
-     "Q2",
+     "s0 = reduce(concat(reduce(concat(((t * 40) + 12582912) - 12583037, "
+     "tensor<float>(i[1024])(-128), c), max, c), tensor<float>(i[1024])(127), c), min, c); "
+     "rename(reduce(reduce(cell_cast(s0 * tensor<float>(a[1],b[1])(1), int8) * w_bytes, sum, i), "
+     "sum, a, b) + (w_bytes_sums * (map(reduce(s0 * tensor<float>(i[1024])(1), sum), f(a)(a - a)) "
+     "+ 125)), c, o)",
      {"reduce((" + quantized("t", 256) + " - 3) * w_bytes, sum, i)",
       "reduce((" + quantized("t") + " - 3.5) * w_bytes, sum, i)",
       "reduce((" + quantized("t") + " - 3) * w_long, sum, i)", "reduce(t * w_bytes, sum, i)"}},
     {"convolution as a product for each tap",
      "reduce(tensor<float>(h[30],j[192])(m{h:(h + floor(j / 64)),i:(j % 64)}) * w_kernel, sum, j)",
-     "Q3",
+     "rename((reduce(tensor<float>(d0[30],d1[64])(m{h:(d0),i:(d1)}) * w_kernel, sum, d1) + "
+     "reduce(tensor<float>(d0[30],d1[64])(m{h:(d0 + 1),i:(d1)}) * w_kernel, sum, d1)) + "
+     "reduce(tensor<float>(d0[30],d1[64])(m{h:(d0 + 2),i:(d1)}) * w_kernel, sum, d1), (d0,d2), "
+     "(h,o))",
      {"reduce(tensor<float>(h[10],j[192])(m{h:((h * 3) + floor(j / 64)),i:(j % 64)}) * w_kernel, "
       "sum, j)"}},
     {"scale and shift after a layer",
