@@ -133,7 +133,7 @@ def test_a_tensor_or_an_array_is_one_feature_and_the_score_has_its_own():
 
 def test_a_hit_with_no_valid_score_has_its_cause_named():
     model = model_text("(float[1] f0, float[1] f1) => (y) { l = Log(f0) y = Add(l, f1) }")
-    rows = {"query_id": [1] * 3, "doc_id": "a b c".split(), "f0": [1, -2, 3], "f1": [1, 2, None]}
+    rows = {"query_id": [1] * 3, "doc_id": ["a", "b", "c"], "f0": [1, -2, 3], "f1": [1, 2, None]}
     explanation = onnx2expr.explain(model, rows, hit="b", against="c", **APP)
     assert explanation.hit.causes == ["attribute(f0) = -2"]
     assert explanation.against.causes == ["attribute(f1) = not set"]

@@ -125,8 +125,13 @@ public final class Judge {
   }
 
   private static Tensor valueOfDefault(String text) {
-    return text.startsWith("tensor") ? Tensor.from(text)
-                                     : Tensor.from(Double.parseDouble(text.split(" ")[0]));
+    if (text.startsWith("tensor"))
+      return Tensor.from(text);
+    String first = text.split(" ")[0];
+    // The backend hashes a text that is no number.
+    return Tensor.from(Character.isLetter(first.charAt(0))
+            ? new com.yahoo.searchlib.rankingexpression.evaluation.StringValue(first).asDouble()
+            : Double.parseDouble(first));
   }
 
   private static String describe(Throwable failure) {

@@ -153,7 +153,7 @@ def run_with_page(
     warn(outcome.remarks)
     members = outcome.json()
     lists = {key: kind for key, kind in kinds.items() if isinstance(members[key], list)}
-    objects = {
+    objects: dict[str, Any] = {
         key: from_json(kind, members[key]) for key, kind in kinds.items() if key not in lists
     }
     html = page.read_text(encoding="utf-8", errors="replace")

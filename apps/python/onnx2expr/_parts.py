@@ -65,7 +65,7 @@ class Constant:
         return {"type": self.type, "blocks" if "[" in self.type else "cells": by_label}
 
 
-Constant.values = ParsedOnUse()  # type: ignore[assignment, misc]
+Constant.values = ParsedOnUse()  # type: ignore[assignment]
 
 
 @dataclass(frozen=True)
