@@ -27,8 +27,7 @@ std::string bar_of(double share) {
 }
 
 std::string explanation_text(const Explanation& explanation, bool has_bars) {
-  const std::string findings =
-      fmt::format("{}\n", fmt::join(importer::findings_of(explanation), "\n"));
+  std::string findings = fmt::format("{}\n", fmt::join(importer::findings_of(explanation), "\n"));
   const auto parts = importer::largest_parts(explanation, parts_on_terminal);
   if (parts.empty()) return findings;
   double largest = 0;

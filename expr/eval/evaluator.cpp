@@ -69,8 +69,9 @@ class Evaluator::Run {
     // The features have the first slots.
     for (std::size_t i = 0; const Feature& feature : plan.features_) {
       auto given = features.find(feature.name);
-      if (given == features.end() &&
-          (given = plan.defaults_.find(feature.name)) == plan.defaults_.end())
+      const bool is_given = given != features.end();
+      if (!is_given) given = plan.defaults_.find(feature.name);
+      if (!is_given && given == plan.defaults_.end())
         throw bad_expression("{} has no value; it is a {}", feature.name, feature.type.to_string());
       if (given->second.type != feature.type) {
         throw bad_expression("{} is a {}, but its value is a {}", feature.name,
