@@ -15,7 +15,7 @@ constexpr double fast_failure = 0.8;
 constexpr double max_leaves_for_slower_variant = 2048;
 constexpr double slower_variant = 1.3;
 constexpr double negation = 10;
-constexpr double flag = 50;
+constexpr double set_flag = 50;
 constexpr double interpreted_level = 12;
 constexpr double interpreted_member = 1;
 constexpr double bit_test = 20;
@@ -89,7 +89,7 @@ double time_in_fast_forest(const ForestSize& size, bool mirrors, double splits_p
       std::clamp(fast_feature * features_read(size) / features_that_are_not_learnt,
                  least_fast_feature, fast_feature);
   double time = fast_forest_call + (size.trees * fast_tree) + (features_read(size) * feature) +
-                (size.sets * (flag + fast_feature)) + (size.set_failures * fast_failure);
+                (size.sets * (set_flag + fast_feature)) + (size.set_failures * fast_failure);
   for (std::size_t i = 0; i < size.features.size(); ++i) {
     const double gain = mirrors ? std::max(size.gain_of_mirroring(i, splits_per_test), 0.0) : 0;
     time += (size.features[i].failures * splits_per_test * fast_failure) - gain;
