@@ -104,6 +104,17 @@ class Header {
     return !exact.empty() || spellings_.count(key_of(name)) > 1 ? exact : folded;
   }
 
+  /// For an input of one number. With no application, one that is named after a function reads the
+  /// query, and yet the collector has logged it under that name.
+  Positions find_collected(const Column& column) const {
+    if (column.wiring == nullptr || cell_count(column.shape) != 1 || column.dtype == DType::string)
+      return {};
+    const expr::InputSource& source = column.wiring->sources[0];
+    const Positions found = find(collected_, source.text);
+    const bool is_unbound = source.ref == expr::FeatureRef::query(column.name);
+    return found.empty() && is_unbound ? find(collected_, column.name) : found;
+  }
+
   /// Empty if the header has none of them.
   Positions find_cells(const Column& column) const {
     Positions positions;
@@ -114,13 +125,8 @@ class Header {
       for (const std::string& name : names) {
         for (const std::size_t position : find(plain_, name)) found.insert(position);
       }
-      // With no application, a column that is named after a function does not read that function.
-      if (found.empty() && cell_count(column.shape) == 1 && column.dtype != DType::string &&
-          column.wiring != nullptr &&
-          column.wiring->sources[0].ref == expr::FeatureRef::query(column.name)) {
-        for (const std::size_t position : find(collected_, column.name) | std::views::take(1))
-          found.insert(position);
-      }
+      if (const Positions own = found.empty() ? find_collected(column) : Positions(); !own.empty())
+        found.insert(own[0]);
       if (found.size() > 1) throw invalid("the header has '{}' twice", names[0]);
       if (!found.empty())
         positions.push_back(*found.begin());

@@ -266,6 +266,13 @@ def test_a_bad_request_says_what_to_do(rows, command, status, message):
     assert Path("rows.csv").read_text() == rows
 
 
+def test_the_collectors_columns_are_found_without_an_application():
+    model = model_text("(float[1] nativeRank, float[1] own) => (y) { y = Add(nativeRank, own) }")
+    rows = {"query_id": [1, 1], "rank_nativeRank": [4, 1], "match_own": [2, 1]}
+    parts = parts_of(onnx2expr.explain(model, rows))
+    assert parts == pytest.approx({"nativeRank": 3, "query(own)": 1})
+
+
 def test_the_json_has_the_members_of_the_contract():
     Path("m.onnx").write_bytes(SUM)
     logged(2).to_csv("rows.csv", index=False)
